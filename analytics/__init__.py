@@ -1,0 +1,1 @@
+"""Streams in, tables out: sources, the pipeline, the store, queries and the command line."""

@@ -1,0 +1,36 @@
+"""Gathers the commands, and turns ordinary failures into one message."""
+
+import importlib
+import io
+import logging
+import os
+import pkgutil
+import sys
+
+import typer
+
+from analytics.cli import commands
+
+app = typer.Typer(
+    help="Fixed-camera video in; people, orientations and conversational groups out, as Parquet.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+
+
+def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")
+    logging.basicConfig(format="%(message)s")
+    for package in "analytics", "fformation", "trackers":
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        if os.environ.get("FFORMATION_DEBUG"):
+            raise
+        sys.exit(f"Error: {error}")

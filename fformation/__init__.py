@@ -1,0 +1,1 @@
+"""People in, orientations and groups out: features, the coupled solver and grouping."""

@@ -1,0 +1,53 @@
+"""Boxes around people: rows of (left, top, width, height) in pixels of the upright picture."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Detections:
+    """What a detector found in one picture."""
+
+    boxes: np.ndarray  # (n, 4)
+    confidence: np.ndarray  # (n,), in [0, 1]
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(np.zeros((0, 4)), np.zeros(0))
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(self.boxes[rows], self.confidence[rows])
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """Everyone being followed in one frame, one row each."""
+
+    time_s: float
+    ids: np.ndarray  # (n,) integers from 1, never reused
+    boxes: np.ndarray  # (n, 4)
+    confidence: np.ndarray  # (n,), in [0, 1]
+    observed: np.ndarray  # (n,) bool: false where predicted or interpolated
+    detection_rows: np.ndarray  # (observed.sum(),): each observed person's row in the Detections
+    visibility: np.ndarray  # (n,): the share of the box that no other person hides
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+def compute_intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The area that each of `first` (rows) shares with each of `second` (columns)."""
+    a, b = first[:, None], second[None]
+    far_corner = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
+    return (far_corner - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
+
+
+def compute_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Intersection over union of each of `first` (rows) with each of `second` (columns)."""
+    shared = compute_intersection(first, second)
+    return shared / (first[:, 2:].prod(1)[:, None] + second[:, 2:].prod(1) - shared + 1e-9)
