@@ -1,0 +1,27 @@
+"""What a run records about each source, beside its rows."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+# Each source counts ids in a block of its own, so that workers need not agree on them.
+IDS_PER_SOURCE = 10**9
+
+
+class SourceInfo(BaseModel):
+    name: str
+    number: int = 0  # from 1, given by the run
+    files: list[str] = []  # absolute paths, in order; `frames.file` names one of them
+    started: datetime | None = None
+    picture_size: tuple[int, int] | None = None  # width, height; None without pictures
+    settings: dict[str, Any] = {}
+    models: dict[str, str] = {}  # checksums, by role
+    calibrations: list[dict[str, Any]] = []  # trackers.camera Calibration, as JSON
+    zones: dict[str, list[tuple[float, float]]] = {}  # polygons in metres
+    person_names: dict[int, str] = {}  # where the input's ids were text
+    finished: bool = False
+
+    @property
+    def id_offset(self) -> int:
+        return (self.number - 1) * IDS_PER_SOURCE
