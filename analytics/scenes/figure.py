@@ -10,6 +10,7 @@ from analytics.scenes.shapes import bend, loft, rotation
 MODEL_HEIGHT_M = 1.75
 THIGH_M = SHIN_M = 0.425
 ANKLE_M, UPPER_ARM_M, FOREARM_M = 0.08, 0.33, 0.4
+HEAD_CENTRE = np.array([0.005, 0, 0.115])  # from the top of the neck
 SIDES = np.array([1.0, -1.0])  # left, right
 STOOL = loft([(0, 0, 0.17, 0.17), (0.03, 0, 0.19, 0.19), (0.39, 0, 0.2, 0.2), (0.41, 0, 0, 0)])
 STOOL_TEXTURE = to_texture(np.array([104, 98, 92]))
@@ -34,6 +35,7 @@ class Figure:
     surfaces: np.ndarray  # (parts, RINGS, AROUND, 3)
     textures: list[np.ndarray]
     own_parts: int  # the parts after these are what the person sits on
+    head_centre: np.ndarray
 
 
 def pose_figure(look: Look, pose: Pose) -> Figure:
@@ -57,7 +59,8 @@ def pose_figure(look: Look, pose: Pose) -> Figure:
 
     placing = rotation(np.radians(pose.body_deg)) * look.height_m / MODEL_HEIGHT_M
     surfaces = np.stack([surface for surface, _ in parts]) @ placing + (*pose.position, 0)
-    return Figure(surfaces, [texture for _, texture in parts], own_parts)
+    head_centre = (HEAD_CENTRE @ turn + neck) @ placing + (*pose.position, 0)
+    return Figure(surfaces, [texture for _, texture in parts], own_parts, head_centre)
 
 
 def _place_legs(pose: Pose) -> tuple[np.ndarray, np.ndarray]:

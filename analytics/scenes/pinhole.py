@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +16,20 @@ class Pinhole:
     field_of_view_deg: float  # from the picture's left edge to its right
     distance_m: float
     size: tuple[int, int] = (768, 432)
+
+    @classmethod
+    def overlooking(
+        cls,
+        tilt_deg: float,
+        field_of_view_deg: float,
+        span_m: float = 10.0,
+        size: tuple[int, int] = (768, 432),
+    ) -> Self:
+        """As far and high as it takes to see `span_m` across, at the waist of one at the origin."""
+        range_m = span_m / 2 / np.tan(np.radians(field_of_view_deg) / 2)
+        tilt = np.radians(tilt_deg)
+        height_m = max(0.9 + range_m * np.sin(tilt), 1.6)
+        return cls(height_m, tilt_deg, field_of_view_deg, range_m * np.cos(tilt), size)
 
     @property
     def position(self) -> np.ndarray:
@@ -37,6 +52,10 @@ class Pinhole:
         for axis in 0, 1:
             seen[:, axis] = seen[:, axis] * scale + self.size[axis] / 2
         return seen.reshape(points.shape)
+
+    def sees(self, points: np.ndarray) -> np.ndarray:
+        seen = self.project(points)
+        return (seen > 0).all(-1) & (seen[..., :2] < self.size).all(-1)
 
     def to_rays(self, pixels: np.ndarray) -> np.ndarray:
         """The direction (..., 3) in which each pixel (..., 2) looks."""

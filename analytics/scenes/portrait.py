@@ -22,6 +22,9 @@ class Portrait:
     head_view_deg: float
     tilt_deg: float  # how steeply the camera looks down on the person
     seated: bool
+    head_centre: np.ndarray  # in pixels
+    pixels_per_m: float  # at the head
+    opacity: np.ndarray  # of the person and their seat, from 0 to 255, for changing the background
 
 
 def render_portrait(seed: int, size_px: int = 128) -> Portrait:
@@ -33,10 +36,18 @@ def render_portrait(seed: int, size_px: int = 128) -> Portrait:
     camera, box = _frame(figure.surfaces[: figure.own_parts], tilt_deg, rng.uniform(3, 10), size_px)
     light = normalise(np.r_[rng.uniform(-0.9, 0.9, 2), 1])
     picture = cast_shadows(_invent_background(rng, camera.size), [figure], camera, light)
-    draw_figure(figure, camera, light).paste(picture)
+    sprite = draw_figure(figure, camera, light)
+    sprite.paste(picture)
+    opacity = np.zeros(picture.shape[:2], np.uint8)
+    window, pixels = sprite.overlap(opacity)
+    opacity[window] = pixels[..., 3]
     picture = photograph(picture, rng, rng.uniform(0.3, 0.9), int(rng.integers(1, 7)))
     body, head = camera.to_view_deg(np.zeros(2), np.array([pose.body_deg, pose.head_deg]))
-    return Portrait(picture, box, float(body), float(head), tilt_deg, pose.seated)
+    u, v, depth_m = camera.project(figure.head_centre)
+    scale = camera.focal_px / depth_m
+    return Portrait(
+        picture, box, body, head, tilt_deg, pose.seated, np.array([u, v]), scale, opacity
+    )
 
 
 def _invent_pose(rng: np.random.Generator) -> Pose:
