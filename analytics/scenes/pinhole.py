@@ -55,7 +55,7 @@ class Pinhole:
 
     def sees(self, points: np.ndarray) -> np.ndarray:
         seen = self.project(points)
-        return (seen > 0).all(-1) & (seen[..., :2] < self.size).all(-1)
+        return np.asarray((seen > 0).all(-1) & (seen[..., :2] < self.size).all(-1))
 
     def to_rays(self, pixels: np.ndarray) -> np.ndarray:
         """The direction (..., 3) in which each pixel (..., 2) looks."""

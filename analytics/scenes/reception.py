@@ -5,40 +5,47 @@ from analytics.scenes.pinhole import Pinhole
 from analytics.scenes.scene import Scene
 from analytics.scenes.script import Actor, Circle
 
-CAMERA = Pinhole(height_m=3.7, tilt_deg=20, field_of_view_deg=60, distance_m=7.2, size=(896, 504))
+CAMERA = Pinhole(height_m=3.7, tilt_deg=21, field_of_view_deg=60, distance_m=6.8, size=(832, 480))
 DURATION_S = 27.0
 
 
 def stage_reception() -> Scene:
-    left, right, last = Circle((-1.9, -0.3), 0.7), Circle((2.1, 0.3), 0.6), Circle((0.3, -1), 0.6)
+    left, right, last = Circle((-1.7, -0.5), 0.7), Circle((1.8, 0), 0.6), Circle((0.3, -1.2), 0.6)
     actors = [
-        Actor(invent_look(1, 1.76), (-4.2, 2.6), -60)
-        .join(left, 185, until_s=17.5)
-        .walk((-4, 2.2), (-2.6, 3.6))
-        .face(110),
-        Actor(invent_look(2, 1.64), (0.6, -1.7), 150)
-        .join(left, -35, until_s=17)
+        Actor(invent_look(11, 1.76), (-3.9, 2.6), -60)
+        .join(left, 205, until_s=17.5)
+        .walk((-3.2, 1.6), (-3.6, 3.6))
+        .face(100),
+        Actor(invent_look(2, 1.64), (1.0, -1.6), 150)
+        .join(left, 0, until_s=17)
         .join(last, 180, until_s=DURATION_S),
-        Actor(invent_look(3, 1.72), (4.2, 3.4), 180)
-        .walk((-0.4, 3.4))
+        Actor(invent_look(3, 1.72), (4.2, 3.5), 180)
+        .walk((-0.3, 3.5))
         .face(90)
         .wait(6)
-        .join(left, 85, until_s=17.5)
-        .walk((0.2, 2.2), (4.4, 3.0))
-        .face(45),
-        Actor(invent_look(4, 1.68), (-0.6, 2.2), -40)
-        .join(right, 170, until_s=14)
-        .walk((0.4, 3.6))
+        .join(left, 105, until_s=17.5)
+        .walk((-1.6, 3.0), (-0.3, 3.6))
         .face(90),
-        Actor(invent_look(5, 1.71), (2.4, -1.8), 80)
-        .join(right, -10, until_s=14.5)
-        .walk((2.5, -1.5))
+        Actor(invent_look(14, 1.68), (-1.4, 2.0), -40)
+        .join(right, 160, until_s=14)
+        .walk((2.2, 1.6), (4.2, 1.8))
+        .face(20),
+        Actor(invent_look(15, 1.71), (2.6, -1.8), 80)
+        .walk((3.0, -0.6))
+        .join(right, -20, until_s=14.5)
+        .walk((2.6, -1.4))
         .wait(17.5)
         .join(last, 0, until_s=DURATION_S),
-        Actor(invent_look(6, 1.69), (-2.4, 3.7), 0)
-        .walk((-4.6, 3.2))
-        .face(100)
+        Actor(invent_look(6, 1.69), (-1.8, 3.7), 180)
+        .walk((-4.8, 3.0))
+        .face(140)
         .wait(9)
-        .walk((-2.6, 3.0), (4.4, 3.6), (4.0, 1.2)),
+        .walk((-2.6, 2.6), (1.2, 2.8), (3.4, 3.7))
+        .face(90),
     ]
+    for at_s, turn_deg in (10, 40), (12.5, 0), (14, 45), (16, 0):
+        actors[0].turn_head(at_s, turn_deg)
+        actors[1].turn_head(at_s - 0.4, -turn_deg)
+    actors[2].turn_head(10.5, -35).turn_head(13.5, 40).turn_head(16, 0)
+    actors[5].turn_head(11, -55).turn_head(13.5, 0)
     return Scene(CAMERA, actors, DURATION_S, seed=2)
