@@ -14,6 +14,7 @@ class SourceInfo(BaseModel):
     number: int = 0  # from 1, given by the run
     files: list[str] = []  # absolute paths, in order; `frames.file` names one of them
     started: datetime | None = None
+    first_time_s: float | None = None  # a table of positions: its own time where time_s is 0
     picture_size: tuple[int, int] | None = None  # width, height; None without pictures
     settings: dict[str, Any] = {}
     models: dict[str, str] = {}  # checksums, by role
