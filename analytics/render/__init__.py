@@ -1,0 +1,1 @@
+"""The annotated video: a run's rows drawn over its recording, beside a floor plan."""
