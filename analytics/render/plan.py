@@ -62,7 +62,7 @@ class FloorPlan:
             disc = self.to_pixels(at + size_m * UNIT_CIRCLE)
             pen.fill_shape(floor, disc, person.colour)
             pen.draw_line(floor, disc, pen.INK)
-            gaze = np.outer([-0.3.2 * size_m, 1.5 * size_m], to_vectors(np.array(person.head_deg)))
+            gaze = np.outer([-0.3 * size_m, 1.5 * size_m], to_vectors(np.array(person.head_deg)))
             start, tip = self.to_pixels(at + gaze)
             pen.draw_arrow(floor, start, tip)
             behind = -to_vectors(np.nan_to_num(np.array(person.body_deg), nan=person.head_deg))
