@@ -1,0 +1,61 @@
+import logging
+import sys
+from enum import StrEnum
+from functools import partial
+from typing import Annotated, Any
+
+import typer
+
+from analytics.cli.filters import with_filters
+
+app = typer.Typer()
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+@app.command()
+@with_filters
+def query(
+    words: Annotated[list[str], typer.Argument(metavar="RUN... [QUESTION]", show_default=False)],
+    filters: dict[str, Any],
+    sql: Annotated[
+        str | None, typer.Option(help="A SELECT over the tables and the questions' answers.")
+    ] = None,
+    output: Annotated[Format, typer.Option("--format")] = Format.table,
+    every: Annotated[str, typer.Option(metavar="TIME", help="The interval of timeline.")] = "1m",
+    period: Annotated[
+        list[str] | None, typer.Option(metavar="FROM..TO", help="For compare. Repeat it.")
+    ] = None,
+) -> None:
+    """Answer a question about one or more runs.
+
+    QUESTION is totals, episodes, memberships, pairs, people, timeline, zones, network, coverage
+    or compare.
+    """
+    from analytics.queries import QUERIES, Study, show
+    from analytics.queries.formats import WRITERS
+    from analytics.queries.sql import stream_sql
+
+    queries = QUERIES | {
+        "timeline": partial(QUERIES["timeline"], every=every),
+        "compare": partial(QUERIES["compare"], periods=period or ()),
+    }
+    if sql is not None:
+        WRITERS[output](stream_sql(Study(words, **filters), sql, queries), sys.stdout)
+        return
+    *runs, question = words
+    if question not in queries or not runs:
+        raise ValueError(f"after the run, give --sql or a question: {', '.join(queries)}.")
+    study = Study(runs, **filters)
+    answer = queries[question](study)
+    if output != Format.table:
+        WRITERS[output](answer, sys.stdout)
+        return
+    if question in ("people", "network"):
+        for line in show.describe_tracks(study):
+            logging.getLogger(__name__).info(line)
+    show.print_answer(study, answer)

@@ -1,0 +1,150 @@
+"""Each group's life, and who joined and left it."""
+
+import pyarrow as pa
+
+from analytics.queries.company import pieces, seats
+from analytics.queries.floor import is_inside, list_zones
+from analytics.queries.names import persons
+from analytics.queries.spans import ROUNDING_S, is_long, join_spans
+from analytics.queries.study import Study, quote, working_table
+from analytics.queries.ticks import select_near, stretches, ticks
+
+_SHAPE_SAMPLES = 15  # moments of each piece
+# Limits on the length of the members' mean facing vector. For two people, that length is the
+# cosine of half the angle between them, so these are 45 and 135 degrees.
+_PARALLEL, _OPPOSED = 0.924, 0.383
+
+
+def compute_episodes(study: Study) -> pa.Table:
+    """Each group's start, end, members, size, place and shape."""
+    zone = "".join(
+        f"WHEN src = {source.src} AND {is_inside(study, source, polygon)} THEN {quote(name)} "
+        for source in study.sources
+        for name, polygon in list_zones(study, source).items()
+    )
+    return study.answer(f"""
+        SELECT run, source, episode, group_id, kind, e.start_s, e.end_s,
+               e.end_s - e.start_s AS duration_s, size, max_size, members, shape, x_m, y_m,
+               CASE WHEN false THEN '' {zone} END AS zone,
+               to_timestamp(epoch_s + e.start_s) AS start_time,
+               to_timestamp(epoch_s + e.end_s) AS end_time,
+               e.first_frame, e.last_frame, person_ids, calibration_id
+        FROM {episodes(study)} e LEFT JOIN {shapes(study)} USING (episode)
+        JOIN {stretches(study)} USING (src, stretch) JOIN work.sources USING (src)
+        ORDER BY episode""")
+
+
+def compute_memberships(study: Study) -> pa.Table:
+    """Who joined and left which group, and when."""
+    return study.answer(f"""
+        SELECT run, source, episode, group_id, person, role,
+               m.start_s AS joined_s, m.end_s AS left_s, m.end_s - m.start_s AS duration_s,
+               to_timestamp(epoch_s + m.start_s) AS joined_time,
+               to_timestamp(epoch_s + m.end_s) AS left_time, m.first_frame, m.last_frame
+        FROM {memberships(study)} m JOIN {persons(study)} USING (who)
+        JOIN {stretches(study)} USING (src, stretch) JOIN work.sources USING (src)
+        WHERE chosen ORDER BY src, m.start_s, episode, who""")
+
+
+@working_table
+def chains(study: Study) -> pa.Table:
+    """Gives the same `chain` to the pieces of one episode.
+
+    A piece carries on the episode that just ended with its group id, or else with its members,
+    since a group that breaks up and forms again gets a new id.
+    """
+    rows = study.fetch(f"""
+        SELECT piece, stretch, kind, group_id, start_s, end_s, list(who ORDER BY who) AS members
+        FROM {seats(study)} WHERE chosen GROUP BY ALL ORDER BY piece""")
+    latest: dict[tuple, tuple[int, float]] = {}  # chain and end, by group id and by members
+    ends: list[float] = []
+    numbers = []
+    for _, stretch, kind, group_id, start_s, end_s, members in zip(
+        *rows.to_pydict().values(), strict=True
+    ):
+        keys = (stretch, kind, group_id), (stretch, kind, tuple(members))
+        waiting = [
+            chain
+            for chain, ended_s in (latest[key] for key in keys if key in latest)
+            if ends[chain] == ended_s and start_s - ended_s <= study.bridge_s + ROUNDING_S
+        ]
+        chain = waiting[0] if waiting else len(ends)
+        ends[chain : chain + 1] = [end_s]
+        latest |= dict.fromkeys(keys, (chain, end_s))
+        numbers.append(chain)
+    return pa.table({"piece": rows["piece"], "chain": pa.array(numbers, pa.int64())})
+
+
+@working_table
+def episodes(study: Study) -> str:
+    """`size` is the one that lasted longest. Numbers do not depend on the person filter."""
+    return f"""
+        WITH parts AS (
+            SELECT *, end_s - start_s + {ROUNDING_S} AS weight,
+                   sum(weight) OVER (PARTITION BY chain, size) AS size_weight
+            FROM {pieces(study)} JOIN {chains(study)} USING (piece)
+        ), whole AS (
+            SELECT src, stretch, chain, kind, arg_min(group_id, piece) AS group_id,
+                   min(start_s) AS start_s, max(end_s) AS end_s,
+                   min(first_frame) AS first_frame, max(last_frame) AS last_frame,
+                   first(size ORDER BY size_weight DESC, size) AS size, max(size) AS max_size,
+                   sum(x_m * weight) / sum(weight) AS x_m, sum(y_m * weight) / sum(weight) AS y_m
+            FROM parts GROUP BY ALL
+        ), company AS (
+            SELECT chain, list_sort(list_distinct(list(person_id))) AS person_ids,
+                   [m.person FOR m IN list_sort(list(DISTINCT struct_pack(who, person)))]
+                       AS members,
+                   bool_or(p.chosen) AS chosen
+            FROM {seats(study)} JOIN {chains(study)} USING (piece)
+            JOIN {persons(study)} p USING (who) GROUP BY chain
+        )
+        SELECT row_number() OVER (ORDER BY chain) AS episode, *
+        FROM whole JOIN company USING (chain)
+        WHERE {is_long(study, "end_s - start_s")} QUALIFY chosen"""
+
+
+@working_table
+def memberships(study: Study) -> str:
+    spans = f"""
+        SELECT s.src, s.stretch, episode, e.group_id, who,
+               s.start_s, s.end_s, s.first_frame, s.last_frame
+        FROM {seats(study)} s JOIN {chains(study)} USING (piece)
+        JOIN {episodes(study)} e USING (chain)"""
+    return f"""
+        SELECT src, stretch, episode, group_id, who, min(start_s) AS start_s, max(end_s) AS end_s,
+               min(first_frame) AS first_frame, max(last_frame) AS last_frame
+        FROM ({join_spans(study, spans, "episode, who")})
+        GROUP BY src, stretch, episode, group_id, who, spell"""
+
+
+@working_table
+def shapes(study: Study) -> str:
+    """The shape that an episode had for longest while it had its usual size."""
+    facings = ["SELECT 0 AS src, 0 AS frame, 0 AS group_id, 0.0::FLOAT AS angle WHERE false"] + [
+        f"""SELECT {source.src}, frame, group_id, coalesce(body_deg, head_deg)
+            FROM {select_near(study, source, "people")}"""
+        for source in study.sources
+    ]
+    return f"""
+        WITH moments AS (
+            SELECT episode, p.group_id, p.size, p.end_s - p.start_s + {ROUNDING_S} AS weight,
+                   first_tick + (last_tick - first_tick + 1) * (2 * range + 1)
+                       // {2 * _SHAPE_SAMPLES} AS tick
+            FROM {pieces(study)} p JOIN {chains(study)} USING (piece)
+            JOIN {episodes(study)} e USING (chain, size), range({_SHAPE_SAMPLES})
+        ), samples AS MATERIALIZED (
+            SELECT src, frame, group_id, episode, size, sum(weight) AS weight
+            FROM moments JOIN {ticks(study)} USING (tick) GROUP BY ALL
+        ), agreements AS (
+            SELECT episode, frame, size, weight,
+                   sqrt(avg(cos(radians(angle))) ** 2 + avg(sin(radians(angle))) ** 2) AS agreement
+            FROM ({" UNION ALL ".join(facings)}) JOIN samples USING (src, frame, group_id)
+            GROUP BY ALL HAVING count(angle) >= 2
+        ), votes AS (
+            SELECT episode, sum(weight) AS weight,
+                   CASE WHEN agreement > {_PARALLEL} THEN 'side by side'
+                        WHEN size > 2 THEN 'circle'
+                        WHEN agreement > {_OPPOSED} THEN 'L' ELSE 'face to face' END AS shape
+            FROM agreements GROUP BY ALL
+        )
+        SELECT episode, first(shape ORDER BY weight DESC, shape) AS shape FROM votes GROUP BY ALL"""

@@ -1,0 +1,53 @@
+"""What a question is limited to, as users write it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+KINDS = ("formation", "walking", "all")
+
+
+@dataclass(frozen=True)
+class Filters:
+    """The command line's options of the same names (docs/queries.md). Empty means no limit."""
+
+    source: Sequence[str] = ()
+    start: float | str | datetime | None = None  # an offset or a clock time
+    end: float | str | datetime | None = None
+    tz: str | None = None
+    hours: str | None = None  # "9-12,13:30-17"
+    weekdays: str | None = None  # "mon-fri"
+    calibration: int | None = None
+    person: Sequence[str | int] = ()  # ids, names or roles
+    zone: Sequence[str] = ()
+    kind: str = "formation"
+    size: int | str | None = None  # 2, "3-5" or "4+"
+    min_duration: float | str = 0
+    bridge: float | str = 0
+    names: Path | str | None = None
+    config: Path | str | None = None
+    sum_sources: bool = False
+
+    def __post_init__(self) -> None:
+        for name in "source", "person", "zone":
+            value = getattr(self, name)
+            listed = [value] if isinstance(value, str | int) else value or ()
+            object.__setattr__(self, name, tuple(map(str, listed)))
+        if self.kind not in KINDS:
+            raise ValueError(f"there is no kind {self.kind!r}: choose from {', '.join(KINDS)}.")
+
+    @property
+    def limits_time(self) -> bool:
+        return any(v is not None for v in (self.start, self.end, self.hours, self.weekdays))
+
+
+def parse_sizes(text: int | str) -> tuple[int, int]:
+    """The smallest and largest group size that `text` allows."""
+    if found := re.fullmatch(r"(\d{1,6})(?:(\+)|-(\d{1,6}))?", str(text).strip()):
+        smallest = int(found[1])
+        largest = 10**6 if found[2] else int(found[3] or smallest)
+        if largest >= max(smallest, 2):
+            return smallest, largest
+    raise ValueError(f"{text!r} is not a group size: write 2, 3-5 or 4+.")

@@ -1,0 +1,119 @@
+"""Time seen, in groups and alone: per person, per stretch of observation, and in all."""
+
+import pyarrow as pa
+
+from analytics.queries.company import activity, checked_tracks, sightings, sum_time
+from analytics.queries.episodes import episodes
+from analytics.queries.floor import list_zone_names, list_zones, warn_of_other_calibrations
+from analytics.queries.names import persons
+from analytics.queries.pairs import ties
+from analytics.queries.study import Study, quote, working_table
+from analytics.queries.ticks import stretches
+
+
+def compute_people(study: Study) -> pa.Table:
+    """Time seen, in groups and alone, and the number of partners, for each track or name."""
+    return study.answer(f"""
+        WITH times AS (
+            SELECT unit, who, sum(duration_s) AS seen_s, {sum_time("in_group")} AS in_group_s,
+                   {sum_time("alone")} AS alone_s, {sum_time("other_group")} AS other_group_s,
+                   {sum_time("unplaced")} AS unplaced_s,
+                   min(start_s) AS start_s, max(end_s) AS end_s
+            FROM {activity(study)} JOIN work.sources USING (src) GROUP BY ALL
+        ), partners AS (
+            SELECT unit, who, count(*) AS partners
+            FROM (SELECT unit, unnest([who_a, who_b]) AS who FROM {ties(study)}) GROUP BY ALL
+        ), ids AS (
+            SELECT unit, who, list(person_id ORDER BY src, person_id) AS person_ids
+            FROM {track_times(study)} GROUP BY ALL
+        )
+        SELECT run, source, person, role, seen_s, in_group_s, alone_s, other_group_s, unplaced_s,
+               coalesce(partners, 0) AS partners,
+               if(source IS NULL, NULL, start_s) AS start_s,
+               if(source IS NULL, NULL, end_s) AS end_s, person_ids
+        FROM times LEFT JOIN partners USING (unit, who) JOIN ids USING (unit, who)
+        JOIN {persons(study)} USING (who) JOIN work.units USING (unit) ORDER BY unit, who""")
+
+
+def compute_totals(study: Study) -> pa.Table:
+    """Figures about nobody in particular, led by those that broken tracks do not distort."""
+    return study.answer(f"""
+        WITH observed AS (
+            SELECT unit, sum(end_s - start_s) / 60 AS observed_minutes
+            FROM {stretches(study)} JOIN work.sources USING (src) GROUP BY ALL
+        ), times AS (
+            SELECT unit, sum(duration_s) AS seen, {sum_time("in_group")} AS in_group,
+                   {sum_time("alone")} AS alone, {sum_time("other_group")} AS other,
+                   {sum_time("unplaced")} AS unplaced
+            FROM {activity(study)} JOIN work.sources USING (src) GROUP BY ALL
+        ), grouped AS (
+            SELECT unit, count(*) AS episodes, sum(end_s - start_s) AS total,
+                   median(end_s - start_s) AS median_episode_s
+            FROM {episodes(study)} JOIN work.sources USING (src) GROUP BY ALL
+        ), tracked AS (
+            SELECT unit, count(*) AS tracks, median(seen_s) AS median_track_s,
+                   count(DISTINCT who) FILTER (named) AS named_people,
+                   count(*) FILTER (NOT named) AS unnamed_tracks
+            FROM {track_times(study)} GROUP BY ALL
+        )
+        SELECT run, source, observed_minutes, coalesce(seen, 0) / 60 AS person_minutes,
+               coalesce(in_group, 0) / 60 AS in_group_minutes,
+               coalesce(alone, 0) / 60 AS alone_minutes,
+               coalesce(other, 0) / 60 AS other_group_minutes,
+               coalesce(unplaced, 0) / 60 AS unplaced_minutes,
+               in_group / nullif(in_group + alone + other, 0) AS in_group_share,
+               coalesce(total, 0) / 60 AS group_minutes,
+               coalesce(episodes, 0) AS episodes, median_episode_s,
+               coalesce(tracks, 0) AS tracks, median_track_s,
+               coalesce(named_people, 0) AS named_people,
+               coalesce(unnamed_tracks, 0) AS unnamed_tracks
+        FROM observed LEFT JOIN times USING (unit) LEFT JOIN grouped USING (unit)
+        LEFT JOIN tracked USING (unit) JOIN work.units USING (unit) ORDER BY unit""")
+
+
+def compute_zones(study: Study) -> pa.Table:
+    """Dwell time and group time in each named floor area."""
+    names = study.filters.zone or list_zone_names(study)
+    if not names and compute_coverage(study):
+        raise ValueError(
+            "no zones are defined: draw them under [camera.zones] in a file given with --config."
+        )
+    warn_of_other_calibrations(study)
+    tables = []
+    for name in names or [""]:
+        having = [s.src for s in study.sources if name in list_zones(study, s)]
+        totals = study.store("zone_totals", compute_totals(study.narrow(zone=name or ())))
+        sql = f"""
+            SELECT t.run, t.source, {quote(name)} AS zone, person_minutes, in_group_minutes,
+                   alone_minutes, in_group_share, group_minutes, episodes, tracks, median_track_s
+            FROM {totals} t JOIN work.units u
+            ON (t.run, t.source) IS NOT DISTINCT FROM (u.run, u.source)
+            WHERE unit IN (SELECT unit FROM work.sources WHERE src IN {having}) ORDER BY unit"""
+        tables.append(study.answer(sql))
+    return pa.concat_tables(tables)
+
+
+def compute_coverage(study: Study) -> pa.Table:
+    """Each unbroken stretch over which a source was really observed."""
+    return study.answer(f"""
+        WITH times AS (
+            SELECT stretch, sum(duration_s) AS seen, {sum_time("in_group")} AS in_group
+            FROM {activity(study)} GROUP BY ALL
+        )
+        SELECT run, source, start_s, end_s, end_s - start_s AS duration_s,
+               start_s - lag(end_s) OVER (PARTITION BY src ORDER BY stretch) AS gap_before_s,
+               frames, frames / nullif(duration_s, 0) AS frames_per_s, calibration_id,
+               coalesce(seen, 0) / 60 AS person_minutes,
+               coalesce(in_group, 0) / 60 AS in_group_minutes,
+               to_timestamp(epoch_s + start_s) AS start_time,
+               to_timestamp(epoch_s + end_s) AS end_time, first_frame, last_frame
+        FROM {stretches(study)} LEFT JOIN times USING (stretch) JOIN work.sources USING (src)
+        ORDER BY stretch""")
+
+
+@working_table
+def track_times(study: Study) -> str:
+    return f"""
+        SELECT unit, src, who, person_id, named, sum(end_s - start_s) AS seen_s
+        FROM {sightings(study)} JOIN {checked_tracks(study)} USING (src, person_id)
+        JOIN work.sources USING (src) WHERE inside AND chosen GROUP BY ALL"""

@@ -1,0 +1,90 @@
+"""From rows per frame to spans of time, which are thousands of times fewer."""
+
+from collections.abc import Callable, Sequence
+
+from analytics.queries.study import Source, Study
+from analytics.queries.ticks import select_rows, ticks
+from analytics.store.schema import SCHEMAS
+
+_BLOCK = 60  # ticks, one for each bit of an integer
+
+
+def find_spans(
+    study: Study,
+    table: str,
+    keys: Sequence[str],
+    label: Callable[[Source | None], str],
+    means: Sequence[str] = (),
+) -> str:
+    """SQL for the longest series of ticks over which a stored table has a row with equal `keys`.
+
+    `label` gives the SQL of the columns that `keys` and `means` name, for one source's rows.
+    Sorting millions of rows to find the series is slow. So each block of ticks is first summed
+    into one integer, with a bit for each tick that has the row, and only the blocks are sorted.
+    """
+    study.store(f"no_{table}", SCHEMAS[table].empty_table())
+    scans = [f"SELECT 0::BIGINT AS tick, {label(None)} FROM work.no_{table}"] + [
+        f"SELECT tick, {label(source)} FROM {select_rows(study, source, table)}"
+        for source in study.sources
+    ]
+    key = ", ".join(keys)
+    return f"""
+        WITH blocks AS (
+            SELECT {key}, tick // {_BLOCK} * {_BLOCK} AS base,
+                   bit_or(1::BIGINT << (tick % {_BLOCK})) AS bits,
+                   {"".join(f"avg({name}) AS {name}, " for name in means)}
+            FROM ({" UNION ALL ".join(scans)}) GROUP BY {key}, base
+        ), parts AS (
+            SELECT *, base + unnest({_list_bits("bits & ~(bits << 1)")}) AS first_tick,
+                      base + unnest({_list_bits("bits & ~(bits >> 1)")}) AS last_tick
+            FROM blocks
+        ), numbered AS (
+            SELECT *, last_tick - first_tick + 1 AS length,
+                   last_tick - sum(length) OVER (PARTITION BY {key} ORDER BY first_tick) AS series
+            FROM parts
+        ), spans AS (
+            SELECT {key}, min(first_tick) AS first_tick, max(last_tick) AS last_tick,
+                   {"".join(f"sum({n} * length) / sum(length) AS {n}, " for n in means)}
+            FROM numbered GROUP BY {key}, series
+        )
+        SELECT a.src, a.stretch, a.start_s, z.end_s, a.frame AS first_frame, z.frame AS last_frame,
+               spans.*
+        FROM spans
+        JOIN {ticks(study)} a ON a.tick = first_tick JOIN {ticks(study)} z ON z.tick = last_tick"""
+
+
+def join_spans(study: Study, spans: str, key: str) -> str:
+    """SQL that adds `spell` to spans: equal for those of one `key` with only bridged gaps between.
+
+    Spells shorter than the minimum duration are left out. Nothing bridges an outage.
+    """
+    window = f"PARTITION BY stretch, {key}"
+    return f"""
+        WITH marked AS (
+            SELECT *, start_s - lag(end_s) OVER ({window} ORDER BY start_s) AS gap_s FROM ({spans})
+        ), numbered AS (
+            SELECT *, count_if(gap_s IS NULL OR NOT {is_bridged(study, "gap_s")})
+                      OVER ({window} ORDER BY start_s) AS spell
+            FROM marked
+        )
+        FROM numbered WINDOW whole AS ({window}, spell)
+        QUALIFY {is_long(study, "max(end_s) OVER whole - min(start_s) OVER whole")}"""
+
+
+# Differences of times carry rounding errors, which must not decide a limit that is met exactly.
+ROUNDING_S = 1e-6
+
+
+def is_bridged(study: Study, gap_s: str) -> str:
+    return f"({gap_s} <= {study.bridge_s + ROUNDING_S!r})"
+
+
+def is_long(study: Study, duration_s: str) -> str:
+    return f"({duration_s} >= {study.min_duration_s - ROUNDING_S!r})"
+
+
+def _list_bits(bits: str) -> str:
+    """SQL for the places of the set bits. Nearly always there is just one."""
+    return f"""
+        CASE WHEN bit_count({bits}) = 1 THEN [bit_count(({bits}) - 1)::BIGINT]
+        ELSE [place FOR place IN range({_BLOCK}) IF (({bits}) >> place) & 1 = 1] END"""

@@ -1,0 +1,199 @@
+"""Runs opened for questions: their tables in DuckDB, and the working tables made from them."""
+
+import functools
+import glob
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from analytics.queries import clock
+from analytics.queries.filters import Filters
+from analytics.store.info import SourceInfo
+from analytics.store.run import Run, TableSnapshot
+
+# Columns that users match against `time_s`, which rounding would spoil.
+_EXACT = {"start_s", "end_s", "joined_s", "left_s"}
+_FROM_TIMES = ("_s", "_minutes", "_share")
+
+
+@dataclass(frozen=True)
+class Source:
+    src: int  # its number among the study's sources, by which working tables name it
+    run: str
+    info: SourceInfo
+    tables: dict[str, TableSnapshot]  # of its whole run
+
+    def rows(self, table: str) -> str:
+        """The name of a view of its rows of a stored table, in frame order."""
+        return f"stored.{table}_{self.src}"
+
+
+class Study:
+    """One or more runs as they stand now, seen through filters: the fields of `Filters`.
+
+    Every query takes a study. Queries on the same study share their work.
+    """
+
+    def __init__(self, runs: Path | str | Sequence[Path | str], **filters: Any) -> None:
+        paths = [Path(run) for run in ([runs] if isinstance(runs, Path | str) else runs)]
+        self.runs = _name_runs(paths)
+        self.snapshots: dict[str, dict[str, TableSnapshot]] = {}
+        self._all_sources: list[Source] = []
+        for name, path in self.runs.items():
+            run = Run.open(path)
+            infos = run.sources()
+            self.snapshots[name] = tables = run.snapshot()
+            for info in infos:
+                self._all_sources.append(Source(len(self._all_sources), name, info, tables))
+        self._connect(Filters(**filters))
+
+    def narrow(self, **changes: Any) -> Self:
+        """The same rows through other filters."""
+        study = copy(self)
+        study._connect(replace(self.filters, **changes))
+        return study
+
+    def fetch(self, sql: str) -> pa.Table:
+        try:
+            return self.db.sql(sql).to_arrow_table()
+        except (duckdb.IOException, duckdb.InvalidInputException) as error:
+            raise OSError(f"cannot read the run: {error}") from error
+
+    def answer(self, sql: str) -> pa.Table:
+        """A query's result. It starts with `run` and `source`, and its units end its names."""
+        table = self.fetch(sql)
+        timed = pa.array([True] * len(table), pa.bool_())
+        for source in self.untimed:
+            other = pc.or_(
+                pc.not_equal(table["run"], source.run),
+                pc.not_equal(table["source"], source.info.name),
+            )
+            timed = pc.and_(timed, other)
+        for place, name in enumerate(table.column_names):
+            column = table[name]
+            if pa.types.is_float64(column.type) and name not in _EXACT:
+                column = pc.round(column, 6)
+            if name.endswith(_FROM_TIMES):
+                column = pc.if_else(timed, column, None)
+            table = table.set_column(place, name, column)
+        return table
+
+    def store(self, name: str, rows: pa.Table) -> str:
+        """Makes `rows` a working table, and returns its name."""
+        self.db.register("incoming", rows)
+        self.db.execute(f"CREATE OR REPLACE TABLE work.{name} AS FROM incoming")
+        self.db.unregister("incoming")
+        return f"work.{name}"
+
+    def require_times(self, purpose: str) -> None:
+        if self.untimed:
+            raise ValueError(
+                f"{purpose} needs times, and the source {self.untimed[0].info.name!r} has none: "
+                "give `fformation groups` a time_s column."
+            )
+
+    def _connect(self, filters: Filters) -> None:
+        self.filters = filters
+        self.time_zone = clock.parse_time_zone(filters.tz) if filters.tz else None
+        self.min_duration_s = clock.parse_duration(filters.min_duration)
+        self.bridge_s = clock.parse_duration(filters.bridge)
+        self.sources = _choose_sources(self._all_sources, filters.source)
+        self.made: set[str] = set()
+        # DuckDB would otherwise spill into the current folder, which may be the run.
+        self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self.db = duckdb.connect(config={"temp_directory": self._scratch.name})
+        self.db.execute(f"""
+            SET enable_progress_bar = false; SET autoinstall_known_extensions = false;
+            SET parquet_metadata_cache = true; SET TimeZone = {quote(filters.tz or "UTC")};
+            CREATE SCHEMA stored; CREATE SCHEMA work""")
+        self._add_stored_tables()
+        self._add_sources()
+        self.untimed = [
+            source
+            for source in self.sources
+            if self.fetch(f"SELECT time_s FROM {source.rows('frames')} LIMIT 1")[0].null_count
+        ]
+        if filters.limits_time or filters.sum_sources or self.min_duration_s or self.bridge_s:
+            self.require_times("filtering or summing by time")
+
+    def _add_stored_tables(self) -> None:
+        for source in self.sources:
+            for name, table in source.tables.items():
+                rows = self.add_snapshot(f"{name}_{source.src}", table)
+                own = f"{rows} WHERE source = {quote(source.info.name)}"
+                self.db.execute(f"CREATE VIEW {source.rows(name)} AS FROM {own}")
+
+    def add_snapshot(self, name: str, table: TableSnapshot) -> str:
+        """A subquery of all of a stored table's rows, sealed or not."""
+        # DuckDB takes every path for a pattern.
+        files = ", ".join(quote(glob.escape(str(path))) for path in table.files)
+        sealed = f"FROM read_parquet([{files}], hive_partitioning = false)"
+        if not len(table.unsealed):
+            return f"({sealed})"
+        return f"({sealed} UNION ALL FROM {self.store(f'unsealed_{name}', table.unsealed)})"
+
+    def _add_sources(self) -> None:
+        """`work.sources`. Totals are per `unit`: one source, or all when they are summed."""
+        columns = {
+            "src": pa.array([source.src for source in self.sources], pa.int32()),
+            "run": pa.array([source.run for source in self.sources], pa.string()),
+            "source": pa.array([source.info.name for source in self.sources], pa.string()),
+        }
+        listed = self.store("listed", pa.table(columns))
+        apart = not self.filters.sum_sources
+        self.db.execute(f"""
+            CREATE TABLE work.sources AS SELECT *, if({apart}, src, 0) AS unit FROM {listed};
+            CREATE TABLE work.units AS
+            SELECT DISTINCT unit, if({apart}, run, NULL) AS run, if({apart}, source, NULL) AS source
+            FROM work.sources""")
+
+
+def working_table(build: Callable[[Study], str | pa.Table]) -> Callable[[Study], str]:
+    """Turns a function that gives SQL or rows into one that stores them once and names them."""
+
+    @functools.wraps(build)
+    def get_name(study: Study) -> str:
+        name = build.__name__
+        if name not in study.made:
+            rows = build(study)
+            study.store(name, study.fetch(rows) if isinstance(rows, str) else rows)
+            study.made.add(name)
+        return f"work.{name}"
+
+    return get_name
+
+
+def quote(text: str) -> str:
+    """`text` as an SQL string."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _name_runs(paths: list[Path]) -> dict[str, Path]:
+    """Each run under its folder's name, or under as much of its path as tells it apart."""
+    paths = [path if not path.exists() else path.resolve() for path in paths]
+    if not paths:
+        raise ValueError("name at least one run.")
+    if len(set(paths)) < len(paths):
+        raise ValueError("the same run is named twice, which would count everything twice.")
+    for depth in range(1, max(len(path.parts) for path in paths) + 1):
+        named = {"/".join(path.parts[-depth:]): path for path in paths}
+        if len(named) == len(paths):
+            return named
+    return {os.fspath(path): path for path in paths}
+
+
+def _choose_sources(sources: list[Source], names: Sequence[str]) -> list[Source]:
+    known = [source.info.name for source in sources]
+    for name in names:
+        if name not in known:
+            listed = ", ".join(dict.fromkeys(known)) or "none"
+            raise ValueError(f"there is no source {name!r}. The sources are: {listed}.")
+    return [source for source in sources if not names or source.info.name in names]

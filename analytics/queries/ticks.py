@@ -1,0 +1,143 @@
+"""The frames that the filters keep, and how long each one lasts.
+
+A frame lasts until the next one. The last before an outage lasts as long as the one before it.
+A stretch is an unbroken series of kept frames under one calibration. Ticks number the kept frames
+and skip a number between stretches, so that consecutive ticks always mean unbroken observation.
+"""
+
+from datetime import datetime
+
+import numpy as np
+import pyarrow as pa
+
+from analytics.queries import clock
+from analytics.queries.study import Source, Study, working_table
+
+# Frames this far outside a time range are read too, to learn how long those at its edges last.
+_MARGIN_S = 120
+_TICKS = pa.schema(
+    {
+        "src": pa.int32(),
+        "stretch": pa.int64(),
+        "tick": pa.int64(),
+        "frame": pa.int64(),
+        "start_s": pa.float64(),
+        "end_s": pa.float64(),
+        "clock_s": pa.float64(),
+        "calibration_id": pa.int32(),
+    }
+)
+
+
+@working_table
+def ticks(study: Study) -> pa.Table:
+    """Without times, a frame's number stands in for its time; `Study.answer` hides those."""
+    tables, first_tick = [_TICKS.empty_table()], 0
+    for source in study.sources:
+        tables.append(_list_ticks(study, source, first_tick))
+        first_tick += 2 * len(tables[-1])
+    return pa.concat_tables(tables)
+
+
+@working_table
+def stretches(study: Study) -> str:
+    """`epoch_s` plus a time in the stretch is that time on the clock."""
+    return f"""
+        SELECT src, stretch, min(start_s) AS start_s, max(end_s) AS end_s,
+               min(frame) AS first_frame, max(frame) AS last_frame, count(*) AS frames,
+               any_value(calibration_id) AS calibration_id,
+               min(clock_s) - min(start_s) AS epoch_s
+        FROM {ticks(study)} GROUP BY ALL"""
+
+
+def select_near(study: Study, source: Source, table: str) -> str:
+    """A subquery of a source's stored rows, from its first kept frame to its last."""
+    first, last = study.db.sql(f"""
+        SELECT coalesce(min(first_frame), 0), coalesce(max(last_frame), -1)
+        FROM {stretches(study)} WHERE src = {source.src}""").fetchall()[0]
+    return f"(FROM {source.rows(table)} WHERE frame BETWEEN {first} AND {last})"
+
+
+def select_rows(study: Study, source: Source, table: str) -> str:
+    """A subquery of a source's stored rows in the kept frames, with the columns of their ticks."""
+    return f"""(
+        FROM {select_near(study, source, table)}
+        JOIN (FROM {ticks(study)} WHERE src = {source.src}) USING (frame))"""
+
+
+def refuse_unknown_start(source: Source) -> ValueError:
+    return ValueError(
+        f"the source {source.info.name!r} has no clock times, since its start is unknown: "
+        "use offsets, without a time zone, or leave it out with --source."
+    )
+
+
+def _list_ticks(study: Study, source: Source, first_tick: int) -> pa.Table:
+    frames = study.fetch(f"""
+        SELECT frame, coalesce(time_s, frame) AS start_s, epoch_us(timestamp) / 1e6 AS clock_s,
+               coalesce(after_gap, false) AS after_gap, calibration_id,
+               {_limit_range(study, source, 0)} AS in_range
+        FROM {source.rows("frames")} WHERE {_limit_range(study, source, _MARGIN_S)}""")
+    if not len(frames):
+        return _TICKS.empty_table()
+    after_gap = frames["after_gap"].to_numpy()
+    calibration = frames["calibration_id"].fill_null(-1).to_numpy()
+    kept = frames["in_range"].fill_null(False).to_numpy() & _recur(study, frames["clock_s"])
+    if study.filters.calibration is not None:
+        kept &= calibration == study.filters.calibration
+    continues = np.r_[False, kept[:-1] & (np.diff(calibration) == 0)] & ~after_gap
+    breaks = np.cumsum(~continues[kept])
+    columns = {
+        "src": np.full(len(breaks), source.src),
+        "stretch": first_tick + breaks,
+        "tick": first_tick + breaks + np.arange(len(breaks)),
+        "end_s": _compute_ends(frames["start_s"].to_numpy(), after_gap)[kept],
+    }
+    frames = frames.filter(kept)
+    return pa.table([columns[n] if n in columns else frames[n] for n in _TICKS.names], _TICKS)
+
+
+def _compute_ends(start_s: np.ndarray, after_gap: np.ndarray) -> np.ndarray:
+    next_s = np.r_[start_s[1:], np.inf]
+    previous_step_s = np.where(after_gap, 0, np.diff(start_s, prepend=start_s[0]))
+    is_last = np.r_[after_gap[1:], True]
+    return np.where(is_last, np.minimum(start_s + previous_step_s, next_s), next_s)
+
+
+def _limit_range(study: Study, source: Source, margin_s: float) -> str:
+    """An SQL condition on stored rows."""
+    filters = study.filters
+    start, end = (
+        None if value is None else clock.parse_moment(value, study.time_zone)
+        for value in (filters.start, filters.end)
+    )
+    conditions, values = ["true"], []
+    for moment, operator, margin in (start, ">=", -margin_s), (end, "<", margin_s):
+        if isinstance(moment, datetime):
+            values.append(moment.timestamp())
+            conditions.append(f"timestamp {operator} to_timestamp({values[-1] + margin!r})")
+        elif moment is not None:
+            values.append(moment)
+            conditions.append(f"time_s {operator} '{moment + margin!r}'::DOUBLE")
+    if start is not None and type(start) is type(end) and values[0] >= values[1]:
+        raise ValueError(f"the time range from {filters.start} to {filters.end} is empty.")
+    on_clock = isinstance(start, datetime) or isinstance(end, datetime)
+    if on_clock or filters.hours or filters.weekdays:
+        first = study.fetch(f"SELECT timestamp FROM {source.rows('frames')} LIMIT 1")
+        if first[0].null_count:
+            raise refuse_unknown_start(source)
+    return " AND ".join(conditions)
+
+
+def _recur(study: Study, clock_s: pa.ChunkedArray) -> np.ndarray:
+    """Which clock times lie in the chosen hours and weekdays."""
+    hours, weekdays = study.filters.hours, study.filters.weekdays
+    if hours is None and weekdays is None:
+        return np.ones(len(clock_s), bool)
+    if study.time_zone is None:
+        raise ValueError("hours and weekdays need a time zone: add one, such as --tz Europe/Paris.")
+    minutes = clock.parse_hours("0-24" if hours is None else hours)
+    days = clock.parse_weekdays("mon-sun" if weekdays is None else weekdays)
+    local_s = clock.to_local(clock_s.fill_null(0).to_numpy(), study.time_zone)
+    in_week = np.outer(days, minutes).ravel()
+    return in_week[(local_s // 60).astype(int) % len(in_week)] & clock_s.is_valid().to_numpy()
