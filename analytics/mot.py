@@ -45,7 +45,7 @@ def track_detections(
     tracker: Tracker, detections: dict[int, Detections], fps: float
 ) -> Iterator[tuple[int, Tracks]]:
     """Each frame's number and tracks. The detector may have run on some frames only."""
-    for frame, found in _fill_frames(detections, round(tracker.settings.memory_s * fps) + 1):
+    for frame, found in _fill_frames(detections, round(tracker.settings.max_hidden_s * fps) + 1):
         released = tracker.flush() if frame is None else tracker.push(frame / fps, found)
         yield from ((round(tracks.time_s * fps), tracks) for tracks in released)
 

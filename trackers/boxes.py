@@ -35,9 +35,15 @@ class Tracks:
     observed: np.ndarray  # (n,) bool: false where predicted or interpolated
     detection_rows: np.ndarray  # (observed.sum(),): each observed person's row in the Detections
     visibility: np.ndarray  # (n,): the share of the box that no other person hides
+    lifeless_ids: tuple[int, ...] = ()  # never seen to move at all: posters, dummies, bollards
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def lifeless(self) -> np.ndarray:
+        """(n,) bool: the rows to keep out of groups and calibration."""
+        return np.isin(self.ids, self.lifeless_ids)
 
 
 def compute_intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -1,28 +1,65 @@
 """Which box belongs to which track. Evidence is in log odds against the box being someone else."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from trackers.tracking import motion
+from trackers.tracking import motion, occlusion
+from trackers.tracking.screening import Candidates
+from trackers.tracking.track import Track
 
 TAIL = 5.0  # degrees of freedom of Student's t: people swerve and boxes jump
 STRANGER = -3.0  # log density of a stranger's four edges, in body heights
 COVERED_EDGE_NOISE = 0.06  # body heights
+DOUBT_S = 1.0  # someone unseen for longer is looked for no further afield; mending does that
+UNSEEN = -1.0
+UNCONFIRMED = -1.0
+WEAK = 1.0
+CUT = 0.15  # of the body's height
+CUT_BY_PERSON, CUT_BY_THING = -2.0, -5.0
 
 
-def compute_edge_noise(edge_cover: np.ndarray) -> np.ndarray:
-    return motion.EDGE_NOISE + COVERED_EDGE_NOISE * edge_cover
+class Match(NamedTuple):
+    track: Track
+    candidate: int
+    box: np.ndarray  # of the whole body
+    edge_noise: np.ndarray
 
 
-def weigh_boxes(
-    means: np.ndarray, covariances: np.ndarray, edge_noise: np.ndarray, boxes: np.ndarray
-) -> np.ndarray:
-    """The evidence that each track (rows) is in each box (columns), from its place and size."""
-    heights = means[:, 3, None, None]
-    spread = motion.EDGES_OF_STATE @ covariances @ motion.EDGES_OF_STATE.T / heights**2
-    spread += edge_noise[:, :, None] ** 2 * np.eye(4)
-    errors = (motion.to_edges(boxes) - (means @ motion.EDGES_OF_STATE.T)[:, None]) / heights
-    return compute_log_density(errors, spread) - STRANGER
+def match(
+    tracks: list[Track],
+    found: Candidates,
+    likeness: np.ndarray | float,
+    time_s: float,
+    step_s: float,
+) -> list[Match]:
+    """Trusted boxes choose first; doubtful ones can only carry on a track that got none."""
+    means, covariances = _expect(tracks, time_s, step_s)
+    edge_cover = occlusion.compute_edge_cover(motion.to_boxes(means))
+    edge_noise = motion.EDGE_NOISE + COVERED_EDGE_NOISE * edge_cover
+    evidence, cut = _weigh_boxes(means, covariances, edge_noise, edge_cover[:, 3], found.boxes)
+    standing = [
+        UNSEEN * (time_s - track.last.time_s > 1.5 * step_s) + UNCONFIRMED * (not track.confirmed)
+        for track in tracks
+    ]
+    evidence += likeness + np.array(standing)[:, None] + WEAK * np.minimum(found.strength, 0)
+    if TWO_STAGE:
+        pairs = assign(evidence * (found.strength >= 0))
+        evidence[[row for row, _ in pairs]] = 0
+        pairs += assign(evidence * (found.strength < 0))
+    else:
+        pairs = assign(evidence)
+    matches = []
+    for row, column in pairs:
+        box = found.boxes[column].copy()
+        if cut[row, column] and tracks[row].confirmed:
+            box[3] = means[row, 3]
+        matches.append(Match(tracks[row], column, box, edge_noise[row]))
+    return matches
+
+
+TWO_STAGE = True
 
 
 def compute_log_density(errors: np.ndarray, spread: np.ndarray) -> np.ndarray:
@@ -38,3 +75,32 @@ def assign(evidence: np.ndarray) -> list[tuple[int, int]]:
     rows, columns = linear_sum_assignment(evidence.clip(0), maximize=True)
     good = evidence[rows, columns] > 0
     return list(zip(rows[good].tolist(), columns[good].tolist(), strict=True))
+
+
+def _expect(tracks: list[Track], time_s: float, step_s: float) -> tuple[np.ndarray, np.ndarray]:
+    means, covariances = [], []
+    for track in tracks:
+        estimate = track.last.estimate
+        means.append(motion.extrapolate(estimate.mean, track.coasted_s + step_s))
+        doubt_s = min(time_s - track.last.time_s, max(DOUBT_S, step_s))
+        covariances.append(motion.predict(estimate, doubt_s).covariance)
+    return np.array(means), np.array(covariances)
+
+
+def _weigh_boxes(
+    means: np.ndarray,
+    covariances: np.ndarray,
+    edge_noise: np.ndarray,
+    legs_covered: np.ndarray,
+    boxes: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The evidence of place and size, and whether a box fits better as just the upper body."""
+    heights = means[:, 3, None, None]
+    spread = motion.EDGES_OF_STATE @ covariances @ motion.EDGES_OF_STATE.T / heights**2
+    spread += edge_noise[:, :, None] ** 2 * np.eye(4)
+    errors = (motion.to_edges(boxes) - (means @ motion.EDGES_OF_STATE.T)[:, None]) / heights
+    whole = compute_log_density(errors, spread)
+    upper = compute_log_density(errors[..., [0, 1, 2, 1]], spread)
+    upper += np.interp(legs_covered, [0, 0.5], [CUT_BY_THING, CUT_BY_PERSON])[:, None]
+    cut = (errors[..., 1] - errors[..., 3] > CUT) & (upper > whole)
+    return np.where(cut, upper, whole) - STRANGER, cut

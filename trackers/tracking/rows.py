@@ -27,6 +27,7 @@ def release_rows(tracks: list[Track], first_frame: int, times: np.ndarray) -> li
         if np.isfinite(boxes[-1, column, 0]):
             track.released = times[-1], boxes[-1, column].copy()
     ids = np.array([track.id for track in tracks], np.int64)
+    lifeless_ids = tuple(track.id for track in tracks if track.lifeless)
     frames = []
     for frame, time_s in enumerate(times.tolist()):
         here = np.isfinite(boxes[frame, :, 0])
@@ -40,6 +41,7 @@ def release_rows(tracks: list[Track], first_frame: int, times: np.ndarray) -> li
                 observed=rows >= 0,
                 detection_rows=rows[rows >= 0],
                 visibility=occlusion.compute_visibility(present),
+                lifeless_ids=lifeless_ids,
             )
         )
     return frames

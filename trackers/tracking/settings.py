@@ -1,16 +1,27 @@
+from typing import Literal
+
 from pydantic import BaseModel, Field
 
 
 class TrackingSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     lag_s: float = Field(
-        30.0, ge=0, le=300, description="The longest a frame is held back while tracks are mended."
+        default=30.0,
+        ge=0,
+        le=300,
+        description="The longest that a frame is held back while tracks are mended.",
     )
     max_hidden_s: float = Field(
-        60.0,
+        default=60.0,
         ge=0,
         le=3600,
-        description="How long someone wholly hidden behind another person keeps their place.",
+        description="How long someone can be wholly hidden within the picture and keep their id.",
     )
-    memory_s: float = Field(
-        30.0, ge=0, le=3600, description="How long someone who was lost can get their id back."
+    return_s: float = Field(
+        default=5.0,
+        ge=0,
+        le=3600,
+        description="How long someone can be out of the picture and still get their id back.",
+    )
+    signature: Literal["stripes", "histogram", "pca", "dct", "none"] = Field(
+        default="stripes", description="How people's appearance is summed up and compared."
     )

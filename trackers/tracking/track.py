@@ -7,6 +7,11 @@ import numpy as np
 
 from trackers.tracking import motion
 
+CONFIRM_SIGHTINGS = 3
+CONFIRM_S = 0.3
+WALK = 0.75  # body heights from where they were first seen
+FIRST_CREDIT_S = 5.0
+
 
 class Sighting(NamedTuple):
     frame: int  # counts the frames pushed
@@ -23,25 +28,47 @@ class Track:
     serial: int  # tells tracks apart before they have an id
     sightings: list[Sighting]  # never empty: the last one stays when it has been released
     born_s: float
-    id: int | None = None  # given when the first row is released
-    confirmed: bool = False  # taken to be a person
-    settled: bool = False  # old enough to have been compared with those who were lost
-    lost: bool = False  # neither seen nor hidden, so without rows unless found again
-    times_seen: int = 1
+    origin: np.ndarray  # the centre of the first box
+    id: int = 0  # none until the track has been compared with those who went unseen
     times_trusted: int = 1
+    lost: bool = False  # neither seen nor hidden, so without rows unless found again
+    went_out: bool = False  # lost at the picture's edge
+    succeeded: bool = False  # they came back, and a later track has their id
     coasted_s: float = 0.0  # how long they are thought to have kept moving since last seen
     exposed_s: float = 0.0  # how long since then they have been missing from plain view
+    walked: bool = False
+    credit_s: float = FIRST_CREDIT_S  # how much longer they may keep still and count as alive
     released: tuple[float, np.ndarray] | None = None  # time and box of the latest row
 
     @property
     def last(self) -> Sighting:
         return self.sightings[-1]
 
+    @property
+    def confirmed(self) -> bool:
+        lasted_s = self.last.time_s - self.born_s
+        return self.times_trusted >= CONFIRM_SIGHTINGS and lasted_s >= CONFIRM_S
+
+    @property
+    def lifeless(self) -> bool:
+        return not self.walked and self.credit_s <= 0
+
     def add(self, sighting: Sighting) -> None:
-        self.sightings.append(sighting)
-        self.times_seen += 1
+        """Runs the filter on a later sighting, whose own estimate is replaced."""
+        expected = motion.predict(self.last.estimate, sighting.time_s - self.last.time_s)
+        estimate = motion.update(expected, sighting.box, sighting.edge_noise)
+        self.sightings.append(sighting._replace(estimate=estimate))
         self.coasted_s = self.exposed_s = 0.0
-        self.lost = False
+        self.lost = self.went_out = False
+        if not self.walked:
+            self.walked = np.hypot(*estimate.mean[:2] - self.origin) > WALK * estimate.mean[3]
+
+    def absorb(self, later: "Track") -> None:
+        for sighting in later.sightings:
+            self.add(sighting)
+        self.times_trusted += later.times_trusted
+        self.lost, self.coasted_s, self.exposed_s = later.lost, later.coasted_s, later.exposed_s
+        self.went_out = later.went_out
 
     def compute_box(self, coasted_s: float) -> np.ndarray:
         return motion.to_boxes(motion.extrapolate(self.last.estimate.mean, coasted_s))
