@@ -1,0 +1,21 @@
+"""From boxes in a picture to metres on the floor (docs/calibration.md)."""
+
+from trackers.camera.calibration import Calibration
+from trackers.camera.lens import Lens
+from trackers.camera.locator import FloorLocator, Located, LocatorState
+from trackers.camera.masks import outside_masks
+from trackers.camera.model import Camera
+from trackers.camera.settings import CameraSettings
+from trackers.camera.watch import CameraWatch
+
+__all__ = [
+    "Calibration",
+    "Camera",
+    "CameraSettings",
+    "CameraWatch",
+    "FloorLocator",
+    "Lens",
+    "Located",
+    "LocatorState",
+    "outside_masks",
+]

@@ -1,0 +1,207 @@
+"""Self-calibration: the most probable camera, given people, lines and what cameras are like.
+
+People's sizes fix the horizon and the camera's height but hardly the field of view, on which depth
+hangs. So several are tried, and walking speeds and straight edges choose among them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from trackers.camera.bodies import compute_sightlines
+from trackers.camera.cues import PeopleCues
+from trackers.camera.evidence import BOX, Evidence
+from trackers.camera.lens import Lens
+from trackers.camera.lines import compute_line_misfit
+from trackers.camera.model import Camera
+from trackers.camera.robust import soften
+
+# The unknowns. ZOOM is log tan(field of view / 2); HEIGHT, WIDTH and SPEED are logarithms too.
+ZOOM, TILT, ROLL, HEIGHT, BEND, WIDTH, SPEED, YAW = range(8)
+USUAL = np.array([np.log(np.tan(np.radians(30))), 0.3, 0, np.log(3), -0.01, 0, np.log(1.15), 0])
+SPREAD = np.array([0.5, 0.45, 0.03, 0.8, 0.04, 0.15, 0.25, 100])
+LOWEST = np.array([-3, -0.6, -0.8, np.log(0.2), -0.6, -2, -2, -10])
+HIGHEST = np.array([2.5, 1.9, 0.8, np.log(200), 0.15, 2, 2, 10])
+FIELDS_OF_VIEW_DEG = (22, 32, 43, 56, 71, 88, 106, 125)
+YAWS = np.radians(np.arange(0, 90, 1.5))
+LEAST_LINES = 12
+# What no amount of evidence removes: these people's true height, an off-centre lens, uneven floors.
+SCALE_DOUBT, ZOOM_DOUBT = 0.05, 0.08
+
+
+@dataclass(frozen=True)
+class Knowns:
+    """What is taken as given. None is to be estimated."""
+
+    person_height_m: float
+    lens: Lens | None = None
+    field_of_view_deg: float | None = None
+    height_m: float | None = None
+    tilt_deg: float | None = None
+    earlier_field_of_view_deg: float | None = None  # before the camera was moved; perhaps zoomed
+
+
+@dataclass(frozen=True)
+class Estimate:
+    camera: Camera
+    distance_error: float  # the expected median error of short distances, as a share
+    field_of_view_range_deg: tuple[float, float]
+    scatter: float  # by what share boxes typically miss the size that the camera predicts
+    people: int
+    walkers: int
+
+
+def estimate_camera(evidence: Evidence, knowns: Knowns) -> Estimate:
+    problem = _Problem(evidence, knowns)
+    start = problem.fit_sizes()
+    problem.people.choose_strides(problem.build(start))
+    zooms = [_to_zoom(degrees) for degrees in FIELDS_OF_VIEW_DEG]
+    trials = [problem.fit_at(start, z) for z in (zooms if problem.free[ZOOM] else [start[ZOOM]])]
+    best = min(trials, key=lambda trial: trial.cost)
+    best = problem.solve(best.values, problem.free, slack=1.0, steps=25)
+    camera = problem.build(best.values)
+    draws = problem.draw_rivals(best, trials)
+    low, high = np.quantile(draws[:, ZOOM], [0.1, 0.9])
+    return Estimate(
+        camera,
+        distance_error=_compare_distances(problem, best.values, draws),
+        field_of_view_range_deg=(_to_degrees(low), _to_degrees(high)),
+        scatter=problem.people.measure_scatter(camera),
+        people=len(problem.people.counts) + len(problem.people.partial),
+        walkers=problem.people.walkers,
+    )
+
+
+@dataclass(frozen=True)
+class _Fit:
+    values: np.ndarray
+    cost: float  # the negative log probability
+    jacobian: np.ndarray
+
+
+class _Problem:
+    def __init__(self, evidence: Evidence, knowns: Knowns) -> None:
+        self.picture_size, self.lens = evidence.picture_size, knowns.lens
+        self.people = PeopleCues(evidence.samples, knowns.person_height_m)
+        self.boxes = evidence.samples[:: len(evidence.samples) // 100 + 1, BOX]
+        self.lines = evidence.lines if len(evidence.lines) >= LEAST_LINES else None
+        self.usual, self.spread = USUAL.copy(), SPREAD.copy()
+        # Lenses are made for the picture's long side.
+        self.usual[ZOOM] += np.log(self.picture_size[0] / max(self.picture_size))
+        if knowns.earlier_field_of_view_deg:
+            self.usual[ZOOM], self.spread[ZOOM] = _to_zoom(knowns.earlier_field_of_view_deg), 0.1
+        self.free = np.ones(len(USUAL), bool)
+        if knowns.lens:
+            self.free[[ZOOM, BEND]] = False
+        if knowns.field_of_view_deg:
+            self.usual[ZOOM], self.free[ZOOM] = _to_zoom(knowns.field_of_view_deg), False
+        if knowns.height_m:
+            self.usual[HEIGHT], self.free[HEIGHT] = np.log(knowns.height_m), False
+        if knowns.tilt_deg is not None:
+            self.usual[TILT], self.free[TILT] = np.radians(knowns.tilt_deg), False
+
+    def build(self, values: np.ndarray) -> Camera:
+        lens = self.lens or Lens.from_field_of_view(
+            self.picture_size, _to_degrees(values[ZOOM]), values[BEND]
+        )
+        return Camera.from_mounting(lens, np.exp(values[HEIGHT]), *np.degrees(values[[TILT, ROLL]]))
+
+    def solve(self, start: np.ndarray, free: np.ndarray, slack: float | None, steps: int) -> _Fit:
+        """`slack` loosens the lines, so that they pull from further away; None leaves them out."""
+
+        def fill(part: np.ndarray) -> np.ndarray:
+            values = start.copy()
+            values[free] += part * SPREAD[free].clip(max=0.1)
+            return values
+
+        result = least_squares(
+            lambda part: self._compute_misfit(fill(part), slack),
+            np.zeros(free.sum()),
+            max_nfev=steps,
+            ftol=1e-3,
+        )
+        jacobian = result.jac / SPREAD[free].clip(max=0.1)
+        return _Fit(fill(result.x).clip(LOWEST, HIGHEST), result.cost, jacobian)
+
+    def fit_sizes(self) -> np.ndarray:
+        """The best camera by people's sizes alone, from level to overhead."""
+        free = self.free & ~np.isin(range(len(USUAL)), [SPEED, YAW])
+        fits = []
+        for tilt in np.radians([5, 25, 55, 85]) if free[TILT] else [self.usual[TILT]]:
+            start = self.usual.copy()
+            start[TILT] = tilt
+            fits.append(self.solve(self._match_height(start), free, slack=None, steps=15))
+        return min(fits, key=lambda fit: fit.cost).values
+
+    def fit_at(self, near: np.ndarray, zoom: float) -> _Fit:
+        """The best camera with this field of view."""
+        start, free = near.copy(), self.free.copy()
+        start[ZOOM], free[ZOOM] = zoom, False
+        if free[TILT]:  # keep the horizon where it is in the picture
+            stretch = np.exp(zoom - near[ZOOM])
+            start[TILT] = np.arctan2(np.sin(near[TILT]) * stretch, np.cos(near[TILT]))
+        fit = self.solve(self._match_height(start), free, slack=None, steps=6)
+        if self.lines is None:
+            return fit
+        misfit = compute_line_misfit(self.build(fit.values), self.lines, YAWS, slack=3.0)
+        fit.values[YAW] = YAWS[(misfit**2).sum(1).argmin()]
+        fit = self.solve(fit.values, free, slack=3.0, steps=5)
+        return self.solve(fit.values, free, slack=1.0, steps=6)
+
+    def draw_rivals(self, best: _Fit, trials: list[_Fit]) -> np.ndarray:
+        """Cameras that the evidence allows: around the best, and at other fields of view."""
+        random = np.random.default_rng(0)
+        information = best.jacobian.T @ best.jacobian + np.diag(0.1 / self.spread[self.free] ** 2)
+        fits = [best, *trials]
+        chances = np.exp(min(fit.cost for fit in fits) - np.array([fit.cost for fit in fits]))
+        draws = random.choice([fit.values for fit in fits], 60, p=chances / chances.sum())
+        draws[:, self.free] += random.multivariate_normal(
+            np.zeros(self.free.sum()), np.linalg.inv(information), len(draws), method="cholesky"
+        )
+        return draws.clip(LOWEST, HIGHEST)
+
+    def _match_height(self, values: np.ndarray) -> np.ndarray:
+        """Raises or lowers the camera until the taller people are the right size."""
+        values = values.copy()
+        if self.free[HEIGHT] and len(self.people.whole):
+            sight = compute_sightlines(self.build(values), self.people.whole[:, BOX])
+            for _ in range(3):
+                shortfall = self.people.compute_shortfall(self.build(values), sight)
+                values[HEIGHT] += 0.8 * np.quantile(shortfall, 0.3).clip(-1, 1)
+        return values.clip(LOWEST, HIGHEST)
+
+    def _compute_misfit(self, values: np.ndarray, slack: float | None) -> np.ndarray:
+        camera = self.build(values.clip(LOWEST, HIGHEST))
+        parts = [
+            soften((values - self.usual) / self.spread, 2.0),
+            self.people.compute_misfit(camera, values[WIDTH], values[SPEED]),
+        ]
+        if slack and self.lines is not None:
+            parts.append(compute_line_misfit(camera, self.lines, values[[YAW]], slack)[0])
+        return np.concatenate(parts)
+
+
+def _compare_distances(problem: _Problem, best: np.ndarray, rivals: np.ndarray) -> float:
+    """The median disagreement about one-metre steps from where people were seen."""
+    camera = problem.build(best)
+    feet = camera.to_floor(problem.boxes[:, :2] + problem.boxes[:, 2:] * [0.5, 1])
+    turns = np.arange(len(feet)) * 2.4
+    ends = np.stack([feet, feet + np.column_stack([np.cos(turns), np.sin(turns)])])
+    pixels = camera.to_pixels(np.pad(ends, [(0, 0), (0, 0), (0, 1)]))
+    lengths = [
+        np.linalg.norm(np.subtract(*problem.build(v).to_floor(pixels)), axis=1) for v in rivals
+    ]
+    error = np.median(np.nan_to_num(np.abs(np.log(lengths)), nan=1.0))
+    if not len(problem.people.whole):
+        error = max(error, 0.3)  # widths alone, with no feet to check them
+    unavoidable = np.hypot(SCALE_DOUBT, ZOOM_DOUBT / 2 * problem.free[ZOOM])
+    return float(min(np.hypot(error, unavoidable), 1.0))
+
+
+def _to_zoom(degrees: float) -> float:
+    return float(np.log(np.tan(np.radians(degrees) / 2)))
+
+
+def _to_degrees(zoom: float) -> float:
+    return float(np.degrees(2 * np.arctan(np.exp(zoom))))

@@ -1,0 +1,59 @@
+"""Straight edges in the picture, as a cue to the lens.
+
+In built places most edges are upright or follow one of two level directions at right angles. Only
+the right lens makes them so.
+"""
+
+import cv2
+import numpy as np
+
+from trackers.camera.model import Camera
+from trackers.camera.robust import temper
+
+WORKING_WIDTH = 800
+SHORTEST = 0.03  # of the picture's width
+MOST_LINES = 250
+STRAY = 0.08  # how likely an edge is to follow no direction, against one that fits exactly
+LINES_WORTH = 25
+
+
+def find_lines(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """The ends (n, 2, 2) of the longest straight edges that are not on people."""
+    height, width = image.shape[:2]
+    scale = min(WORKING_WIDTH / max(width, height), 2)
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=method)
+    # Faint joints in a floor are the most telling lines, so raise the local contrast.
+    found = cv2.createLineSegmentDetector().detect(cv2.createCLAHE(3.0, (4, 4)).apply(grey))[0]
+    if found is None:
+        return np.zeros((0, 2, 2))
+    lines = found.reshape(-1, 2, 2).astype(float) / scale
+    middles, lengths = lines.mean(1), np.linalg.norm(lines[:, 1] - lines[:, 0], axis=1)
+    on_person = (np.abs(middles[:, None] - boxes[:, :2] - boxes[:, 2:] / 2) < boxes[:, 2:] / 2).all(
+        2
+    )
+    on_border = (np.abs(middles / (width, height) - 0.5) > 0.475).any(1)
+    rows = np.flatnonzero((lengths > SHORTEST * width) & ~on_person.any(1) & ~on_border)
+    return lines[rows[np.argsort(-lengths[rows])[:MOST_LINES]]]
+
+
+def compute_line_misfit(
+    camera: Camera, lines: np.ndarray, yaws: np.ndarray, slack: float = 1.0
+) -> np.ndarray:
+    """Residuals (yaws, lines) for a building turned by each of `yaws`, in radians."""
+    spans = lines[:, 1] - lines[:, 0]
+    lengths = np.linalg.norm(spans, axis=1)
+    rays = camera.to_rays(lines.mean(1))
+    # The way that a step along x, y and z moves each line's middle in the picture.
+    moved = camera.project_rays(rays + 1e-4 * np.eye(4, 3)[:, None])
+    x, y, up = np.nan_to_num(moved[:3] - moved[3])
+    cos, sin = np.cos(yaws)[:, None, None], np.sin(yaws)[:, None, None]
+    noise = slack * np.hypot(np.radians(0.5), 0.001 * camera.picture_size[0] / lengths)
+    fit = np.zeros((len(yaws), len(lines)))
+    for way in up, cos * x + sin * y, cos * y - sin * x:
+        cross = way[..., 0] * spans[:, 1] - way[..., 1] * spans[:, 0]
+        sine = cross / (lengths * np.hypot(way[..., 0], way[..., 1]) + 1e-12)
+        fit = np.maximum(fit, (1 + (sine / noise) ** 2 / 4) ** -2.5)
+    cost = -2 * np.log((fit + STRAY) / (1 + STRAY))
+    return np.sqrt(cost + 1e-6) * temper(len(lines), LINES_WORTH)

@@ -1,0 +1,258 @@
+"""The stage that puts tracked people on the floor, calibrating the camera if nobody has."""
+
+import logging
+from collections import deque
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from trackers.boxes import Tracks
+from trackers.camera.calibration import (
+    Calibration,
+    calibrate_from_estimate,
+    calibrate_from_settings,
+    find_problem,
+)
+from trackers.camera.estimate import Knowns, estimate_camera
+from trackers.camera.evidence import Evidence
+from trackers.camera.lines import find_lines
+from trackers.camera.model import Camera
+from trackers.camera.placement import Placer
+from trackers.camera.settings import CameraSettings
+from trackers.camera.watch import LONGEST_DOUBT_S, CameraWatch, WatchState
+
+log = logging.getLogger(__name__)
+
+LONGEST_HOLD_S = 120.0
+LONGEST_LIVE_WAIT_S = 15.0
+GOOD_ERROR = 0.075  # a recording stops holding at this distance error,
+GOOD_PEOPLE = 8  # given enough people for their average height to be usual
+POOR_ERROR = 0.10  # a calibration worse than this may be replaced,
+MUCH_BETTER = 0.7  # by one with at most this share of its error
+FIRST_FIT_SAMPLES = 150
+MOST_SAMPLES_BETWEEN_FITS = 20_000
+LOOK_EVERY_S = 20.0
+
+
+@dataclass(frozen=True)
+class Located:
+    """Tracks on the floor. A floor angle is `bearing_deg + handedness * view_deg`."""
+
+    tracks: Tracks
+    positions: np.ndarray  # (n, 2) metres; NaN without a calibration
+    bearing_deg: np.ndarray  # (n,): from each person to the camera
+    handedness: int
+    calibration_id: int | None
+
+
+@dataclass(frozen=True)
+class Move:
+    """A move of the camera that the tracks, which lag behind the pictures, have yet to reach."""
+
+    last_in_place_s: float
+    still_from_s: float
+    evidence: Evidence  # for the view after it
+
+
+@dataclass
+class LocatorState:
+    knowns: Knowns
+    evidence: Evidence
+    calibrations: list[Calibration] = field(default_factory=list)
+    placer: Placer | None = None  # None while no calibration holds
+    problem: str | None = None
+    watch: WatchState = field(default_factory=WatchState)
+    unchecked: deque[Tracks] = field(default_factory=deque)  # waiting for the watch
+    held: deque[Tracks] = field(default_factory=deque)  # waiting for a calibration
+    waiting_since_s: float | None = None
+    next_fit_samples: int = FIRST_FIT_SAMPLES
+    looked_s: float = -np.inf
+    moves: deque[Move] = field(default_factory=deque)
+    still_from_s: float = -np.inf
+    has_moved: bool = False
+
+
+class FloorLocator:
+    """With `hold`, tracks wait for the first calibration; without, they pass with no metres."""
+
+    def __init__(
+        self,
+        settings: CameraSettings,
+        picture_size: tuple[int, int],
+        hold: bool,
+        state: LocatorState | None = None,
+    ) -> None:
+        self.settings = settings = settings.scale_to(picture_size)
+        self.hold = hold
+        knowns = Knowns(
+            settings.person_height_m,
+            settings.intrinsics.to_lens(picture_size) if settings.intrinsics else None,
+            settings.field_of_view_deg,
+            settings.height_m,
+            settings.tilt_deg,
+        )
+        self.state = state or LocatorState(knowns, Evidence(picture_size))
+        if state is None and (given := calibrate_from_settings(settings, picture_size)):
+            self._adopt(given)
+
+    @property
+    def calibrations(self) -> list[Calibration]:
+        return self.state.calibrations
+
+    @property
+    def camera(self) -> Camera | None:
+        return self.state.placer.camera if self.state.placer else None
+
+    @property
+    def problem(self) -> str | None:
+        """Why there are no metres although people were seen, and what to do about it."""
+        return self.state.problem
+
+    def look(self, time_s: float, image: np.ndarray, boxes: np.ndarray) -> None:
+        """Takes each keyframe and its people's boxes, before the tracks of that moment arrive.
+
+        It watches for a moved camera, and notes straight edges while they could help.
+        """
+        state = self.state
+        if CameraWatch(state.watch).update(time_s, image, boxes):
+            self.restart(*state.watch.move)
+        is_due = state.watch.cleared_s == time_s and time_s - state.looked_s >= LOOK_EVERY_S
+        if is_due and (state.moves or self._is_learning()):
+            lines = find_lines(image, boxes)
+            # A blank picture, as when a camera starts, is worth another look soon.
+            state.looked_s = time_s if len(lines) else time_s - LOOK_EVERY_S + 2
+            evidence = state.moves[-1].evidence if state.moves else state.evidence
+            evidence.lines = max(evidence.lines, lines, key=_measure_length)
+
+    def push(self, tracks: Tracks) -> list[Located]:
+        unchecked = self.state.unchecked
+        unchecked.append(tracks)
+        until_s = max(self.state.watch.cleared_s, tracks.time_s - 2 * LONGEST_DOUBT_S)
+        released = []
+        while unchecked and unchecked[0].time_s <= until_s:
+            released += self._take(unchecked.popleft())
+        return released
+
+    def flush(self) -> list[Located]:
+        state = self.state
+        rest, state.unchecked = state.unchecked, deque()
+        if state.watch.changed:  # the camera may just have moved, and we will not learn more
+            return self._decide() + [_without_metres(tracks) for tracks in rest]
+        return [located for tracks in rest for located in self._take(tracks)] + self._decide()
+
+    def restart(self, at_time_s: float, still_from_s: float | None = None) -> None:
+        """The camera moved after `at_time_s`, and was at rest again by `still_from_s`.
+
+        Tracks up to the first time keep the old calibration, however late they arrive, and those
+        between the two get no metres. `look` calls this by itself.
+        """
+        evidence = Evidence(self.state.evidence.picture_size)
+        self.state.moves.append(Move(at_time_s, still_from_s or at_time_s, evidence))
+        self.state.looked_s = -np.inf
+
+    def _take(self, tracks: Tracks) -> list[Located]:
+        state = self.state
+        released = []
+        while state.moves and tracks.time_s > state.moves[0].last_in_place_s:
+            released += self._decide()
+            self._start_again(state.moves.popleft())
+        if tracks.time_s < state.still_from_s:
+            return [*released, _without_metres(tracks)]
+        if state.waiting_since_s is None and len(tracks):
+            state.waiting_since_s = tracks.time_s
+        if self._is_learning():
+            state.evidence.add(tracks)
+            self._learn(tracks.time_s)
+        state.held.append(tracks)
+        is_waiting = state.placer is None and state.problem is None and self.hold
+        if is_waiting and state.waiting_since_s is not None:
+            return released
+        return released + self._release()
+
+    def _decide(self) -> list[Located]:
+        if self.state.held:
+            self._fit(must_decide=True)
+        return self._release()
+
+    def _start_again(self, move: Move) -> None:
+        state = self.state
+        state.knowns = replace(state.knowns, height_m=None, tilt_deg=None)
+        if state.placer:
+            log.warning(
+                "The camera moved at about %.0f s, so its calibration no longer holds. It will "
+                "calibrate itself again from the people it sees.",
+                move.last_in_place_s,
+            )
+            state.knowns = replace(
+                state.knowns, earlier_field_of_view_deg=state.placer.camera.lens.field_of_view_deg
+            )
+            if self.calibrations[-1].method != "people":
+                height_m = state.placer.measure_usual_height()
+                state.knowns = replace(state.knowns, person_height_m=height_m)
+        state.evidence, state.still_from_s = move.evidence, move.still_from_s
+        state.placer = state.problem = state.waiting_since_s = None
+        state.next_fit_samples, state.has_moved = FIRST_FIT_SAMPLES, True
+
+    def _is_learning(self) -> bool:
+        if self.state.placer is None:
+            return True
+        current = self.calibrations[-1]
+        return current.method == "people" and (current.distance_error or 0) > POOR_ERROR
+
+    def _learn(self, time_s: float) -> None:
+        state = self.state
+        if state.waiting_since_s is None:
+            return
+        patience_s = LONGEST_HOLD_S if self.hold else LONGEST_LIVE_WAIT_S
+        is_undecided = state.placer is None and state.problem is None
+        is_overdue = is_undecided and time_s - state.waiting_since_s >= patience_s
+        if is_overdue or state.evidence.total >= state.next_fit_samples:
+            self._fit(must_decide=is_overdue or not is_undecided)
+
+    def _fit(self, must_decide: bool) -> None:
+        state = self.state
+        total = state.evidence.total
+        if not total:
+            state.waiting_since_s = None  # nobody usable came, so wait afresh for the next person
+            return
+        state.next_fit_samples = total + int(np.clip(total, 20, MOST_SAMPLES_BETWEEN_FITS))
+        estimate = estimate_camera(state.evidence, state.knowns)
+        is_good = estimate.distance_error <= GOOD_ERROR and estimate.people >= GOOD_PEOPLE
+        if not (must_decide or is_good):
+            return
+        if problem := find_problem(estimate, state.knowns):
+            if state.placer is None and state.problem is None:
+                state.problem = problem
+                log.warning("%s", problem)
+            return
+        error_now = self.calibrations[-1].distance_error if state.placer else None
+        if error_now is None or estimate.distance_error <= MUCH_BETTER * error_now:
+            number = len(self.calibrations) + 1
+            self._adopt(calibrate_from_estimate(number, estimate, state.knowns, state.has_moved))
+
+    def _adopt(self, calibration: Calibration) -> None:
+        state = self.state
+        state.calibrations.append(calibration)
+        state.placer, state.problem = Placer(calibration.camera, state.knowns.person_height_m), None
+        log.info("Calibration %d: %s", calibration.id, calibration.summary)
+
+    def _release(self) -> list[Located]:
+        released = [self._locate(tracks) for tracks in self.state.held]
+        self.state.held.clear()
+        return released
+
+    def _locate(self, tracks: Tracks) -> Located:
+        placer = self.state.placer
+        if placer is None:
+            return _without_metres(tracks)
+        positions, camera = placer.place(tracks), placer.camera
+        bearing_deg = camera.compute_bearing(positions)
+        return Located(tracks, positions, bearing_deg, camera.handedness, self.calibrations[-1].id)
+
+
+def _without_metres(tracks: Tracks) -> Located:
+    return Located(tracks, np.full((len(tracks), 2), np.nan), np.full(len(tracks), np.nan), 1, None)
+
+
+def _measure_length(lines: np.ndarray) -> float:
+    return float(np.linalg.norm(lines[:, 1] - lines[:, 0], axis=1).sum())
