@@ -18,6 +18,7 @@ SEPARATORS = ",;\t"
 HEADER_WITHIN_LINES = 50
 BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "null", "NULL", "None"]
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+ISO_TIME = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+][\d:]+)?$"
 THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
 Cells = dict[str, pa.ChunkedArray]  # each column as text
@@ -28,7 +29,8 @@ class Column:
     """A column to read. Case, spaces and punctuation in its heading do not matter."""
 
     name: str
-    kind: Literal["number", "integer", "text"] = "number"
+    # A time is seconds or ISO 8601: Unix time if that has a zone, else from its first midnight.
+    kind: Literal["number", "integer", "text", "time"] = "number"
     required: bool = True  # an optional column with no values counts as absent
     allow_blank: bool = False  # as NaN for a number and "" for text; never for an integer
     aliases: tuple[str, ...] = ()
@@ -212,7 +214,7 @@ def _convert(
         cells[name] = pc.utf8_trim(cells[name].fill_null(""), ' \t\xa0"')
         used |= pc.not_equal(cells[name], "").to_numpy()
     table = Table(path, {}, lines[used])
-    numbers = [cells[c.name] for c in columns if c.name in cells and c.kind == "number"]
+    numbers = [cells[c.name] for c in columns if c.name in cells and c.kind in ("number", "time")]
     decimal_comma = separator == ";" or any(map(_proves_decimal_comma, numbers))
     for column in (column for column in columns if column.name in cells):
         text = cells.pop(column.name).filter(used)
@@ -223,6 +225,8 @@ def _convert(
             _refuse(table, column, text, blank, "is missing; fill it in or delete the row")
         if column.kind == "text":
             table.columns[column.name] = _share_strings(text)
+        elif column.kind == "time" and pc.any(pc.match_substring(text[:1], ":")).as_py():
+            table.columns[column.name] = _to_seconds(table, column, text)
         else:
             text = pc.if_else(blank, None, text)
             table.columns[column.name] = _to_numbers(table, column, text, decimal_comma)
@@ -263,11 +267,23 @@ def _to_numbers(
         _refuse(table, column, text, wrong, "is not a number")
         raise
     _refuse(table, column, text, pa.array(np.isinf(values)), "is not a finite number")
-    if column.kind == "number":
+    if column.kind != "integer":
         return values
     inexact = (values != np.round(values)) | (np.abs(values) > 2**53)
     _refuse(table, column, text, pa.array(inexact), "is not a whole number of at most 15 digits")
     return values.astype(np.int64)
+
+
+def _to_seconds(table: Table, column: Column, text: pa.ChunkedArray) -> np.ndarray:
+    wrong = pc.invert(pc.match_substring_regex(text, ISO_TIME))
+    _refuse(table, column, text, wrong, "is neither seconds nor like 2025-03-01T14:05:00.5Z")
+    zoned = re.search(r":.*[-+Z]", text[0].as_py())
+    try:
+        moments = text.cast(pa.timestamp("ns", "UTC" if zoned else None)).cast(pa.int64())
+    except pa.ArrowInvalid as error:
+        raise ValueError(f"{table.path}: {column.name} cannot be read. {error}") from None
+    seconds = moments.to_numpy() // 1000 / 1e6
+    return seconds if zoned else (seconds - seconds.min() // 86400 * 86400).round(6)
 
 
 def _refuse(

@@ -1,0 +1,92 @@
+"""The learned chance that two neighbours are in one group (trained by training/affinity)."""
+
+import functools
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from fformation.grouping.cues import both_ways, to_unit
+
+WEIGHTS = Path(__file__).with_name("affinity.npz")
+
+Layers = list[np.ndarray]  # each (inputs + 1, outputs); the last row is the bias
+
+
+@dataclass(frozen=True)
+class Affinity:
+    """Two small networks: one judges each pair alone, the next sees whom else the two are with."""
+
+    alone: Layers
+    in_company: Layers
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as arrays:
+            alone, in_company = (
+                [arrays[name] for name in sorted(arrays) if name.startswith(network)]
+                for network in ("alone", "in_company")
+            )
+        return cls(alone, in_company)
+
+    def save(self, path: Path) -> None:
+        named = {f"{key}_{i}": w for key, ws in vars(self).items() for i, w in enumerate(ws)}
+        np.savez(path, **named)
+
+    def predict(
+        self, cues: np.ndarray, pairs: np.ndarray, positions: np.ndarray, facing: np.ndarray
+    ) -> np.ndarray:
+        company = describe_company(judge(self.alone, cues), pairs, positions, facing)
+        return judge(self.in_company, np.hstack([cues, company]))
+
+
+@functools.cache
+def load_shipped() -> Affinity:
+    return Affinity.load(WEIGHTS)
+
+
+def compute_checksum() -> str:
+    return hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()
+
+
+def judge(layers: Layers, cues: np.ndarray) -> np.ndarray:
+    """The chance for each pair, from its cues both ways round."""
+    values = cues
+    for layer in layers[:-1]:
+        values = np.maximum(values @ layer[:-1] + layer[-1], 0)
+    logits = values @ layers[-1][:-1] + layers[-1][-1]
+    return expit(logits.reshape(2, -1).mean(axis=0, dtype=float))
+
+
+def describe_company(
+    chances: np.ndarray, pairs: np.ndarray, positions: np.ndarray, facing: np.ndarray
+) -> np.ndarray:
+    """Cues (2e, cues) on how each partner would fit among the other's likely companions."""
+    own, partner, count = pairs.T, pairs.T[::-1], len(positions)
+    links = sparse.csr_array((np.tile(chances, 2), (own.ravel(), partner.ravel())), (count, count))
+    common = (links @ links)[own[0], own[1]]
+    gap = positions[partner] - positions[own]
+
+    def sum_over_others(values: np.ndarray) -> np.ndarray:
+        weighted = chances * values
+        return np.bincount(own.ravel(), weighted.ravel(), count)[own] - weighted
+
+    companions = np.maximum(sum_over_others(np.ones(own.shape)), 0)
+    size = 1 + companions
+    middle = (sum_over_others(gap.real) + 1j * sum_over_others(gap.imag)) / size
+    radius = np.sqrt(np.maximum(sum_over_others(np.abs(gap) ** 2) / size - np.abs(middle) ** 2, 0))
+    cues = both_ways(
+        [chances, np.log1p(common)],
+        [
+            np.log1p(companions),
+            (common + 0.1) / (companions + 0.2),
+            radius,
+            np.abs(gap - middle) - radius,  # how far outside their ring the partner stands
+            (facing[partner] * np.conj(to_unit(middle - gap))).real,
+        ],
+    )
+    return cues.T.astype(np.float32)

@@ -1,0 +1,175 @@
+"""What is measured about each pair of neighbours.
+
+No cue changes when the floor is turned, shifted or mirrored. Cues come in two halves: the first
+row of pairs as (i, j), the second as (j, i).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from fformation.grouping.motion import Motion, estimate_motion
+from fformation.grouping.timeline import Window
+
+STRIDE_M = 0.6  # D: from a person to the centre of their shared space
+REACH_M = 3.2
+NEIGHBOURS = 12
+FAR_M = 4.0  # greater distances say no more than this one
+HEAD_AGREEMENT = 0.75  # the expected cosine between head and body
+BODY_RADIUS_M = 0.3
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One tick's people, and the cues of the pairs that are near enough to matter."""
+
+    positions: np.ndarray
+    facing: np.ndarray
+    motion: Motion
+    pairs: np.ndarray  # (e, 2) rows, the lesser first
+    cues: np.ndarray  # (2e, cues)
+
+    @property
+    def votes(self) -> np.ndarray:
+        return self.positions + STRIDE_M * self.facing
+
+
+def describe_scene(window: Window) -> Scene:
+    motion = estimate_motion(window)
+    # A walker faces the way, not the company, and so is judged by motion alone.
+    standing = np.clip((0.7 - motion.speed) / 0.3, 0, 1)
+    heads = window.heads * standing
+    facing = _blend_facing(window.bodies * standing, heads)
+    positions = window.positions[window.now]
+    neighbours, distances = _find_neighbours(positions)
+    pairs = _list_pairs(neighbours, distances)
+    cues = np.concatenate(
+        [
+            _describe_poses(window, facing, heads, pairs),
+            _describe_motion(positions, motion, pairs),
+            _describe_crowd(positions, facing[window.now], neighbours, distances, pairs),
+        ]
+    )
+    return Scene(positions, facing[window.now], motion, pairs, cues.T.astype(np.float32))
+
+
+def both_ways(mutual: list[np.ndarray], own: list[np.ndarray]) -> np.ndarray:
+    """Stacks cues of the pair (e,) and cues of each partner (2, e) as (cues, 2e)."""
+    partners = np.stack(own)
+    ways = [np.concatenate([mutual, partners[:, way], partners[:, 1 - way]]) for way in (0, 1)]
+    return np.concatenate(ways, axis=1)
+
+
+def to_unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (np.abs(vectors) + 1e-6)
+
+
+def _blend_facing(bodies: np.ndarray, heads: np.ndarray) -> np.ndarray:
+    """The expected direction of the body, which leans on the head where it is unsure."""
+    parts = np.stack([bodies, HEAD_AGREEMENT * heads])
+    weights = np.abs(parts) / (1.05 - np.abs(parts))
+    return (weights * parts).sum(axis=0) / (weights.sum(axis=0) + 1e-9)
+
+
+def _find_neighbours(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and distances (n, k) of those nearest; an empty place is oneself, infinitely far."""
+    points = np.column_stack([positions.real, positions.imag])
+    distances, rows = KDTree(points).query(points, NEIGHBOURS + 2, distance_upper_bound=REACH_M)
+    own = np.arange(len(points))[:, None]
+    # Dropping all who tie for the last place keeps the order of people from mattering.
+    kept = (distances < np.minimum(distances[:, -1:], REACH_M) - 1e-6) & (rows != own)
+    return np.where(kept, rows, own), np.where(kept, distances, np.inf)
+
+
+def _list_pairs(neighbours: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    first, place = np.nonzero(np.isfinite(distances))
+    second, count = neighbours[first, place], len(neighbours)
+    keys = np.unique(np.minimum(first, second) * count + np.maximum(first, second))
+    return np.column_stack(np.divmod(keys, count))
+
+
+def _describe_poses(
+    window: Window, facing: np.ndarray, heads: np.ndarray, pairs: np.ndarray
+) -> np.ndarray:
+    """Distance and mutual facing, averaged over the moment, its surroundings, past and future."""
+    first, second = pairs.T
+    offsets = window.offsets_s
+    lasting = np.exp(-np.abs(offsets) / 8)
+    kernels = np.stack(
+        [
+            np.exp(-0.5 * (offsets / 0.5) ** 2),
+            np.exp(-np.abs(offsets) / 2.5),
+            lasting * (offsets <= 0),
+            lasting * (offsets >= 0),
+        ]
+    )
+    together = (window.present[:, first] & window.present[:, second]).astype(float)
+    totals = kernels @ together
+
+    def average(values: np.ndarray) -> np.ndarray:
+        return kernels @ (values * together) / totals
+
+    gap = window.positions[:, second] - window.positions[:, first]
+    distance = np.abs(gap)
+    towards = np.conj(gap) / (distance + 1e-6)
+    # The real part looks at the partner; the imaginary part looks past them.
+    aim = np.stack([average(facing[:, first] * towards), average(-facing[:, second] * towards)], 1)
+    gaze = np.stack([average(heads[:, first] * towards), average(-heads[:, second] * towards)], 1)
+    turn = facing[:, second] - facing[:, first]
+    mean_gap, mean_turn = average(gap), average(turn)[0]
+    drift = np.sqrt(np.maximum(average(distance**2) - np.abs(mean_gap) ** 2, 0))
+    seen_s = (totals[2:] - 1) * min(window.step_s, 5)
+    certainty = [np.abs(part[window.now])[pairs.T] for part in (facing, heads)]
+    return both_ways(
+        [
+            *np.log(0.3 + average(np.minimum(distance, FAR_M))),
+            *np.log(0.3 + average(np.minimum(np.abs(gap + STRIDE_M * turn), FAR_M))),
+            *(np.log(0.3 + np.abs(mean_gap[0] + stride * mean_turn)) for stride in (0.3, 1.0)),
+            *np.log(0.15 + np.minimum(drift[1:], FAR_M)),
+            *np.minimum(seen_s, 4),
+            *(aim[:2, 0].imag * aim[:2, 1].imag),
+        ],
+        [*aim.real, np.abs(aim[0].imag), *gaze[:2].real, *certainty],
+    )
+
+
+def _describe_motion(positions: np.ndarray, motion: Motion, pairs: np.ndarray) -> np.ndarray:
+    first, second = motion.velocity[pairs.T]
+    shared = (first + second) / 2
+    heading = shared / np.maximum(np.abs(shared), 0.4)
+    offset = (positions[pairs[:, 1]] - positions[pairs[:, 0]]) * np.conj(heading)
+    return both_ways(
+        [
+            np.log(0.15 + np.minimum(np.abs(first - second), 3)),
+            np.minimum(np.abs(shared), 1.5),
+            np.abs(offset.real),  # one behind the other
+            np.abs(offset.imag),  # abreast
+        ],
+        [np.minimum(speed, 1)[pairs.T] for speed in (motion.speed_before, motion.speed_after)],
+    )
+
+
+def _describe_crowd(
+    positions: np.ndarray,
+    facing: np.ndarray,
+    neighbours: np.ndarray,
+    distances: np.ndarray,
+    pairs: np.ndarray,
+) -> np.ndarray:
+    """Who else stands between the two or in their shared space, and how dense it is around."""
+    own, partner = pairs.T, pairs.T[::-1]
+    others = neighbours[own]  # (2, e, k)
+    third = np.isfinite(distances[own]) & (others != partner[..., None])
+    gap = (positions[partner] - positions[own])[..., None]
+    seen = (positions[others] - positions[own][..., None]) * np.conj(to_unit(gap))
+    inside = np.clip(np.minimum(seen.real, np.abs(gap) - seen.real) / BODY_RADIUS_M, 0, 1)
+    blocked = (third * inside * np.exp(-0.5 * (seen.imag / BODY_RADIUS_M) ** 2)).max(axis=2)
+    space = (positions + STRIDE_M * facing)[own].mean(axis=0)[:, None]
+    clearance = np.where(third, np.abs(positions[others] - space), np.inf).min(axis=(0, 2))
+    nearest = np.where(third, distances[own], np.inf).min(axis=2)
+    density = np.exp(-0.5 * (distances / 1.2) ** 2).sum(axis=1)
+    return both_ways(
+        [blocked.max(axis=0), np.minimum(clearance, 1.5)],
+        [np.minimum(nearest, 2), np.log1p(np.minimum(density, 6))[own]],
+    )

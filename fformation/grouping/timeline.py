@@ -1,0 +1,130 @@
+"""Averages frames of any rate into ticks, and shows each tick among those around it.
+
+Points and directions on the floor are complex numbers, x + iy. A direction's length is its
+certainty, so an unknown one is 0.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fformation.people import People
+
+TICK_S = 1 / 3
+HORIZON_S = 15.5  # how far a tick looks back and, lag permitting, ahead
+ROUNDING_S = 1e-4
+
+
+@dataclass(frozen=True)
+class Tick:
+    """Everyone with a position during one tick, by rising id."""
+
+    time_s: float
+    ids: np.ndarray
+    poses: np.ndarray  # (n, 3): position, body direction, head direction
+    frames: Sequence[People]  # emptied once the tick has been handed on
+
+    @property
+    def start_s(self) -> float:
+        return self.frames[0].time_s
+
+
+@dataclass(frozen=True)
+class Window:
+    """One tick's people through the ticks around it, as arrays of (ticks, people)."""
+
+    offsets_s: np.ndarray  # (ticks,)
+    now: int  # the row of the tick itself
+    present: np.ndarray
+    positions: np.ndarray
+    bodies: np.ndarray
+    heads: np.ndarray
+
+    @property
+    def step_s(self) -> float:
+        """The usual time between ticks; infinite for a lone snapshot."""
+        return float(np.median(np.diff(self.offsets_s))) if len(self.offsets_s) > 1 else np.inf
+
+
+@dataclass
+class Timeline:
+    past: deque[Tick] = field(default_factory=deque)
+    waiting: deque[Tick] = field(default_factory=deque)
+    gathering: list[People] = field(default_factory=list)  # the frames of the newest tick
+
+    def push(self, people: People, look_ahead_s: float) -> Iterator[tuple[Tick, list[Tick]]]:
+        """Yields each tick that has now waited long enough, with the ticks around it."""
+        if self.gathering and people.time_s - self.gathering[0].time_s >= TICK_S - ROUNDING_S:
+            self._close_tick()
+        self.gathering.append(people)
+        while self.waiting and people.time_s - self.waiting[0].start_s >= look_ahead_s - ROUNDING_S:
+            yield self._hand_on()
+
+    def flush(self) -> Iterator[tuple[Tick, list[Tick]]]:
+        if self.gathering:
+            self._close_tick()
+        while self.waiting:
+            yield self._hand_on()
+        self.past.clear()
+
+    def _close_tick(self) -> None:
+        self.waiting.append(average_frames(self.gathering))
+        self.gathering = []
+
+    def _hand_on(self) -> tuple[Tick, list[Tick]]:
+        tick = self.waiting.popleft()
+        while self.past and tick.time_s - self.past[0].time_s > HORIZON_S:
+            self.past.popleft()
+        ahead = [*self.waiting, *([average_frames(self.gathering)] if self.gathering else [])]
+        around = [*self.past, tick, *(t for t in ahead if t.time_s - tick.time_s <= HORIZON_S)]
+        self.past.append(Tick(tick.time_s, tick.ids, tick.poses, ()))
+        return tick, around
+
+
+def average_frames(frames: Sequence[People]) -> Tick:
+    def join(column: str) -> np.ndarray:
+        return np.concatenate([getattr(frame, column) for frame in frames])
+
+    points = join("positions").reshape(-1, 2)
+    placed = np.isfinite(points).all(axis=1)
+    ids, rows = np.unique(join("ids")[placed], return_inverse=True)
+    poses = np.zeros((len(ids), 3), complex)
+    for place, values in enumerate(
+        [
+            points[placed, 0] + 1j * points[placed, 1].astype(float),
+            _to_direction(join("body_deg")[placed], join("body_confidence")[placed]),
+            _to_direction(join("head_deg")[placed], join("head_confidence")[placed]),
+        ]
+    ):
+        known = np.isfinite(values)
+        np.add.at(poses[:, place], rows[known], values[known])
+        poses[:, place] /= np.maximum(np.bincount(rows[known], minlength=len(ids)), 1)
+    return Tick(sum(frame.time_s for frame in frames) / len(frames), ids, poses, frames)
+
+
+def make_window(tick: Tick, around: Sequence[Tick]) -> Window:
+    """`tick` holds at least one person."""
+    now = next(row for row, other in enumerate(around) if other is tick)
+    rows = np.repeat(np.arange(len(around)), [len(other.ids) for other in around])
+    columns, found = find_ids(tick.ids, np.concatenate([other.ids for other in around]))
+    cells = rows[found], columns[found]
+    present = np.zeros((len(around), len(tick.ids)), bool)
+    present[cells] = True
+    poses = np.zeros((3, *present.shape), complex)
+    poses[:, *cells] = np.concatenate([other.poses for other in around])[found].T
+    offsets = np.array([0.0 if other is tick else other.time_s - tick.time_s for other in around])
+    return Window(offsets, now, present, *poses)
+
+
+def find_ids(sorted_ids: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The row of each wanted id, and whether it is there at all."""
+    rows = np.searchsorted(sorted_ids, wanted)
+    found = rows < len(sorted_ids)
+    found[found] = sorted_ids[rows[found]] == wanted[found]
+    return rows, found
+
+
+def _to_direction(degrees: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    return np.clip(confidence, 0, 1) * np.exp(1j * np.radians(degrees.astype(float)))
