@@ -12,7 +12,7 @@ from analytics.render.overlay import blur_people, draw_overlay
 from analytics.render.plan import FloorPlan
 from analytics.store.info import SourceInfo
 from analytics.store.schema import BOX_COLUMNS
-from trackers.camera.model import Camera
+from trackers.camera import Calibration
 
 LOWEST_PX, HIGHEST_PX, WIDEST_PX = 576, 720, 1280
 PLAN_WIDTH_PX = 520
@@ -24,9 +24,8 @@ class Canvas:
         self, source: SourceInfo, positions: np.ndarray, with_picture: bool, blur: bool
     ) -> None:
         self._source, self._positions, self._blur = source, positions, blur
-        self._cameras = {
-            calibration["id"]: Camera.model_validate(calibration["camera"])
-            for calibration in source.calibrations
+        self._calibrations: dict[int | None, Calibration] = {
+            stored["id"]: Calibration.model_validate(stored) for stored in source.calibrations
         }
         self._plan: tuple[int | None, FloorPlan] | None = None
         self._picture_size, self._plan_size = (0, 0), PLAN_ALONE
@@ -46,9 +45,12 @@ class Canvas:
         return picture
 
     def draw(self, moment: Moment, marks: Marks, prepared: np.ndarray | None) -> np.ndarray:
-        camera = self._cameras.get(moment.calibration_id)
+        calibration = self._calibrations.get(moment.calibration_id)
+        camera = calibration.camera if calibration else None
         if self._plan is None or self._plan[0] != moment.calibration_id:
-            plan = FloorPlan(self._plan_size, self._positions, camera, self._source.zones)
+            # Once the camera has moved, the floor has another origin than the zones were drawn in.
+            zones = {} if calibration and calibration.after_move else self._source.zones
+            plan = FloorPlan(self._plan_size, self._positions, camera, zones)
             self._plan = moment.calibration_id, plan
         frame = np.empty((self.size[1], self.size[0], 3), np.uint8)
         width, height = self._picture_size

@@ -22,6 +22,7 @@ class Pose:
     body_deg: float = 0.0
     head_deg: float = 0.0  # on the floor, like the body's
     nod_deg: float = 0.0  # looking down
+    lean_deg: float = 0.0  # forward, from the hips
     stride: float = 0.0  # from 0, standing, to 1, walking
     phase: float = 0.0  # of the walk, in radians; a full turn is two steps
     gesture: tuple[float, float] = (0.0, 0.0)  # how far each forearm is raised, from 0 to 1
@@ -42,7 +43,7 @@ def pose_figure(look: Look, pose: Pose) -> Figure:
     legs, foot_pitch = _place_legs(pose)
     hips = np.array([0, 0, ANKLE_M - legs[:, 2, 2].min()])
     legs += hips
-    lean = rotation(pitch=0.05 * pose.stride + 0.08 * pose.seated)
+    lean = rotation(pitch=np.radians(pose.lean_deg) + 0.05 * pose.stride + 0.08 * pose.seated)
     arms = _place_arms(look, pose) @ lean + hips
     neck = np.array([0.005, 0, 0.59]) @ lean + hips
     turn = rotation(np.radians(pose.head_deg - pose.body_deg), np.radians(pose.nod_deg))

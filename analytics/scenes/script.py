@@ -112,13 +112,15 @@ class Actor:
         if stay and stay.circle:
             talking = min(time_s - stay.start_s, stay.end_s - time_s, 1)
         left, right = talking * np.clip(1.5 * np.sin([0.6 * rhythm, rhythm]) - 0.4, 0, 0.85)
+        fidget = 0.06 * (1 + np.sin(1.7 * rhythm))
         return Pose(
             position=(x, y),
             body_deg=body_deg % 360,
             head_deg=(body_deg + turn_deg) % 360,
-            nod_deg=2 + 4 * talking * np.sin(3 * rhythm),
+            nod_deg=2 + (2 + 3 * talking) * np.sin(3 * rhythm),
+            lean_deg=1.8 * np.sin(1.3 * rhythm),
             stride=min(speed_m_s / 1.1, 1),
             phase=np.pi * walked_m / (STEP_HEIGHTS * self.look.height_m),
-            gesture=(left, right),
+            gesture=(left + fidget, right + 0.12 - fidget),
             seated=bool(stay and stay.seated),
         )
