@@ -7,11 +7,13 @@ from analytics.queries.catalog import QUERIES
 from analytics.queries.episodes import compute_episodes, compute_memberships
 from analytics.queries.network import compute_network
 from analytics.queries.pairs import compute_pairs
-from analytics.queries.people import compute_coverage, compute_people, compute_totals, compute_zones
+from analytics.queries.people import compute_coverage, compute_people, compute_totals
 from analytics.queries.show import print_episodes
 from analytics.queries.sql import run_sql
+from analytics.queries.stops import compute_paths, compute_stops
 from analytics.queries.study import Study
 from analytics.queries.timeline import compute_comparison, compute_timeline
+from analytics.queries.zones import compute_zones
 
 __all__ = [
     "QUERIES",
@@ -22,7 +24,9 @@ __all__ = [
     "compute_memberships",
     "compute_network",
     "compute_pairs",
+    "compute_paths",
     "compute_people",
+    "compute_stops",
     "compute_timeline",
     "compute_totals",
     "compute_zones",

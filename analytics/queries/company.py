@@ -1,23 +1,40 @@
 """The spans that every query is built on: who was seen, and who was with whom."""
 
 from analytics.queries.filters import parse_sizes
-from analytics.queries.floor import is_in_zones
+from analytics.queries.floor import is_marked, mark_zones
 from analytics.queries.names import tracks
 from analytics.queries.spans import find_spans, join_spans
 from analytics.queries.study import Study, quote, working_table
 
 
 @working_table
-def sightings(study: Study) -> str:
-    """Spans over which a track is there, and stays `placed` on the floor or `inside` the zones."""
+def person_spans(study: Study) -> str:
+    """Spans over which a track is there, in the same zones, and `placed` on the floor or not."""
     return find_spans(
         study,
         "people",
-        ["person_id", "placed", "inside"],
-        lambda source: (
-            f"person_id, x_m IS NOT NULL AS placed, {is_in_zones(study, source)} AS inside"
-        ),
+        ["person_id", "placed", "zones"],
+        lambda s: f"person_id, x_m IS NOT NULL AS placed, {mark_zones(study, s)} AS zones",
     )
+
+
+@working_table
+def group_spans(study: Study) -> str:
+    return find_spans(
+        study,
+        "groups",
+        ["group_id", "kind", "members", "zones"],
+        lambda s: f"group_id, kind, members, x_m, y_m, {mark_zones(study, s)} AS zones",
+        means=["x_m", "y_m"],
+    )
+
+
+@working_table
+def sightings(study: Study) -> str:
+    """The spans of tracks within the zone and person filters."""
+    return f"""
+        FROM {person_spans(study)} JOIN {checked_tracks(study)} USING (src, person_id)
+        WHERE chosen AND {is_marked(study, "zones")}"""
 
 
 def checked_tracks(study: Study) -> str:
@@ -29,7 +46,7 @@ def checked_tracks(study: Study) -> str:
 def _checked_tracks(study: Study) -> str:
     clashes = study.fetch(f"""
         SELECT person, lag(person_id) OVER w AS other, person_id, first_frame, source
-        FROM {sightings(study)} JOIN {tracks(study)} USING (src, person_id)
+        FROM {person_spans(study)} JOIN {tracks(study)} USING (src, person_id)
         JOIN work.sources USING (src)
         WINDOW w AS (PARTITION BY src, who ORDER BY first_tick, person_id)
         QUALIFY first_tick <= lag(last_tick) OVER w
@@ -48,18 +65,11 @@ def pieces(study: Study) -> str:
     """Spans over which a group has the same members. `chosen` ones pass the group filters."""
     filters = study.filters
     smallest, largest = parse_sizes("2+" if filters.size is None else filters.size)
-    spans = find_spans(
-        study,
-        "groups",
-        ["group_id", "kind", "members", "inside"],
-        lambda source: f"group_id, kind, members, x_m, y_m, {is_in_zones(study, source)} AS inside",
-        means=["x_m", "y_m"],
-    )
     return f"""
         SELECT row_number() OVER (ORDER BY first_tick, group_id) AS piece, *, len(members) AS size,
-               inside AND size BETWEEN {smallest} AND {largest}
+               {is_marked(study, "zones")} AND size BETWEEN {smallest} AND {largest}
                    AND {quote(filters.kind)} IN (kind, 'all') AS chosen
-        FROM ({spans})"""
+        FROM {group_spans(study)}"""
 
 
 @working_table
@@ -100,7 +110,7 @@ def activity(study: Study) -> str:
     return f"""
         WITH spans AS (
             SELECT src, stretch, who, start_s, end_s, if(placed, 'placed', 'unplaced') AS what
-            FROM {sightings(study)} JOIN {checked_tracks(study)} USING (src, person_id) WHERE inside
+            FROM {sightings(study)}
             UNION ALL
             SELECT src, stretch, unnest([who_a, who_b]), start_s, end_s, 'meeting'
             FROM {meetings(study)}

@@ -120,9 +120,9 @@ def memberships(study: Study) -> str:
 @working_table
 def shapes(study: Study) -> str:
     """The shape that an episode had for longest while it had its usual size."""
-    facings = ["SELECT 0 AS src, 0 AS frame, 0 AS group_id, 0.0::FLOAT AS angle WHERE false"] + [
-        f"""SELECT {source.src}, frame, group_id, coalesce(body_deg, head_deg)
-            FROM {select_near(study, source, "people")}"""
+    facings = ["SELECT *, 0.0::FLOAT AS angle FROM samples WHERE false"] + [
+        f"""SELECT s.*, coalesce(body_deg, head_deg) FROM {select_near(study, source, "people")}
+            JOIN (FROM samples WHERE src = {source.src}) s USING (frame, group_id)"""
         for source in study.sources
     ]
     return f"""
@@ -138,8 +138,7 @@ def shapes(study: Study) -> str:
         ), agreements AS (
             SELECT episode, frame, size, weight,
                    sqrt(avg(cos(radians(angle))) ** 2 + avg(sin(radians(angle))) ** 2) AS agreement
-            FROM ({" UNION ALL ".join(facings)}) JOIN samples USING (src, frame, group_id)
-            GROUP BY ALL HAVING count(angle) >= 2
+            FROM ({" UNION ALL ".join(facings)}) GROUP BY ALL HAVING count(angle) >= 2
         ), votes AS (
             SELECT episode, sum(weight) AS weight,
                    CASE WHEN agreement > {_PARALLEL} THEN 'side by side'

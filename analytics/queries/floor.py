@@ -5,6 +5,8 @@ from pathlib import Path
 
 from analytics.queries.study import Source, Study
 
+ZONES_PER_SCAN = 60  # that can be told apart by the bits of one integer
+
 Polygon = list[tuple[float, float]]
 
 
@@ -19,7 +21,7 @@ def list_zones(study: Study, source: Source) -> dict[str, Polygon]:
 
 
 def list_zone_names(study: Study) -> list[str]:
-    return list(dict.fromkeys(name for s in study.sources for name in list_zones(study, s)))
+    return list(dict.fromkeys(name for s in study.known_sources for name in list_zones(study, s)))
 
 
 def find_zone_calibration(study: Study, source: Source) -> int | None:
@@ -27,8 +29,8 @@ def find_zone_calibration(study: Study, source: Source) -> int | None:
     if study.filters.calibration is not None:
         return study.filters.calibration
     ids = study.fetch(f"""
-        SELECT DISTINCT calibration_id FROM {source.rows("frames")}
-        WHERE calibration_id IS NOT NULL ORDER BY ALL""")[0].to_pylist()
+        SELECT calibration_id FROM {source.rows("frames")}
+        WHERE calibration_id IS NOT NULL LIMIT 1""")[0].to_pylist()
     return ids[0] if ids else None
 
 
@@ -42,10 +44,29 @@ def warn_of_other_calibrations(study: Study) -> None:
             )
 
 
-def is_in_zones(study: Study, source: Source | None) -> str:
-    """An SQL condition on `x_m`, `y_m` and `calibration_id`: in any of the chosen zones."""
-    if not study.filters.zone or source is None:
-        return "true"
+def mark_zones(study: Study, source: Source | None) -> str:
+    """SQL on `x_m`, `y_m` and `calibration_id`: a bit for each chosen zone that holds the point."""
+    bits = _list_zone_bits(study)
+    zones = list_zones(study, source) if source and bits else {}
+    marks = [
+        f"if({is_inside(study, source, zones[name])}, {bit}, 0)"
+        for name, bit in bits.items()
+        if source and name in zones
+    ]
+    return "(" + " | ".join(["0::BIGINT", *marks]) + ")"
+
+
+def is_marked(study: Study, marks: str) -> str:
+    """An SQL condition on `mark_zones`: in any of the chosen zones, if some were chosen."""
+    bits = set(_list_zone_bits(study).values())
+    return f"({marks} & {sum(bits)} != 0)" if bits else "true"
+
+
+def is_in_zones(study: Study, source: Source) -> str:
+    return is_marked(study, mark_zones(study, source))
+
+
+def refuse_unknown_zones(study: Study) -> None:
     known = list_zone_names(study)
     for name in study.filters.zone:
         if name not in known:
@@ -53,9 +74,12 @@ def is_in_zones(study: Study, source: Source | None) -> str:
                 f"there is no zone {name!r}. The zones are: {', '.join(known) or 'none'}. "
                 "Define more under [camera.zones] in a file given with --config."
             )
-    zones = list_zones(study, source)
-    chosen = [zones[name] for name in study.filters.zone if name in zones]
-    return "(" + " OR ".join(["false", *(is_inside(study, source, zone) for zone in chosen)]) + ")"
+
+
+def _list_zone_bits(study: Study) -> dict[str, int]:
+    refuse_unknown_zones(study)
+    known = list_zone_names(study)
+    return {name: 1 << known.index(name) % ZONES_PER_SCAN for name in study.filters.zone}
 
 
 def is_inside(study: Study, source: Source, polygon: Polygon) -> str:
@@ -71,4 +95,9 @@ def is_inside(study: Study, source: Source, polygon: Polygon) -> str:
             )
     calibration = find_zone_calibration(study, source)
     drawn_in = "true" if calibration is None else f"calibration_id = {calibration}"
-    return f"coalesce({drawn_in} AND ({' + '.join(crossings)}) % 2 = 1, false)"
+    xs, ys = zip(*polygon, strict=True)
+    near = " AND ".join(
+        f"{name} BETWEEN {min(values):.17e} AND {max(values):.17e}"
+        for name, values in (("x_m", xs), ("y_m", ys))
+    )
+    return f"if({near} AND {drawn_in}, ({' + '.join(crossings)}) % 2 = 1, false)"

@@ -36,7 +36,7 @@ Track = tuple[str, int]  # run and person_id
 def tracks(study: Study) -> pa.Table:
     found = _list_tracks(study)
     names, roles = _read_names(study, set(found.values()))
-    for source in study.sources:
+    for source in study.known_sources:
         for person_id, name in source.info.person_names.items():
             names.setdefault((source.run, person_id), name)
     rows: list[dict] = []
@@ -58,14 +58,15 @@ def tracks(study: Study) -> pa.Table:
 @working_table
 def persons(study: Study) -> str:
     return f"""
-        SELECT who, person, max(role) AS role, named, chosen FROM {tracks(study)} GROUP BY ALL"""
+        SELECT who, person, max(role) AS role, named, chosen, min(person_id) AS first_id
+        FROM {tracks(study)} GROUP BY ALL"""
 
 
 def _list_tracks(study: Study) -> dict[tuple[int, int], Track]:
     """By `src` and `person_id`. Ids that the user gave are looked for in the whole source."""
     found: dict[tuple[int, int], Track] = {}
-    for source in study.sources:
-        whole = study.filters.names or study.filters.person
+    whole = study.filters.names or study.filters.person
+    for source in study.known_sources if whole else study.sources:
         rows = source.rows("people") if whole else select_near(study, source, "people")
         ids = study.fetch(f"SELECT DISTINCT person_id FROM {rows} ORDER BY ALL")[0].to_pylist()
         found |= {(source.src, person_id): (source.run, person_id) for person_id in ids}

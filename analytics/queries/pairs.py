@@ -96,9 +96,11 @@ def _read_batches(study: Study, source: Source) -> Iterator[Columns]:
 def _measure(rows: Columns, spans: Columns) -> np.ndarray:
     """The `_SUMS` of each span over those of its frames that are in `rows`."""
     first, last = rows["frame"][[0, -1]]
-    keys = (rows["person_id"] - (lowest := rows["person_id"].min())) * (last - first + 1)
-    order = np.argsort(keys, kind="stable")
-    keys = (keys + rows["frame"] - first)[order]
+    lowest = rows["person_id"].min()
+    ids = rows["person_id"] - lowest
+    # Small integers are sorted several times faster.
+    order = np.argsort(ids.astype(np.min_scalar_type(ids.max())), kind="stable")
+    keys = (ids * (last - first + 1) + rows["frame"] - first)[order]
 
     def locate(person_ids: np.ndarray, frames: np.ndarray) -> np.ndarray:
         offsets = (frames - first).clip(0, last - first + 1)

@@ -2,12 +2,11 @@
 
 import pyarrow as pa
 
-from analytics.queries.company import activity, checked_tracks, sightings, sum_time
+from analytics.queries.company import activity, sightings, sum_time
 from analytics.queries.episodes import episodes
-from analytics.queries.floor import list_zone_names, list_zones, warn_of_other_calibrations
 from analytics.queries.names import persons
 from analytics.queries.pairs import ties
-from analytics.queries.study import Study, quote, working_table
+from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import stretches
 
 
@@ -71,28 +70,6 @@ def compute_totals(study: Study) -> pa.Table:
         LEFT JOIN tracked USING (unit) JOIN work.units USING (unit) ORDER BY unit""")
 
 
-def compute_zones(study: Study) -> pa.Table:
-    """Dwell time and group time in each named floor area."""
-    names = study.filters.zone or list_zone_names(study)
-    if not names and compute_coverage(study):
-        raise ValueError(
-            "no zones are defined: draw them under [camera.zones] in a file given with --config."
-        )
-    warn_of_other_calibrations(study)
-    tables = []
-    for name in names or [""]:
-        having = [s.src for s in study.sources if name in list_zones(study, s)]
-        totals = study.store("zone_totals", compute_totals(study.narrow(zone=name or ())))
-        sql = f"""
-            SELECT t.run, t.source, {quote(name)} AS zone, person_minutes, in_group_minutes,
-                   alone_minutes, in_group_share, group_minutes, episodes, tracks, median_track_s
-            FROM {totals} t JOIN work.units u
-            ON (t.run, t.source) IS NOT DISTINCT FROM (u.run, u.source)
-            WHERE unit IN (SELECT unit FROM work.sources WHERE src IN {having}) ORDER BY unit"""
-        tables.append(study.answer(sql))
-    return pa.concat_tables(tables)
-
-
 def compute_coverage(study: Study) -> pa.Table:
     """Each unbroken stretch over which a source was really observed."""
     return study.answer(f"""
@@ -115,5 +92,4 @@ def compute_coverage(study: Study) -> pa.Table:
 def track_times(study: Study) -> str:
     return f"""
         SELECT unit, src, who, person_id, named, sum(end_s - start_s) AS seen_s
-        FROM {sightings(study)} JOIN {checked_tracks(study)} USING (src, person_id)
-        JOIN work.sources USING (src) WHERE inside AND chosen GROUP BY ALL"""
+        FROM {sightings(study)} JOIN work.sources USING (src) GROUP BY ALL"""

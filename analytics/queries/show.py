@@ -11,7 +11,7 @@ from analytics.queries.people import compute_totals
 from analytics.queries.study import Study
 
 # Left to CSV and JSON, to keep the table within a terminal's width.
-_DETAILS = {"first_frame", "last_frame", "person_ids", "calibration_id", "end_time", "left_time"}
+_DETAILS = {"first_frame", "last_frame", "person_ids", "end_time", "left_time"}
 
 
 def print_episodes(study: Study) -> None:
@@ -25,6 +25,10 @@ def print_answer(study: Study, answer: pa.Table) -> None:
         hidden.add("run")
     if len(study.sources) <= 1:
         hidden.add("source")
+    if "frames" not in answer.column_names and all(
+        len(s.info.calibrations) < 2 for s in study.sources
+    ):
+        hidden.add("calibration_id")
     if len(answer):
         hidden |= {name for name in answer.column_names if answer[name].null_count == len(answer)}
         for name in {"unplaced_s", "unplaced_minutes"} & set(answer.column_names):

@@ -17,7 +17,8 @@ import pyarrow.compute as pc
 from analytics.queries import clock
 from analytics.queries.filters import Filters
 from analytics.store.info import SourceInfo
-from analytics.store.run import Run, TableSnapshot
+from analytics.store.run import MARKER, Run, TableSnapshot
+from analytics.store.schema import SCHEMAS
 
 # Columns that users match against `time_s`, which rounding would spoil.
 _EXACT = {"start_s", "end_s", "joined_s", "left_s"}
@@ -45,14 +46,14 @@ class Study:
     def __init__(self, runs: Path | str | Sequence[Path | str], **filters: Any) -> None:
         paths = [Path(run) for run in ([runs] if isinstance(runs, Path | str) else runs)]
         self.runs = _name_runs(paths)
-        self.snapshots: dict[str, dict[str, TableSnapshot]] = {}
         self._all_sources: list[Source] = []
         for name, path in self.runs.items():
             run = Run.open(path)
             infos = run.sources()
-            self.snapshots[name] = tables = run.snapshot()
+            tables = run.snapshot()
             for info in infos:
                 self._all_sources.append(Source(len(self._all_sources), name, info, tables))
+        self._only: Source | None = None
         self._connect(Filters(**filters))
 
     def narrow(self, **changes: Any) -> Self:
@@ -60,6 +61,22 @@ class Study:
         study = copy(self)
         study._connect(replace(self.filters, **changes))
         return study
+
+    def split(self) -> list[Self]:
+        """A study of each source alone. Names and filters are checked against all of them."""
+        if len(self.sources) == 1 and not self.filters.sum_sources:
+            return [self]
+        parts = [copy(self) for _ in self.sources]
+        for part, source in zip(parts, self.sources, strict=True):
+            part._only = source
+            part._connect(replace(self.filters, sum_sources=False))
+        return parts
+
+    def adopt(self, other: Self, *tables: Callable[[Self], str]) -> None:
+        """Takes over working tables of a study whose filters would give the same ones."""
+        for table in tables:
+            self.store(table.__name__, other.fetch(f"FROM {table(other)}"))
+            self.made.add(table.__name__)
 
     def fetch(self, sql: str) -> pa.Table:
         try:
@@ -100,12 +117,30 @@ class Study:
                 "give `fformation groups` a time_s column."
             )
 
+    def require_one_source(self, purpose: str) -> Source:
+        if len(self.sources) != 1:
+            names = ", ".join(source.info.name for source in self.sources) or "none"
+            raise ValueError(
+                f"{purpose} holds one source of one run: choose with --source (here: {names})."
+            )
+        return self.sources[0]
+
+    def require_outside(self, out: Path) -> None:
+        """Refuses a path among a run's own files, where anything else would break its readers."""
+        for run in self.runs.values():
+            if any(
+                out.resolve().is_relative_to(run / name) for name in (*SCHEMAS, "sources", MARKER)
+            ):
+                raise ValueError(f"{out} is part of the run itself: choose another --out.")
+
     def _connect(self, filters: Filters) -> None:
         self.filters = filters
         self.time_zone = clock.parse_time_zone(filters.tz) if filters.tz else None
         self.min_duration_s = clock.parse_duration(filters.min_duration)
         self.bridge_s = clock.parse_duration(filters.bridge)
-        self.sources = _choose_sources(self._all_sources, filters.source)
+        # Those among which names, persons and zones are looked up, and those that are answered for.
+        self.known_sources = _choose_sources(self._all_sources, filters.source)
+        self.sources = [self._only] if self._only else self.known_sources
         self.made: set[str] = set()
         # DuckDB would otherwise spill into the current folder, which may be the run.
         self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
@@ -125,13 +160,13 @@ class Study:
             self.require_times("filtering or summing by time")
 
     def _add_stored_tables(self) -> None:
-        for source in self.sources:
+        for source in self.known_sources:
             for name, table in source.tables.items():
-                rows = self.add_snapshot(f"{name}_{source.src}", table)
+                rows = self._add_snapshot(f"{name}_{source.src}", table)
                 own = f"{rows} WHERE source = {quote(source.info.name)}"
                 self.db.execute(f"CREATE VIEW {source.rows(name)} AS FROM {own}")
 
-    def add_snapshot(self, name: str, table: TableSnapshot) -> str:
+    def _add_snapshot(self, name: str, table: TableSnapshot) -> str:
         """A subquery of all of a stored table's rows, sealed or not."""
         # DuckDB takes every path for a pattern.
         files = ", ".join(quote(glob.escape(str(path))) for path in table.files)

@@ -32,6 +32,7 @@ _TICKS = pa.schema(
 @working_table
 def ticks(study: Study) -> pa.Table:
     """Without times, a frame's number stands in for its time; `Study.answer` hides those."""
+    _refuse_unknown_calibration(study)
     tables, first_tick = [_TICKS.empty_table()], 0
     for source in study.sources:
         tables.append(_list_ticks(study, source, first_tick))
@@ -70,6 +71,15 @@ def refuse_unknown_start(source: Source) -> ValueError:
         f"the source {source.info.name!r} has no clock times, since its start is unknown: "
         "use offsets, without a time zone, or leave it out with --source."
     )
+
+
+def _refuse_unknown_calibration(study: Study) -> None:
+    wanted = study.filters.calibration
+    if wanted is not None and not any(
+        study.fetch(f"FROM {source.rows('frames')} WHERE calibration_id = {int(wanted)} LIMIT 1")
+        for source in study.known_sources
+    ):
+        raise ValueError(f"there is no calibration {wanted}: `query RUN coverage` lists them.")
 
 
 def _list_ticks(study: Study, source: Source, first_tick: int) -> pa.Table:

@@ -76,6 +76,8 @@ def write_run(
             frame=place + place // 7,
             time_s=time_s if timed else None,
             timestamp=started and started + timedelta(seconds=time_s),
+            file=info.get("files", [None])[0],
+            file_frame=place,
             after_gap=bool(place and time_s - times[place - 1] > outage_s),
         )
         results.append(_stage(stamp, time_s, people, groups, calibration_at(time_s)))

@@ -33,8 +33,8 @@ def query(
 ) -> None:
     """Answer a question about one or more runs.
 
-    QUESTION is totals, episodes, memberships, pairs, people, timeline, zones, network, coverage
-    or compare.
+    QUESTION is totals, episodes, memberships, pairs, people, timeline, zones, network, coverage,
+    stops, paths or compare.
     """
     from analytics.queries import QUERIES, Study, show
     from analytics.queries.formats import WRITERS

@@ -1,0 +1,38 @@
+// Draws each source's section, and again whenever the page's width changes.
+
+function showSource(section, data) {
+  unpackReplay(data.replay);
+  const find = (selector) => section.querySelector(selector);
+  // It opens on the moment with most people in groups.
+  const busiest = data.occupancy.rows.reduce((best, row) => (row[3] + row[2] / 100 > best[3] + best[2] / 100 ? row : best), [data.start, 0, 0, 0]);
+  let [time, width, views] = [busiest[0] + busiest[1] / 2, null, []];
+  const seek = connectControls(find(".replay"), data, (now) => {
+    time = now;
+    for (const show of views) show(time);
+  });
+  const drawAll = () => {
+    if (section.clientWidth === width) return;
+    width = section.clientWidth;
+    views = [drawTimeline(section, data, seek), startReplay(section, data)];
+    drawNetwork(find(".network"), data.network);
+    drawCoverage(find(".strip"), data);
+    if (find(".sizes")) {
+      drawSizes(find(".sizes"), data.sizes);
+      drawDurations(find(".durations"), data.durations);
+    }
+    seek(time);
+  };
+  drawAll();
+  addEventListener("resize", drawAll);
+  for (const link of section.querySelectorAll("[data-time]")) {
+    link.addEventListener("click", () => {
+      // The first sample that is sure to lie within the episode.
+      seek(Number(link.dataset.time) + data.replay.step);
+      find(".replay").scrollIntoView({ behavior: "smooth", block: "center" });
+    });
+  }
+}
+
+for (const stored of document.querySelectorAll(".source > script")) {
+  showSource(stored.parentElement, JSON.parse(stored.textContent));
+}

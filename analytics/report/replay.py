@@ -1,0 +1,81 @@
+"""Positions at evenly spaced moments, few enough for a page to hold."""
+
+import base64
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from analytics.queries import Study
+from analytics.queries.company import checked_tracks, pieces
+from analytics.queries.episodes import chains, episodes
+from analytics.queries.floor import is_in_zones
+from analytics.queries.names import persons
+from analytics.queries.ticks import select_near, ticks
+
+SHORTEST_STEP_S = 0.2
+_UNKNOWN_ANGLE = 255  # angles are stored in steps of two degrees
+
+
+@dataclass(frozen=True)
+class Replay:
+    step_s: float
+    times: np.ndarray  # of the sampled frames
+    rows: dict[str, np.ndarray]  # one for each person in each of those frames
+    names: list[str]
+
+    def pack(self) -> dict:
+        """As JSON, with the columns as little-endian bytes in base 64."""
+        rows = self.rows
+        counts = np.bincount(rows["moment"], minlength=len(self.times))
+        # Single precision is exact enough only near the origin.
+        origin = [float(np.median(rows[name])) if counts.any() else 0.0 for name in ("x_m", "y_m")]
+        columns = {
+            "times": self.times.astype("<f8"),
+            "counts": counts.astype("<u2"),
+            "who": rows["who"].astype("<u4"),
+            "group": rows["group"].astype("<i4"),
+            "x": (rows["x_m"] - origin[0]).astype("<f4"),
+            "y": (rows["y_m"] - origin[1]).astype("<f4"),
+            "body": np.nan_to_num(rows["body_deg"] // 2, nan=_UNKNOWN_ANGLE).astype("u1"),
+            "head": np.nan_to_num(rows["head_deg"] // 2, nan=_UNKNOWN_ANGLE).astype("u1"),
+        }
+        packed = {name: base64.b64encode(c.tobytes()).decode() for name, c in columns.items()}
+        return {"step": self.step_s, "origin": origin, "names": self.names, **packed}
+
+
+def sample_replay(study: Study, most_rows: int) -> Replay:
+    """`group` is the episode, negative for a group that the filters leave out, and 0 for none."""
+    source = study.sources[0]
+    # A frame costs about as much as a person.
+    load_s = study.fetch(f"""
+        SELECT sum((coalesce(n_people, 0) + 1) * (end_s - start_s))
+        FROM {ticks(study)} JOIN {select_near(study, source, "frames")} USING (frame)""")
+    step_s = load_s[0][0].as_py() / most_rows
+    step_s = max(SHORTEST_STEP_S, math.ceil(step_s * 5) / 5)
+    moments = study.store("moments", study.fetch(f"""
+        SELECT min(frame) AS frame, min(tick) AS tick, min(start_s) AS start_s, calibration_id,
+               row_number() OVER (ORDER BY min(frame)) - 1 AS moment
+        FROM {ticks(study)} GROUP BY floor(start_s / {step_s} + 1e-6), stretch, calibration_id
+        ORDER BY moment"""))  # fmt: skip
+    rows = study.fetch(f"""
+        WITH sampled AS MATERIALIZED (
+            FROM {select_near(study, source, "people")} JOIN {moments} USING (frame)
+            WHERE isfinite(x_m + y_m) AND {is_in_zones(study, source)}
+        ), numbered AS (
+            SELECT p.group_id, first_tick, coalesce(episode, -piece) AS number
+            FROM {pieces(study)} p LEFT JOIN {chains(study)} USING (piece)
+            LEFT JOIN {episodes(study)} USING (chain)
+        )
+        SELECT moment, who, coalesce(number, 0) AS "group", x_m, y_m, body_deg, head_deg,
+               coalesce(calibration_id, -1) AS floor
+        FROM sampled s
+        ASOF LEFT JOIN numbered n ON s.group_id = n.group_id AND s.tick >= n.first_tick
+        JOIN {checked_tracks(study)} USING (person_id)
+        WHERE src = {source.src} AND (chosen OR number > 0)
+        ORDER BY moment, who""")
+    columns = {name: rows[name].to_numpy() for name in rows.column_names}
+    present, columns["who"] = np.unique(columns["who"], return_inverse=True)
+    names = study.fetch(f"SELECT person FROM {persons(study)} ORDER BY who")[0].take(present)
+    times = study.fetch(f"SELECT start_s FROM {moments}")[0].to_numpy()
+    return Replay(step_s, times, columns, names.to_pylist())
