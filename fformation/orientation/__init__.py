@@ -1,0 +1,1 @@
+"""Which way heads and bodies face: features, and the solver that adapts regressors on them."""
