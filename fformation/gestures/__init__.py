@@ -1,0 +1,1 @@
+"""Hand signs in close-up pictures: silhouette, Krawtchouk moments, a small classifier."""
