@@ -1,0 +1,67 @@
+"""Head features from a 3-mode SVD that was fitted to the user's own pictures."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fformation import directions
+from fformation.features import Features, LabelledSums
+from fformation.model_files import load_model
+from fformation.orientation.hog import HogFeatures
+from fformation.orientation.multilinear import (
+    CROP_SHARE,
+    LARGEST_SHIFT,
+    PATCH_PX,
+    ThreeModeSvd,
+    add_mirrored,
+    cut_patches,
+)
+from fformation.orientation.network import NetworkFeatures
+
+
+@dataclass(frozen=True)
+class HeadModel(ThreeModeSvd):
+    # What a fit without each example made of it, badly cropped. From this the solver learns how
+    # far to trust the estimates.
+    held_out_deg: np.ndarray
+
+
+def fit_head_model(patches: np.ndarray, view_deg: np.ndarray, folds: np.ndarray) -> HeadModel:
+    """Fits to the patches and their mirror images. Each fold is held out in turn."""
+    patches, view_deg = add_mirrored(patches, view_deg)
+    folds = np.tile(folds, 2)
+    reach = int(LARGEST_SHIFT * CROP_SHARE * PATCH_PX)
+    moves = np.random.default_rng(0).integers(-reach, reach + 1, (len(patches), 2))
+    held_out_deg = np.zeros(len(patches))
+    for fold in np.unique(folds):
+        rows = np.flatnonzero(folds == fold)
+        model = ThreeModeSvd.fit(patches[folds != fold], view_deg[folds != fold])
+        # What wraps round stays outside the crop.
+        moved = np.array([np.roll(patches[row], moves[row], (0, 1)) for row in rows])
+        held_out_deg[rows] = model.estimate(moved)
+    return HeadModel(**vars(ThreeModeSvd.fit(patches, view_deg)), held_out_deg=held_out_deg)
+
+
+class MultilinearHeads:
+    """Another extractor describes the bodies and finds the heads; the model describes the heads."""
+
+    def __init__(self, path: Path, bodies: NetworkFeatures | HogFeatures) -> None:
+        self._model = load_model(HeadModel, path, "fformation train --method svd")
+        self._bodies = bodies
+        self.body_sums = bodies.body_sums
+        self.head_sums = LabelledSums.from_samples(
+            _to_features(self._model.held_out_deg), self._model.view_deg
+        )
+        self.checksum = hashlib.sha256(bodies.checksum.encode() + path.read_bytes()).hexdigest()
+
+    def extract(self, image: np.ndarray, boxes: np.ndarray) -> Features:
+        """`image` is RGB uint8; `boxes` are (left, top, width, height) and may leave it."""
+        patches = cut_patches(image, self._bodies.locate_heads(image, boxes))
+        heads = _to_features(self._model.estimate(patches))
+        return Features(self._bodies.extract(image, boxes).body, heads)
+
+
+def _to_features(view_deg: np.ndarray) -> np.ndarray:
+    return np.column_stack([directions.encode(view_deg), np.ones(len(view_deg))]).astype(np.float32)
