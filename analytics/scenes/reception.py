@@ -5,7 +5,7 @@ from analytics.scenes.pinhole import Pinhole
 from analytics.scenes.scene import Scene
 from analytics.scenes.script import Actor, Circle
 
-CAMERA = Pinhole(height_m=3.7, tilt_deg=21, field_of_view_deg=60, distance_m=6.8, size=(832, 480))
+CAMERA = Pinhole(height_m=3.7, tilt_deg=22, field_of_view_deg=60, distance_m=6.7, size=(832, 480))
 DURATION_S = 27.0
 
 

@@ -17,7 +17,7 @@ WALLS = [(226, 222, 212), (208, 216, 216), (222, 212, 194)]
 
 def draw_room(camera: Pinhole, seed: int) -> np.ndarray:
     rng = np.random.default_rng([seed, 2])
-    plants = [_make_plant(rng, x, BACK_M - 0.45) for x in (-HALF_WIDTH_M + 0.5, 1.9)]
+    plants = [_make_plant(rng, x, BACK_M - 0.45) for x in (-HALF_WIDTH_M + 0.5, HALF_WIDTH_M - 0.5)]
     plants = [plant for plant in plants if find_box(plant, camera) is not None]
     picture = cast_shadows(_trace(camera, _paint_floor(rng), _paint_wall(rng)), plants, camera)
     for plant in plants:

@@ -63,13 +63,13 @@ class Scene:
         noise = np.random.default_rng([self.seed, round(time_s * 1000)])
         return Shot(photograph(picture, noise), truth, visibility)
 
-    def find_groups(self, time_s: float) -> list[tuple[int, ...]]:
+    def find_groups(self, time_s: float) -> dict[Circle, list[int]]:
         """The ids of those who talk together, whether in the picture or not."""
         members: dict[Circle, list[int]] = defaultdict(list)
         for person_id, actor in enumerate(self.actors, 1):
             if (stay := actor.find_stay(time_s)) and stay.circle:
                 members[stay.circle].append(person_id)
-        return [tuple(ids) for ids in members.values() if len(ids) > 1]
+        return {circle: ids for circle, ids in members.items() if len(ids) > 1}
 
     def ground_points(self) -> np.ndarray:
         """Rows of (u_px, v_px, x_m, y_m), on a two-metre grid over the floor in view."""
@@ -92,7 +92,8 @@ class Scene:
         table = np.reshape(rows, (-1, 9))
         ids, positions, angles = table[:, 0].astype(int), table[:, 5:7], table[:, 7:].T
         views = self.camera.to_view_deg(positions, angles)
-        in_view = (tuple(i for i in group if i in ids) for group in self.find_groups(time_s))
+        talking = self.find_groups(time_s).values()
+        in_view = (tuple(i for i in group if i in ids) for group in talking)
         groups = [group for group in in_view if len(group) > 1]
         truth = Truth(
             time_s, ids, table[:, 1:5], positions, angles[0], angles[1], views[0], views[1], groups
