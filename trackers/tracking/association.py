@@ -16,8 +16,13 @@ DOUBT_S = 1.0  # someone unseen for longer is looked for no further afield; mend
 UNSEEN = -1.0
 UNCONFIRMED = -1.0
 WEAK = 1.0
+WEAK_NOISE = 0.5
+INDEPENDENT_S = 0.1
+WEAK_BAR = 3.0
 CUT = 0.15  # of the body's height
-CUT_BY_PERSON, CUT_BY_THING = -2.0, -5.0
+CUT_BY_PERSON = -2.0
+CUT_BY_THING = -5.0
+SQUAT = 2.0  # height over width: less is too little for a whole standing person
 
 
 class Match(NamedTuple):
@@ -44,22 +49,29 @@ def match(
         for track in tracks
     ]
     evidence += likeness + np.array(standing)[:, None] + WEAK * np.minimum(found.strength, 0)
-    if TWO_STAGE:
-        pairs = assign(evidence * (found.strength >= 0))
-        evidence[[row for row, _ in pairs]] = 0
-        pairs += assign(evidence * (found.strength < 0))
-    else:
-        pairs = assign(evidence)
+    pairs = assign(evidence * (found.strength >= 0))
+    evidence[[row for row, _ in pairs]] = 0
+    pairs += assign((evidence - WEAK_BAR) * (found.strength < 0))
     matches = []
     for row, column in pairs:
         box = found.boxes[column].copy()
-        if cut[row, column] and tracks[row].confirmed:
+        hidden = edge_cover[row, 3] > 0.25 or box[3] < SQUAT * box[2]
+        if cut[row, column] and hidden and tracks[row].confirmed:
             box[3] = means[row, 3]
-        matches.append(Match(tracks[row], column, box, edge_noise[row]))
+        doubt = 1 - WEAK_NOISE * min(found.strength[column], 0)
+        doubt *= max(1, INDEPENDENT_S / step_s) ** 0.5
+        matches.append(Match(tracks[row], column, box, doubt * edge_noise[row]))
     return matches
 
 
-TWO_STAGE = True
+def compare_edges(
+    means: np.ndarray, covariances: np.ndarray, edge_noise: np.ndarray, boxes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Errors (tracks, boxes, 4) and their expected covariance (tracks, 4, 4), in body heights."""
+    heights = means[:, 3, None, None]
+    spread = motion.EDGES_OF_STATE @ covariances @ motion.EDGES_OF_STATE.T / heights**2
+    errors = (motion.to_edges(boxes) - (means @ motion.EDGES_OF_STATE.T)[:, None]) / heights
+    return errors, spread + edge_noise[:, :, None] ** 2 * np.eye(4)
 
 
 def compute_log_density(errors: np.ndarray, spread: np.ndarray) -> np.ndarray:
@@ -95,10 +107,7 @@ def _weigh_boxes(
     boxes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The evidence of place and size, and whether a box fits better as just the upper body."""
-    heights = means[:, 3, None, None]
-    spread = motion.EDGES_OF_STATE @ covariances @ motion.EDGES_OF_STATE.T / heights**2
-    spread += edge_noise[:, :, None] ** 2 * np.eye(4)
-    errors = (motion.to_edges(boxes) - (means @ motion.EDGES_OF_STATE.T)[:, None]) / heights
+    errors, spread = compare_edges(means, covariances, edge_noise, boxes)
     whole = compute_log_density(errors, spread)
     upper = compute_log_density(errors[..., [0, 1, 2, 1]], spread)
     upper += np.interp(legs_covered, [0, 0.5], [CUT_BY_THING, CUT_BY_PERSON])[:, None]

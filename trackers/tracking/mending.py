@@ -26,14 +26,19 @@ class Link(NamedTuple):
 
 
 def find_links(
-    old: list[Track], young: list[Track], likeness: np.ndarray | float, floor: Floor | None
+    old: list[Track],
+    young: list[Track],
+    likeness: np.ndarray | float,
+    return_s: float,
+    floor: Floor | None,
 ) -> list[Link]:
     starts = np.array([_estimate_start(track) for track in young])
     gaps = np.array([[new.born_s - track.last.time_s for new in young] for track in old])
     paths = np.full(gaps.shape, -np.inf)
     for row, column in np.argwhere(gaps > 0):
         paths[row, column] = _weigh_path(old[row], starts[column], gaps[row, column])
-    evidence = np.where(gaps > 1, np.maximum(paths, RETURN), paths) + likeness
+    evidence = np.where((gaps > 1) & (gaps < return_s), np.maximum(paths, RETURN), paths)
+    evidence = np.where(evidence >= RETURN, evidence + likeness, 0)
     if floor is not None:
         ends = np.array([track.last.estimate.mean for track in old])
         metres = np.linalg.norm(_locate(ends, floor)[:, None] - _locate(starts, floor), axis=2)

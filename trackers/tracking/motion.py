@@ -20,8 +20,8 @@ SPEED_FADE_S = 4.0
 # Standard deviations, in body heights.
 EDGE_NOISE = np.array([0.04, 0.025, 0.04, 0.035])
 FIRST_SPEED = np.array([0.7, 0.3])  # a second
-SPEED_DRIFT = np.array([0.3, 0.12])  # a second, after one second
-SIZE_DRIFT = np.array([0.06, 0.05])  # after one second
+SPEED_DRIFT = np.array([0.22, 0.1])  # a second, after one second
+SIZE_DRIFT = np.array([0.12, 0.07])  # after one second
 
 
 class Estimate(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.fft import dctn
 
 ROWS, COLUMNS = 24, 8
-STRIPES = 6
+STRIPES = 8
 DCT_ROWS, DCT_COLUMNS = 8, 3
 PCA_COMPONENTS = 32
 PCA_EXAMPLES = 200
@@ -19,9 +19,10 @@ PCA_EXAMPLES = 200
 Signature = Callable[[np.ndarray, np.ndarray], np.ndarray | None]
 
 # The middle of a box is mostly person, its sides mostly background.
-_CENTRALITY = np.exp(-0.5 * (np.linspace(-1, 1, COLUMNS) / 0.5) ** 2).astype(np.float32)
-_LIGHTNESS_BINS = np.linspace(10, 230, 8, dtype=np.float32)
-_CHROMA_BINS = np.array([-18, -6, 6, 18], np.float32) + 128
+_CENTRALITY = np.exp(-0.5 * (np.linspace(-1, 1, COLUMNS) / 0.3) ** 2).astype(np.float32)
+# Most clothes are dark and dull, so the bins are finest there.
+_ROOT_LIGHTNESS_BINS = np.linspace(3, 15, 5, dtype=np.float32)
+_ASINH_CHROMA_BINS = np.linspace(-2.2, 2.2, 5, dtype=np.float32)
 
 
 def cut_thumbnails(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -91,9 +92,11 @@ def _count_colours(thumbnails: np.ndarray, in_view: np.ndarray, parts: int) -> n
     shape = len(thumbnails), parts, -1
     lightness, a, b = _to_lab(thumbnails).reshape(*shape, 3).transpose(3, 0, 1, 2)
     weights = (in_view * _CENTRALITY + 1e-4).astype(np.float32).reshape(*shape, 1)
-    chroma = _share_out(a, _CHROMA_BINS)[..., None] * _share_out(b, _CHROMA_BINS)[..., None, :]
-    levels = _share_out(lightness, _LIGHTNESS_BINS) * weights / weights.sum(2, keepdims=True)
-    return np.sqrt(levels.swapaxes(2, 3) @ chroma.reshape(*a.shape, -1)).reshape(shape)
+    a, b = (_share_out(np.arcsinh((chroma - 128) / 4), _ASINH_CHROMA_BINS) for chroma in (a, b))
+    hues = (a[..., None] * b[..., None, :]).reshape(*lightness.shape, -1)
+    levels = _share_out(np.sqrt(lightness), _ROOT_LIGHTNESS_BINS)
+    levels *= weights / weights.sum(2, keepdims=True)
+    return np.sqrt(levels.swapaxes(2, 3) @ hues).reshape(shape)
 
 
 def _share_out(values: np.ndarray, bins: np.ndarray) -> np.ndarray:

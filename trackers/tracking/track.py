@@ -1,6 +1,8 @@
 """One person's track: the sightings not yet released, and what is believed of them now."""
 
-from dataclasses import dataclass
+from bisect import bisect_left
+from dataclasses import dataclass, replace
+from math import hypot
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +52,12 @@ class Track:
         return self.times_trusted >= CONFIRM_SIGHTINGS and lasted_s >= CONFIRM_S
 
     @property
+    def speed(self) -> float:
+        """When last seen, in body heights a second."""
+        mean = self.last.estimate.mean
+        return hypot(mean[4], mean[5]) / mean[3]
+
+    @property
     def lifeless(self) -> bool:
         return not self.walked and self.credit_s <= 0
 
@@ -69,6 +77,20 @@ class Track:
         self.times_trusted += later.times_trusted
         self.lost, self.coasted_s, self.exposed_s = later.lost, later.coasted_s, later.exposed_s
         self.went_out = later.went_out
+
+    def split(self, time_s: float) -> tuple[list[Sighting], list[Sighting]]:
+        """The sightings before that time, and the rest."""
+        index = bisect_left(self.sightings, time_s, key=lambda sighting: sighting.time_s)
+        return self.sightings[:index], self.sightings[index:]
+
+    def exchange(self, other: "Track", from_s: float) -> None:
+        """Each takes over the other's sightings from that time on."""
+        for track, later in (self, other), (other, replace(self)):
+            track.sightings = track.split(from_s)[0]
+            for sighting in later.split(from_s)[1]:
+                track.add(sighting)
+            track.lost, track.went_out = later.lost, later.went_out
+            track.coasted_s, track.exposed_s = later.coasted_s, later.exposed_s
 
     def compute_box(self, coasted_s: float) -> np.ndarray:
         return motion.to_boxes(motion.extrapolate(self.last.estimate.mean, coasted_s))

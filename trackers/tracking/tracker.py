@@ -13,14 +13,17 @@ from trackers.tracking.rows import MARGIN_S, release_rows
 from trackers.tracking.screening import Candidates, screen
 from trackers.tracking.settings import TrackingSettings
 from trackers.tracking.track import Sighting, Track
+from trackers.tracking.untangling import untangle
 
 MISSING_S = 1.0  # from plain view, before someone is lost
 UNCONFIRMED_S = 0.5
-HIDDEN_SHARE = 0.5
+HIDDEN_SHARE = 0.7
 NEWCOMER_IOU = 0.5
 NEWCOMER_INSIDE = 0.9
 SETTLE_S = 2.0  # how long a new track is watched before it is given an id
-BORDER = 0.05  # body heights
+BORDER = 0.25  # body heights
+STANDING = 0.2
+PASSING_S = 1.5
 BRIEF_S = 1.5
 HIDDEN_PER_SEEN = 10.0
 
@@ -63,6 +66,16 @@ class Tracker:
             state.picture_size = image.shape[1], image.shape[0]
         if detections is not None:
             self._follow(time_s, screen(detections, self.trusted_score, state.picture_size), image)
+            if image is not None and int(time_s) != int(state.keyframe_s):
+                known = [
+                    t
+                    for t in state.tracks
+                    if t.confirmed
+                    and not t.succeeded
+                    and not t.went_out
+                    and t.last.time_s > time_s - 10
+                ]
+                untangle(known, self._appearance, state.held_s[0] if state.held_s else time_s)
             self._settle(born_by_s=time_s - SETTLE_S)
             state.keyframe_s = time_s
         state.held_s.append(time_s)
@@ -95,12 +108,14 @@ class Tracker:
         taken = list(seen)
         if looks is not None and seen:
             serials = [track.serial for track in seen.values()]
-            self._appearance.learn(serials, Looks(looks.parts[taken], looks.weights[taken]))
+            self._appearance.learn(serials, Looks(looks.parts[taken], looks.weights[taken]), time_s)
         if image is not None:
             self._liveness.watch(list(seen.values()), image, time_s, step_s)
+        standing = [index for index, track in seen.items() if track.speed < STANDING]
         for track in tracks:
             if track.last.frame < self.state.frames:
-                self._coast(track, found.boxes[taken], time_s, step_s)
+                passing = track.speed < STANDING or time_s - track.last.time_s < PASSING_S
+                self._coast(track, found.boxes[taken if passing else standing], time_s, step_s)
 
     def _describe(self, image: np.ndarray, found: Candidates) -> Looks | None:
         feet = found.boxes[:, 1] + found.boxes[:, 3]
@@ -172,7 +187,7 @@ class Tracker:
         if old:
             templates = self._appearance.get_templates([track.serial for track in young])
             likeness = self._appearance.weigh([track.serial for track in old], templates)
-            links = mending.find_links(old, young, likeness, self._floor)
+            links = mending.find_links(old, young, likeness, self.settings.return_s, self._floor)
         if link := next((link for link in links if link.young is young[0]), None):
             self._join(link)
         else:
