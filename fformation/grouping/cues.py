@@ -121,17 +121,34 @@ def _describe_poses(
     drift = np.sqrt(np.maximum(average(distance**2) - np.abs(mean_gap) ** 2, 0))
     seen_s = (totals[2:] - 1) * min(window.step_s, 5)
     certainty = [np.abs(part[window.now])[pairs.T] for part in (facing, heads)]
+    apart = np.log(0.3 + average(np.minimum(distance, FAR_M)))
+    votes_apart = np.log(0.3 + average(np.minimum(np.abs(gap + STRIDE_M * turn), FAR_M)))
+    costs = [apart[1], votes_apart[0], votes_apart[1], -aim[1].real, -gaze[1].real]
     return both_ways(
         [
-            *np.log(0.3 + average(np.minimum(distance, FAR_M))),
-            *np.log(0.3 + average(np.minimum(np.abs(gap + STRIDE_M * turn), FAR_M))),
+            *apart,
+            *votes_apart,
             *(np.log(0.3 + np.abs(mean_gap[0] + stride * mean_turn)) for stride in (0.3, 1.0)),
             *np.log(0.15 + np.minimum(drift[1:], FAR_M)),
             *np.minimum(seen_s, 4),
             *(aim[:2, 0].imag * aim[:2, 1].imag),
         ],
-        [*aim.real, np.abs(aim[0].imag), *gaze[:2].real, *certainty],
+        [
+            *aim.real,
+            np.abs(aim[0].imag),
+            *gaze[:2].real,
+            *certainty,
+            *(_compare_with_best(cost, pairs) for cost in costs),
+        ],
     )
+
+
+def _compare_with_best(cost: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """How much worse this partner is than each person's best one, (2, e)."""
+    best = np.full(pairs.max(initial=0) + 1, np.inf)
+    cost = np.broadcast_to(cost, pairs.T.shape)
+    np.minimum.at(best, pairs.T, cost)
+    return cost - best[pairs.T]
 
 
 def _describe_motion(positions: np.ndarray, motion: Motion, pairs: np.ndarray) -> np.ndarray:

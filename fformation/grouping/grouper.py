@@ -2,28 +2,33 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from fformation.grouping.affinity import Affinity, load_shipped
-from fformation.grouping.cues import describe_scene
+from fformation.grouping.ballot import Ballot, cast_votes, steady_chances
 from fformation.grouping.identities import Identities
 from fformation.grouping.settings import GroupingSettings
-from fformation.grouping.spaces import Ballot, find_spaces
-from fformation.grouping.timeline import ROUNDING_S, TICK_S, Tick, Timeline, make_window
+from fformation.grouping.spaces import find_spaces
+from fformation.grouping.timeline import HORIZON_S, ROUNDING_S, Tick, Timeline
 from fformation.people import Group, People
 
-SMOOTHING_S = 0.7  # how far to either side of a tick the time term reaches
-SLOWEST_STEP_S = 6.0  # ticks further apart than this are not tied together
-BRISK_STEP_S = 1.0
+CUES_AHEAD_S = 4.0
+TIME_TERM_S = 0.7  # how far to either side of a tick the clustering reaches
+
+
+@dataclass
+class Entry:
+    frames: Sequence[People]  # emptied once they are released
+    ballot: Ballot
+    steadied: Ballot | None = None
 
 
 @dataclass
 class GrouperState:
     timeline: Timeline = field(default_factory=Timeline)
-    undecided: deque[tuple[Tick, Ballot]] = field(default_factory=deque)
-    decided: deque[tuple[float, Ballot]] = field(default_factory=deque)
+    undecided: deque[Entry] = field(default_factory=deque)
+    decided: deque[Entry] = field(default_factory=deque)
     identities: Identities = field(default_factory=Identities)
 
 
@@ -48,8 +53,7 @@ class Grouper:
         """The groups of each earlier frame that is now decided, oldest first."""
         if math.isnan(people.time_s):
             return self._judge_snapshot(people)
-        for tick, around in self.state.timeline.push(people, look_ahead(self.settings.lag_s)):
-            self.state.undecided.append((tick, self._cast_votes(tick, around)))
+        self._enter(self.state.timeline.push(people, look_ahead(self.settings.lag_s)))
         return self._release(people.time_s - self.settings.lag_s + ROUNDING_S)
 
     def flush(self) -> list[list[Group]]:
@@ -59,62 +63,55 @@ class Grouper:
         return released
 
     def _drain(self) -> list[list[Group]]:
-        for tick, around in self.state.timeline.flush():
-            self.state.undecided.append((tick, self._cast_votes(tick, around)))
+        self._enter(self.state.timeline.flush())
         released = self._release(math.inf)
         self.state.decided.clear()
         return released
 
     def _judge_snapshot(self, people: People) -> list[list[Group]]:
         released = self._drain()
-        # Only the snapshot before can pass its ids on.
-        before = {key: group for key, (_, group) in self.state.identities.recent.items()}
         self.state.timeline.gathering.append(replace(people, time_s=0.0))
-        self.state.identities.recent = {key: (0.0, group) for key, group in before.items()}
         [groups] = self._drain()
+        # Only the snapshot before can pass its ids on.
         self.state.identities.recent = {group.id: (0.0, group) for group in groups}
         return [*released, groups]
 
-    def _cast_votes(self, tick: Tick, around: list[Tick]) -> Ballot:
-        pairs, chances = np.zeros((0, 2), int), np.zeros(0)
-        if not len(tick.ids):
-            return Ballot(TICK_S, tick.ids, np.zeros((0, 2)), chances, chances, pairs, chances)
-        window = make_window(tick, around)
-        scene = describe_scene(window)
-        if len(scene.pairs):
-            pairs = scene.pairs
-            chances = self._affinity.predict(scene.cues, pairs, scene.positions, scene.facing)
-        if window.step_s < BRISK_STEP_S:
-            # Someone glimpsed for a single tick may well be walking.
-            chances = chances * scene.motion.known[pairs].all(axis=1)
-        votes = np.column_stack([scene.votes.real, scene.votes.imag])
-        step_s = min(window.step_s, SLOWEST_STEP_S)
-        motion = scene.motion
-        return Ballot(step_s, tick.ids, votes, motion.velocity, motion.speed, pairs, chances)
+    def _enter(self, ticks: Iterable[tuple[Tick, list[Tick]]]) -> None:
+        for tick, around in ticks:
+            self.state.undecided.append(
+                Entry(tick.frames, cast_votes(tick, around, self._affinity))
+            )
 
     def _release(self, until_s: float) -> list[list[Group]]:
         released = []
-        while self.state.undecided and self.state.undecided[0][0].start_s <= until_s:
-            tick, ballot = self.state.undecided.popleft()
-            groups = self._decide(tick.time_s, ballot)
-            released += [_fit_to_frame(groups, frame) for frame in tick.frames]
+        while self.state.undecided and self.state.undecided[0].frames[0].time_s <= until_s:
+            groups = self._decide_next()
+            entry = self.state.undecided.popleft()
+            released += [_fit_to_frame(groups, frame) for frame in entry.frames]
+            self.state.decided.append(replace(entry, frames=()))
         return released
 
-    def _decide(self, time_s: float, ballot: Ballot) -> list[Group]:
-        decided = self.state.decided
-        reach_s = max(SMOOTHING_S, 1.5 * ballot.step_s)
-        while decided and time_s - decided[0][0] > reach_s:
+    def _decide_next(self) -> list[Group]:
+        decided, current = self.state.decided, self.state.undecided[0]
+        time_s, step_s = current.ballot.time_s, current.ballot.step_s
+        while decided and time_s - decided[0].ballot.time_s > HORIZON_S:
             decided.popleft()
-        ahead = [later for tick, later in self.state.undecided if tick.time_s - time_s <= reach_s]
-        groups = find_spaces([*(earlier for _, earlier in decided), ballot, *ahead], len(decided))
-        decided.append((time_s, ballot))
-        since_s = time_s - self.settings.rejoin_s - 1.5 * ballot.step_s
-        return self.state.identities.assign(groups, time_s, since_s)
+        entries = [*decided, *self.state.undecided]
+        ballots, now = [], 0
+        for entry in entries:
+            if abs(entry.ballot.time_s - time_s) <= max(TIME_TERM_S, 1.5 * step_s):
+                entry.steadied = entry.steadied or steady_chances(
+                    entry.ballot, [e.ballot for e in entries]
+                )
+                now = len(ballots) if entry is current else now
+                ballots.append(entry.steadied)
+        since_s = time_s - self.settings.rejoin_s - 1.5 * step_s
+        return self.state.identities.assign(find_spaces(ballots, now), time_s, since_s)
 
 
 def look_ahead(lag_s: float) -> float:
-    """The part of the lag that the cues get; the rest is the time term's."""
-    return lag_s - min(SMOOTHING_S, lag_s / 4)
+    """The part of the lag that the cues get; the rest steadies what was made of them."""
+    return min(0.75 * lag_s, CUES_AHEAD_S)
 
 
 def _fit_to_frame(groups: list[Group], frame: People) -> list[Group]:

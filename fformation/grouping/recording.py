@@ -12,6 +12,7 @@ from fformation.people import Group, People
 # What an angle given without a confidence is taken to be worth: errors of about 18 and 26 degrees.
 BODY_CONFIDENCE = 0.95
 HEAD_CONFIDENCE = 0.9
+COARSE_HEAD_CONFIDENCE = {4: 0.55, 8: 0.75}  # from a classifier of so many directions
 SHORTEST_OUTAGE_S = 6.0
 FASTEST_CLOCK_HZ = 30
 
@@ -39,6 +40,8 @@ class Rows:
                 np.full(len(ids), np.nan) if column is None else column
                 for column in (given.get(f"{part}_deg"), given.get(f"{part}_confidence"))
             )
+            if part == "head":
+                usual = COARSE_HEAD_CONFIDENCE.get(_count_directions(ids, degrees), usual)
             confidence = np.nan_to_num(confidence, nan=usual)
             columns[f"{part}_deg"] = degrees
             columns[f"{part}_confidence"] = np.where(np.isnan(degrees), np.nan, confidence)
@@ -120,6 +123,16 @@ class Recording:
                 yield from grouper.flush()
             yield from grouper.push(people)
         yield from grouper.flush()
+
+
+def _count_directions(ids: np.ndarray, degrees: np.ndarray) -> int:
+    """How many directions there are, if people flit among a few; otherwise 0."""
+    known = np.isfinite(degrees)
+    directions, direction = np.unique(degrees[known].round() % 360, return_inverse=True)
+    if len(directions) > 8:
+        return 0
+    people, person = np.unique(ids[known], return_inverse=True)
+    return len(directions) if len(np.unique(8 * person + direction)) >= 2 * len(people) else 0
 
 
 def _sort_rows(rows: Rows, frames: np.ndarray, locate: Locate) -> np.ndarray:

@@ -1,16 +1,16 @@
 """From votes and affinities over a few ticks to the groups of one tick."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from fformation.grouping.ballot import Ballot
 from fformation.grouping.clustering import fuse_centres, label_fused
 from fformation.grouping.timeline import find_ids
 from fformation.people import Group
 
-PULL = 1.0  # γ_P
+PULL_M = 3.5  # γ_P
 STEADINESS_M_S = 0.3  # γ_T
 LEAST_CHANCE = 0.3  # pairs below it do not pull at all
 TOLERANCE_M = 2e-3
@@ -20,19 +20,6 @@ STANDING_M_S = 0.15  # nobody slower is in a walking group
 TRAVELLING_M_S = 0.3  # a group's own speed, above which it is walking
 
 Kind = Literal["formation", "walking"]
-
-
-@dataclass(frozen=True)
-class Ballot:
-    """One tick's part of the clustering problem, by rising id."""
-
-    step_s: float
-    ids: np.ndarray
-    votes: np.ndarray  # (n, 2)
-    velocity: np.ndarray  # complex
-    speed: np.ndarray
-    pairs: np.ndarray  # (e, 2) rows
-    chances: np.ndarray  # (e,) that the two are in one group
 
 
 def find_spaces(ballots: Sequence[Ballot], now: int) -> list[Group]:
@@ -75,11 +62,10 @@ def _solve_centres(ballots: Sequence[Ballot], now: int) -> np.ndarray:
 
 
 def _weigh_pairs(ballot: Ballot) -> tuple[np.ndarray, np.ndarray]:
-    """Two people alone fuse when their pull reaches the gap between their votes: at even odds."""
+    """Two people on their own fuse when their pull reaches the gap between their votes."""
     likely = ballot.chances > LEAST_CHANCE
-    pairs, chances = ballot.pairs[likely], ballot.chances[likely]
-    gaps = np.linalg.norm(ballot.votes[pairs[:, 0]] - ballot.votes[pairs[:, 1]], axis=1)
-    return pairs, PULL * gaps * ((chances - LEAST_CHANCE) / (0.5 - LEAST_CHANCE)) ** 2
+    excess = (ballot.chances[likely] - LEAST_CHANCE) / (1 - LEAST_CHANCE)
+    return ballot.pairs[likely], PULL_M * excess**2
 
 
 def _link_in_time(earlier: Ballot, later: Ballot) -> np.ndarray:
