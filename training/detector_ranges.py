@@ -18,7 +18,7 @@ from safetensors.numpy import load_file
 
 from analytics.video import read_video
 from trackers.detectors import detr
-from trackers.detectors.detr_graph import INPUTS, build_detr
+from trackers.detectors.detr_graph import IMAGE, build_backbone
 from trackers.detectors.download import fetch
 from trackers.detectors.graph import Graph
 from trackers.detectors.runtime import open_session
@@ -49,13 +49,13 @@ def _read_tile(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 def measure_ranges(data: Path) -> dict[str, list[float]]:
     graph = Graph()
     weights = fetch(detr.REPOSITORY, "model.safetensors", detr.CACHE, detr.CHECKSUM)
-    build_detr(load_file(weights), graph)
+    build_backbone(load_file(weights), graph)
     outputs = [graph.add("Identity", value) for value in graph.activations.values()]
-    session = open_session(graph.to_model(INPUTS, outputs).SerializeToString())
+    session = open_session(graph.to_model([IMAGE], outputs).SerializeToString())
     extremes = [
         [
             np.percentile(values, [100 - KEPT_PERCENT, KEPT_PERCENT])
-            for values in session.run(outputs, detr.make_inputs(image))
+            for values in session.run(outputs, {"image": detr.normalise(image)})
         ]
         for image in list_scenes(data)
     ]

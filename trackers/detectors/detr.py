@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from platformdirs import user_cache_path
 from safetensors.numpy import load_file
 
 from trackers.boxes import Detections
-from trackers.detectors import detr_graph, graph
+from trackers.detectors import detr_graph, graph, regions
+from trackers.detectors.base import IMAGENET_MEAN, IMAGENET_SPREAD, LEAST_SCORE, Detector
 from trackers.detectors.download import fetch
 from trackers.detectors.runtime import find_weight_limit, list_accelerators, open_session
 
@@ -23,28 +25,72 @@ CHECKSUM = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
 CACHE = user_cache_path("fformation", appauthor=False)
 RANGES = Path(__file__).with_name("detr_ranges.json")
 PERSON = 1
-LEAST_SCORE = 0.1
 CELL = 32
-_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None] * 255
-_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None] * 255
+# A cell sees beyond its own square: pixels around a change that are redone, and cells of context.
+REDONE_MARGIN = 8
+CONTEXT_CELLS = 1
+MOST_PATCHED_SHARE = 0.85
+# Patched cells are only nearly right, so the map is made afresh after this many pictures.
+MOST_PATCHINGS = 15
 
 
-class Detr:
+class Detr(Detector):
     """Looks at a picture of any size as it is given, without scaling."""
 
     # DETR is overconfident: most of its mistakes score above 0.9.
     trusted_score = 0.97
     checksum = CHECKSUM
 
-    def __init__(self, model: Path, threads: int = 0, accelerate: bool = False) -> None:
-        self._session = open_session(model, threads, accelerate)
+    def __init__(self, folder: Path, threads: int = 0, accelerate: bool = False) -> None:
+        self._backbone = open_session(folder / "backbone.onnx", threads, accelerate)
+        self._transformer = open_session(folder / "transformer.onnx", threads, accelerate)
 
     def detect(self, image: np.ndarray) -> Detections:
-        scores, boxes = self._session.run(["scores", "boxes"], make_inputs(image))
+        return self.read_cells(self.describe(image), image)
+
+    def watch(self) -> Callable[[np.ndarray, np.ndarray], Detections]:
+        return _Watch(self)
+
+    def describe(self, image: np.ndarray) -> np.ndarray:
+        """The backbone's map (rows, columns, 256). Cell i is centred on pixel 32 i."""
+        return self._backbone.run(None, {"image": normalise(image)})[0][0].transpose(1, 2, 0)
+
+    def read_cells(self, cells: np.ndarray, image: np.ndarray) -> Detections:
+        rows, columns, width = cells.shape
+        inputs = {"cells": cells.reshape(-1, width), "positions": _encode_positions(rows, columns)}
+        scores, boxes = self._transformer.run(["scores", "boxes"], inputs)
         boxes = boxes.astype(float) * np.tile(image.shape[1::-1], 2)
         boxes[:, :2] -= boxes[:, 2:] / 2
         found = Detections(boxes, scores[:, PERSON].astype(float))
         return found[found.confidence >= LEAST_SCORE]
+
+
+class _Watch:
+    """Runs the backbone, most of the cost, only where the picture changed.
+
+    The transformer still sees the whole map: given crops alone, DETR misplaces its boxes.
+    """
+
+    def __init__(self, detr: Detr) -> None:
+        self._detr = detr
+        self._cells = np.zeros((0, 0, 0))
+        self._patchings = 0
+
+    def __call__(self, image: np.ndarray, changed: np.ndarray) -> Detections:
+        grid = self._cells.shape[1], self._cells.shape[0]
+        centred = regions.pad(changed, REDONE_MARGIN) / CELL + (0.5, 0.5, 0, 0)
+        patches = regions.merge(regions.clip(centred, grid))
+        contexts = regions.clip(regions.pad(patches, CONTEXT_CELLS), grid)
+        work = contexts[:, 2:].prod(1).sum()
+        if work >= MOST_PATCHED_SHARE * grid[0] * grid[1] or self._patchings >= MOST_PATCHINGS:
+            self._cells, self._patchings = self._detr.describe(image).copy(), 0
+        else:
+            self._patchings += 1
+            for patch, context in zip(patches, contexts, strict=True):
+                cells = self._detr.describe(regions.cut(image, context * CELL))
+                within = patch - (*context[:2], 0, 0)
+                regions.cut(self._cells, patch)[:] = regions.cut(cells, within)
+        return self._detr.read_cells(self._cells, image)
 
 
 def load_detr(folder: Path = CACHE, int8: bool | None = None, threads: int = 0) -> Detr:
@@ -52,21 +98,21 @@ def load_detr(folder: Path = CACHE, int8: bool | None = None, threads: int = 0) 
     if int8 is None:
         int8 = not list_accelerators()
     weight_limit = find_weight_limit() if int8 else None
-    model = folder / f"detr-{weight_limit or 'float32'}-{_fingerprint()}.onnx"
-    if not model.exists():
+    built = folder / f"detr-{weight_limit or 'float32'}-{_fingerprint()}"
+    if not built.exists():
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock"):
-            if not model.exists():
-                _build(model, weight_limit)
-    return Detr(model, threads, accelerate=not int8)
+            if not built.exists():
+                _build(built, weight_limit)
+    return Detr(built, threads, accelerate=not int8)
 
 
-def make_inputs(image: np.ndarray) -> dict[str, np.ndarray]:
-    planes = image.transpose(2, 0, 1).astype(np.float32, order="C")
-    planes -= _MEAN
-    planes /= _SPREAD
-    rows, columns = (-(-side // CELL) for side in image.shape[:2])
-    return {"image": planes[None], "positions": _encode_positions(rows, columns)}
+def normalise(image: np.ndarray) -> np.ndarray:
+    planes = np.zeros((1, 4, *image.shape[:2]), np.float32)
+    for colour in range(3):
+        np.subtract(image[..., colour], IMAGENET_MEAN[colour], out=planes[0, colour])
+        planes[0, colour] /= IMAGENET_SPREAD[colour]
+    return planes
 
 
 @lru_cache(maxsize=8)
@@ -78,17 +124,17 @@ def _encode_positions(rows: int, columns: int) -> np.ndarray:
     return code.reshape(rows * columns, -1).astype(np.float32)
 
 
-def _build(model: Path, weight_limit: int | None) -> None:
+def _build(built: Path, weight_limit: int | None) -> None:
     log.info("Preparing the detector (%s, 167 MB). This happens once.", REPOSITORY)
-    weights = load_file(fetch(REPOSITORY, "model.safetensors", model.parent, CHECKSUM))
-    builder = (
-        graph.Graph(json.loads(RANGES.read_bytes()), weight_limit)
-        if weight_limit
-        else graph.Graph()
-    )
-    draft = model.with_suffix(".tmp")
-    draft.write_bytes(detr_graph.build_detr(weights, builder).SerializeToString())
-    draft.replace(model)
+    weights = load_file(fetch(REPOSITORY, "model.safetensors", built.parent, CHECKSUM))
+    ranges = json.loads(RANGES.read_bytes()) if weight_limit else None
+    draft = built.with_suffix(".tmp")
+    draft.mkdir(exist_ok=True)
+    parts = {"backbone": detr_graph.build_backbone, "transformer": detr_graph.build_transformer}
+    for name, build in parts.items():
+        model = build(weights, graph.Graph(ranges, weight_limit or 0))
+        (draft / f"{name}.onnx").write_bytes(model.SerializeToString())
+    draft.rename(built)
 
 
 def _fingerprint() -> str:

@@ -1,7 +1,9 @@
-"""DETR with a ResNet-50 (Carion et al. 2020), described as an ONNX graph from its weights.
+"""DETR with a ResNet-50 (Carion et al. 2020), described as two ONNX graphs from its weights.
 
-Inputs: `image` (1, 3, h, w), normalised, and `positions` (cells, 256) for the 32-pixel cells.
-Outputs: `scores` (100, classes) and `boxes` (100, 4) as centre and size in shares of the picture.
+The backbone turns an `image` (1, 4, h, w), normalised and with a blank fourth plane, into `cells`
+(1, 256, rows, columns), one per 32 pixels. The transformer turns `cells` and their `positions`,
+both (rows × columns, 256), into `scores` (100, classes) and `boxes` (100, 4): centre and size as
+shares of the picture.
 """
 
 from collections.abc import Mapping
@@ -14,16 +16,22 @@ from trackers.detectors.graph import Graph
 
 WIDTH, HEADS, LAYERS = 256, 8, 6
 BLOCKS_PER_STAGE = (3, 4, 6, 3)
-INPUTS = [
-    helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 3, "height", "width"]),
-    helper.make_tensor_value_info("positions", TensorProto.FLOAT, ["cells", WIDTH]),
-]
+IMAGE = helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 4, "height", "width"])
 
 
-def build_detr(weights: Mapping[str, np.ndarray], graph: Graph) -> onnx.ModelProto:
+def build_backbone(weights: Mapping[str, np.ndarray], graph: Graph) -> onnx.ModelProto:
+    graph.add("Identity", _Network(weights, graph).backbone("image"), output="cells")
+    return graph.to_model([IMAGE], ["cells"])
+
+
+def build_transformer(weights: Mapping[str, np.ndarray], graph: Graph) -> onnx.ModelProto:
     network = _Network(weights, graph)
-    network.predict(network.decode(network.encode(network.backbone("image"))))
-    return graph.to_model(INPUTS, ["scores", "boxes"])
+    network.predict(network.decode(network.encode("cells")))
+    inputs = [
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["count", WIDTH])
+        for name in ("cells", "positions")
+    ]
+    return graph.to_model(inputs, ["scores", "boxes"])
 
 
 class _Network:
@@ -41,8 +49,7 @@ class _Network:
                     x, f"layer{stage}.{block}", 2 if stage > 1 and not block else 1
                 )
         x = self._graph.convolve(x, *self._get("model.input_projection"))
-        cells = self._add("Reshape", mark(x, "projection"), np.array([WIDTH, -1], np.int64))
-        return self._add("Transpose", cells)
+        return mark(x, "projection")
 
     def encode(self, x: str) -> str:
         for index in range(LAYERS):
@@ -88,13 +95,15 @@ class _Network:
         gain = gain / np.sqrt(self._weights[f"{prefix}.{norm}.running_var"] + 1e-5)
         bias = bias - gain * self._weights[f"{prefix}.{norm}.running_mean"]
         weight = self._weights[f"{prefix}.{name}.weight"] * gain[:, None, None, None]
+        # The quick 8-bit kernels need channels in fours.
+        weight = np.pad(weight, [(0, 0), (0, -weight.shape[1] % 4), (0, 0), (0, 0)])
         x = self._graph.convolve(x, weight, bias, stride)
         return self._graph.mark_activation(self._add("Relu", x) if relu else x, name)
 
     def _attend(self, x: str, query: str, key: str, value: str, name: str) -> str:
         def split(source: str, role: str, order: list[int], gain: float = 1) -> str:
             weight, bias = self._get(f"{name}.{role}_proj")
-            rows = self._graph.project(source, weight * gain, bias * gain)
+            rows = self._graph.project(source, weight * gain, bias * gain, rough=role == "v")
             heads = self._add("Reshape", rows, np.array([-1, HEADS, WIDTH // HEADS], np.int64))
             return self._add("Transpose", heads, perm=order)
 
@@ -103,7 +112,7 @@ class _Network:
         heads = self._add("MatMul", attention, split(value, "v", [1, 0, 2]))
         heads = self._add("Transpose", heads, perm=[1, 0, 2])
         rows = self._add("Reshape", heads, np.array([-1, WIDTH], np.int64))
-        change = self._project(rows, f"{name}.out_proj")
+        change = self._project(rows, f"{name}.out_proj", rough=True)
         return self._normalise(self._add("Add", x, change), f"{name}_layer_norm")
 
     def _feed_forward(self, x: str, layer: str) -> str:

@@ -1,0 +1,122 @@
+"""Deciding where, and how closely, the detector looks in each keyframe."""
+
+import numpy as np
+
+from trackers.boxes import Detections, compute_intersection, compute_iou
+from trackers.detectors import regions
+from trackers.detectors.base import Detector
+from trackers.detectors.changes import Changes
+from trackers.detectors.views import View, make_levels
+
+# Heights in pixels of a view: below the first, people are missed; in a crowd, below the second.
+SMALL_HEIGHT = 40
+SMALL_IN_CROWD = 80
+# DETR has 100 slots for all kinds of object, and starts to miss people well before they run out.
+CROWD = 24
+SURVEY_EVERY_S = 10.0
+MOST_SURVEYED = 6
+SAME_IOU = 0.5
+
+
+class Search:
+    """A look at the whole picture if it changed, and at tiles where people are small or crowded.
+
+    It has no state to save: a new one starts by looking at everything.
+    """
+
+    def __init__(self, detector: Detector, trusted_score: float, changes_only: bool) -> None:
+        self._detector, self._trusted_score = detector, trusted_score
+        self._changes = Changes() if changes_only else None
+        self._size = (0, 0)
+        self._levels: list[list[View]] = []
+        self._unsurveyed: dict[View, None] = {}  # oldest first
+        self._survey_s = -np.inf
+
+    def look(self, time_s: float, image: np.ndarray) -> Detections | None:
+        """Everyone in the picture, or None if it is as it was at the last look."""
+        size = image.shape[1], image.shape[0]
+        changed = self._changes.find(image) if self._changes else np.array([[0.0, 0, *size]])
+        is_first = size != self._size
+        if is_first:
+            self._size, self._levels = size, make_levels(size, self._detector)
+            self._unsurveyed = dict.fromkeys(self._list_surveyable())
+        surveyed = self._choose_surveyed(
+            time_s, len(self._unsurveyed) if is_first else MOST_SURVEYED
+        )
+        if not len(changed) and not surveyed:
+            return None
+
+        (whole,), *closer = self._levels
+        whole.update(image, changed)
+        found, coarser = whole.found, [whole]
+        for tiles in closer:
+            wanted = surveyed | self._choose_tiles(tiles, coarser, changed)
+            for tile in tiles:
+                if tile in wanted:
+                    tile.update(image, changed)
+                    found = self._combine(found, tile)
+                else:
+                    tile.close()
+            coarser = tiles
+        self._note_unexplained(changed, found)
+        return found
+
+    def _choose_tiles(
+        self, tiles: list[View], coarser: list[View], changed: np.ndarray
+    ) -> set[View]:
+        """Tiles that hold someone whom the coarser views show too small."""
+        small = []
+        for view in coarser:
+            likely = view.found[view.found.confidence >= self._trusted_score / 2].boxes
+            limit = SMALL_IN_CROWD if len(likely) >= CROWD else SMALL_HEIGHT
+            # A doubtful speck that never moves is not worth a tile.
+            small.append(
+                likely[(likely[:, 3] * view.zoom < limit) & regions.touches(likely, changed)]
+            )
+        for tile in tiles:
+            sure = self._list_sure(tile.found)
+            small.append(sure[sure[:, 3] * coarser[0].zoom < SMALL_HEIGHT])
+        boxes, areas = np.vstack(small), np.array([tile.region for tile in tiles])
+        offsets = (boxes[:, None, :2] + boxes[:, None, 2:] / 2) - (areas[:, :2] + areas[:, 2:] / 2)
+        return {tiles[nearest] for nearest in np.linalg.norm(offsets, axis=-1).argmin(1)}
+
+    def _combine(self, found: Detections, tile: View) -> Detections:
+        """Where two views show one person, the surer box stays."""
+        # A tile sees only part of someone large, and takes that for a smaller person.
+        large = self._list_sure(found)
+        large = large[large[:, 3] > tile.region[3] / 3]
+        close = tile.found
+        inside = (
+            compute_intersection(close.boxes, large) > 0.8 * close.boxes[:, 2:].prod(1)[:, None]
+        )
+        close = close[inside.sum(1) == 0]
+        same = compute_iou(found.boxes, close.boxes) > SAME_IOU
+        surer = found.confidence[:, None] > close.confidence
+        found, close = found[(same & ~surer).sum(1) == 0], close[(same & surer).sum(0) == 0]
+        return Detections(
+            np.vstack([found.boxes, close.boxes]),
+            np.concatenate([found.confidence, close.confidence]),
+        )
+
+    def _note_unexplained(self, changed: np.ndarray, found: Detections) -> None:
+        """In a large picture, movement with nobody in it may be people too small to be seen."""
+        unexplained = changed[~regions.touches(changed, self._list_sure(found))]
+        for tile in self._list_surveyable() if len(unexplained) else []:
+            if regions.touches(tile.region[None], unexplained)[0]:
+                self._unsurveyed[tile] = None
+
+    def _choose_surveyed(self, time_s: float, most: int) -> set[View]:
+        if not self._unsurveyed or time_s - self._survey_s < SURVEY_EVERY_S:
+            return set()
+        self._survey_s = time_s
+        chosen = list(self._unsurveyed)[:most]
+        for tile in chosen:
+            del self._unsurveyed[tile]
+        return set(chosen)
+
+    def _list_surveyable(self) -> list[View]:
+        """Tiles that show real pixels which the whole view has lost."""
+        return [tile for tiles in self._levels[1:] for tile in tiles if tile.zoom <= 1.3]
+
+    def _list_sure(self, found: Detections) -> np.ndarray:
+        return found.boxes[found.confidence >= self._trusted_score]

@@ -1,0 +1,49 @@
+"""The detector's settings."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+LayoutName = Literal[
+    "ultralytics",
+    "ultralytics-end-to-end",
+    "ultralytics-rt-detr",
+    "detr",
+    "rt-detr",
+    "rt-detr-deployed",
+    "rf-detr",
+]
+
+
+class DetectorSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
+    model: str | None = Field(
+        default=None, description="An ONNX file, or a Hugging Face name. Unset: DETR ResNet-50."
+    )
+    detections: Path | None = Field(
+        default=None,
+        description="A MOTChallenge file or an earlier run to take boxes from instead.",
+    )
+    layout: LayoutName | None = Field(
+        default=None, description="How to read the model's outputs. Unset: told from their shapes."
+    )
+    person_class: int | None = Field(
+        default=None,
+        ge=0,
+        description="The model's number for people. Unset: the layout's for COCO.",
+    )
+    trusted_score: float | None = Field(
+        default=None,
+        gt=0,
+        lt=1,
+        description="The score that can start a track. Unset: the detector's.",
+    )
+    keyframes_per_s: float = Field(
+        default=3.0, ge=0.5, le=120, description="How often to look for people."
+    )
+    changes_only: bool = Field(
+        default=True, description="Look only at the parts of a keyframe that changed."
+    )
+    int8: bool | None = Field(
+        default=None, description="Run DETR in 8 bits. Unset: yes, unless there is an accelerator."
+    )
