@@ -1,0 +1,117 @@
+"""What the solver remembers of a camera: running sums that fade, in constant memory."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import BinaryIO, Self
+from zipfile import BadZipFile
+
+import numpy as np
+
+from fformation import directions
+from fformation.features import Features, LabelledSums
+from fformation.solver.settings import OrientationSettings
+from fformation.solver.updates import Problem
+
+# Person-seconds of evidence at which a term has half its weight, so a glimpse changes little.
+HALF_WEIGHT_S = 20.0
+
+
+@dataclass
+class RunningSum:
+    """A weighted sum of outer products."""
+
+    total: np.ndarray
+    weight: float = 0.0
+
+    def add(self, left: np.ndarray, right: np.ndarray, weights: np.ndarray) -> None:
+        self.total += (left * weights[:, None]).T @ right
+        self.weight += float(weights.sum())
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.total / (self.weight + HALF_WEIGHT_S)
+
+
+@dataclass
+class SceneSums:
+    """Weights are in person-seconds."""
+
+    body: RunningSum  # X_B X_Bᵀ
+    head: RunningSum  # X_H X_Hᵀ
+    cross: RunningSum  # X_H X_Bᵀ
+    body_edges: RunningSum  # V L Vᵀ
+    head_edges: RunningSum
+    walkers: RunningSum  # X X̂ᵀ of steady walkers' bodies
+    walker_targets: RunningSum  # Y X̂ᵀ
+    members: RunningSum  # X_B X_Bᵀ of formations' members
+    member_offsets: RunningSum  # (C − P) X_Bᵀ
+
+    @classmethod
+    def empty(cls, body: int, head: int) -> Self:
+        """For features of these lengths."""
+        shapes = {
+            "head": (head, head),
+            "cross": (head, body),
+            "head_edges": (head, head),
+            "walker_targets": (directions.COUNT, body),
+            "member_offsets": (2, body),
+        }
+        return cls(*(RunningSum(np.zeros(shapes.get(f.name, (body, body)))) for f in fields(cls)))
+
+    @classmethod
+    def load(cls, path: Path, checksum: str) -> Self:
+        """Sums that `save` wrote for the features with this checksum."""
+        try:
+            with np.load(path) as stored:
+                made_for = str(stored["checksum"])
+                names = [field.name for field in fields(cls)]
+                sums = cls(*(RunningSum(stored[n], float(stored[f"{n}_weight"])) for n in names))
+        except (KeyError, ValueError, TypeError, EOFError, BadZipFile):
+            raise ValueError(f"{path} is not the adaptation.npz of a run.") from None
+        if made_for != checksum:
+            raise ValueError(f"{path} was adapted with other features than this run uses.")
+        return sums
+
+    def save(self, file: BinaryIO, checksum: str) -> None:
+        arrays = {name: running.total for name, running in vars(self).items()}
+        weights = {f"{name}_weight": running.weight for name, running in vars(self).items()}
+        np.savez(file, checksum=checksum, **arrays, **weights)
+
+    def add_people(self, features: Features, weights: np.ndarray) -> None:
+        self.body.add(features.body, features.body, weights)
+        self.head.add(features.head, features.head, weights)
+        self.cross.add(features.head, features.body, weights)
+
+    def add_walkers(self, body: np.ndarray, view_deg: np.ndarray, weights: np.ndarray) -> None:
+        self.walkers.add(body, body, weights)
+        self.walker_targets.add(directions.encode(view_deg), body, weights)
+
+    def add_members(self, body: np.ndarray, offsets: np.ndarray, weights: np.ndarray) -> None:
+        """`offsets` lead from each person to their centre, in their own viewing frame."""
+        self.members.add(body, body, weights)
+        self.member_offsets.add(offsets, body, weights)
+
+    def fade(self, share_kept: float) -> None:
+        for running in vars(self).values():
+            running.total *= share_kept
+            running.weight *= share_kept
+
+    def to_problem(
+        self, body: LabelledSums, head: LabelledSums, settings: OrientationSettings
+    ) -> Problem:
+        """The labelled sums come in afresh each time: if they faded, the model would drift."""
+        return Problem(
+            body_scatter=body.gram
+            + settings.walking * self.walkers.mean
+            + settings.manifold * self.body_edges.mean
+            + settings.coupling * self.body.mean,
+            head_scatter=head.gram
+            + settings.manifold * self.head_edges.mean
+            + settings.coupling * self.head.mean,
+            body_targets=body.targets + settings.walking * self.walker_targets.mean,
+            head_targets=head.targets,
+            cross=settings.coupling * self.cross.mean,
+            member_scatter=settings.formation * self.members.mean,
+            member_offsets=settings.formation * self.member_offsets.mean,
+            ridge=settings.ridge,
+        )
