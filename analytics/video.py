@@ -1,7 +1,7 @@
 """Video files through PyAV: upright frames timed by their own timestamps, and H.264 out."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
@@ -55,7 +55,7 @@ def open_video(path: Path) -> Iterator[tuple[av.container.InputContainer, av.Vid
         yield container, container.streams.video[0]
 
 
-def read_video(path: Path) -> Iterator[Frame]:
+def read_video(path: Path) -> Generator[Frame]:
     """Frames in presentation order. `time_s` is 0 at the first and only rises."""
     with open_video(path) as (container, stream):
         step_s = 1 / float(stream.guessed_rate or ASSUMED_FPS)

@@ -18,7 +18,9 @@ class SourceInfo(BaseModel):
     picture_size: tuple[int, int] | None = None  # width, height; None without pictures
     settings: dict[str, Any] = {}
     models: dict[str, str] = {}  # checksums, by role
+    trusted_score: float | None = None  # the detector's, for runs that reuse its boxes
     calibrations: list[dict[str, Any]] = []  # trackers.camera Calibration, as JSON
+    calibration_problem: str | None = None  # why there are no metres
     zones: dict[str, list[tuple[float, float]]] = {}  # polygons in metres
     person_names: dict[int, str] = {}  # where the input's ids were text
     finished: bool = False

@@ -30,6 +30,7 @@ SCHEMAS = {
             ("body_confidence", pa.float32()),
             ("head_confidence", pa.float32()),
             ("group_id", pa.int64()),
+            ("lifeless", pa.bool_()),
         ]
     ),
     "groups": pa.schema(

@@ -24,7 +24,8 @@ class SourceWriter:
         self._run = run
         self.info = run.register(info)
         self._journal = run.journal(self.info.number)
-        self._lock = FileLock(run.source_folder(self.info.number) / "lock", timeout=0)
+        self.folder = run.source_folder(self.info.number)
+        self._lock = FileLock(self.folder / "lock", timeout=0)
         self._seal_every_s = seal_every_s
 
     def __enter__(self) -> Self:
