@@ -14,7 +14,7 @@ from analytics.queries import Study
 from analytics.queries.floor import is_in_zones
 from analytics.queries.names import persons
 from analytics.queries.people import track_times
-from analytics.queries.study import Source
+from analytics.queries.sources import Source
 from analytics.queries.ticks import select_rows
 from analytics.render.recording import Recording
 from analytics.report.page import render_page
@@ -33,10 +33,13 @@ def write_thumbnails(
 ) -> list[Path]:
     """Writes sheet.html, and names.csv unless it is there. `video` is a moved recording."""
     study.require_outside(out)
-    listed = study.store("listed_tracks", study.fetch(f"""
+    listed = study.store(
+        "listed_tracks",
+        f"""
         SELECT src, run, source, person_id, if(t.named, person, NULL) AS name, role, seen_s
         FROM {track_times(study)} t JOIN {persons(study)} USING (who) JOIN work.sources USING (src)
-        WHERE seen_s >= {study.min_duration_s} ORDER BY src, person_id"""))  # fmt: skip
+        WHERE seen_s >= {study.min_duration_s} ORDER BY src, person_id""",
+    )
     tracks = {(t["src"], t["person_id"]): t for t in study.fetch(f"FROM {listed}").to_pylist()}
     if len(tracks) > MOST_TRACKS:
         raise ValueError(

@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from analytics.queries import QUERIES, Study
 from analytics.store.info import SourceInfo
 from analytics.store.run import Run
 from analytics.store.schema import SCHEMAS
@@ -79,7 +80,7 @@ def make_part(crowd: Crowd, first_frame: int) -> dict[str, pa.Table]:
     group_ids = pa.array(group_id, mask=group_id < 0)
     people = make_rows(
         "people", frame, person_id=person_id, x_m=x, y_m=y, body_deg=body, head_deg=head,
-        left=x * 50, top=y * 50, group_id=group_ids,
+        left=x * 50, top=y * 50, group_id=group_ids, lifeless=frame < 0,
     )  # fmt: skip
     order = np.lexsort((person_id, group_id, frame))
     order = order[group_id[order] >= 0]
@@ -130,6 +131,14 @@ def measure(label: str, *arguments: object) -> None:
     print(f"{label:<26}{wall_s:8.2f}{cpu_s:8.2f}{memory_mb:8.0f}{load:8.1f}", flush=True)
 
 
+def measure_call(label: str, question: str, run: Path, **filters: str) -> None:
+    """The same question from Python, with the libraries loaded but nothing of the run cached."""
+    start, cpu_start = time.perf_counter(), time.process_time()
+    QUERIES[question](Study(run, **filters))
+    wall_s, cpu_s = time.perf_counter() - start, time.process_time() - cpu_start
+    print(f"{label:<26}{wall_s:8.2f}{cpu_s:8.2f}{'':8}{os.getloadavg()[0]:8.1f}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -142,10 +151,13 @@ def main() -> None:
             pool.apply(generate, (run, hours))
         print(f"{hours} h, {hours * 3600 * FPS * PEOPLE:,} rows".ljust(26), end="")
         print("  wall s   CPU s      MB    load")
-        hour = "--from", f"{hours // 2}h", "--to", f"{hours // 2 + 1}h"
+        start, end = f"{hours // 2}h", f"{hours // 2 + 1}h"
+        Run.open(run).snapshot()  # Arrow loads further libraries on first use
+        hour = "--from", start, "--to", end
         for question in "episodes", "pairs":
             measure(question, "query", run, question, "--format", "csv")
             measure(f"{question}, one hour", "query", run, question, "--format", "csv", *hour)
+            measure_call("  from Python", question, run, start=start, end=end)
         with tempfile.TemporaryDirectory() as scratch:
             page = Path(scratch, "report.html")
             measure("report", "report", run, "--out", page)

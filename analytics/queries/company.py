@@ -3,8 +3,9 @@
 from analytics.queries.filters import parse_sizes
 from analytics.queries.floor import is_marked, mark_zones
 from analytics.queries.names import tracks
+from analytics.queries.sources import quote
 from analytics.queries.spans import find_spans, join_spans
-from analytics.queries.study import Study, quote, working_table
+from analytics.queries.study import Study, working_table
 
 
 @working_table

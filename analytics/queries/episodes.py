@@ -5,8 +5,9 @@ import pyarrow as pa
 from analytics.queries.company import pieces, seats
 from analytics.queries.floor import is_inside, list_zones
 from analytics.queries.names import persons
+from analytics.queries.sources import quote
 from analytics.queries.spans import ROUNDING_S, is_long, join_spans
-from analytics.queries.study import Study, quote, working_table
+from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import select_near, stretches, ticks
 
 _SHAPE_SAMPLES = 15  # moments of each piece
@@ -134,7 +135,7 @@ def shapes(study: Study) -> str:
             JOIN {episodes(study)} e USING (chain, size), range({_SHAPE_SAMPLES})
         ), samples AS MATERIALIZED (
             SELECT src, frame, group_id, episode, size, sum(weight) AS weight
-            FROM moments JOIN {ticks(study)} USING (tick) GROUP BY ALL
+            FROM {ticks(study)} JOIN moments USING (tick) GROUP BY ALL
         ), agreements AS (
             SELECT episode, frame, size, weight,
                    sqrt(avg(cos(radians(angle))) ** 2 + avg(sin(radians(angle))) ** 2) AS agreement

@@ -3,7 +3,8 @@
 import logging
 from pathlib import Path
 
-from analytics.queries.study import Source, Study
+from analytics.queries.sources import Source
+from analytics.queries.study import Study
 
 ZONES_PER_SCAN = 60  # that can be told apart by the bits of one integer
 

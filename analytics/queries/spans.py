@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from analytics.queries.study import Source, Study
+from analytics.queries.sources import Source
+from analytics.queries.study import Study
 from analytics.queries.ticks import select_rows, ticks
 from analytics.store.schema import SCHEMAS
 
@@ -22,11 +23,10 @@ def find_spans(
     Sorting millions of rows to find the series is slow. So each block of ticks is first summed
     into one integer, with a bit for each tick that has the row, and only the blocks are sorted.
     """
-    study.store(f"no_{table}", SCHEMAS[table].empty_table())
-    scans = [f"SELECT 0::BIGINT AS tick, {label(None)} FROM work.no_{table}"] + [
-        f"SELECT tick, {label(source)} FROM {select_rows(study, source, table)}"
-        for source in study.sources
-    ]
+    scans = [f"SELECT tick, {label(s)} FROM {select_rows(study, s, table)}" for s in study.sources]
+    if not scans:
+        nothing = study.store("nothing", SCHEMAS[table].empty_table())
+        scans = [f"SELECT 0::BIGINT AS tick, {label(None)} FROM {nothing}"]
     key = ", ".join(keys)
     return f"""
         WITH blocks AS (
@@ -49,8 +49,8 @@ def find_spans(
         )
         SELECT a.src, a.stretch, a.start_s, z.end_s, a.frame AS first_frame, z.frame AS last_frame,
                spans.*
-        FROM spans
-        JOIN {ticks(study)} a ON a.tick = first_tick JOIN {ticks(study)} z ON z.tick = last_tick"""
+        FROM {ticks(study)} z JOIN ({ticks(study)} a JOIN spans ON a.tick = first_tick)
+        ON z.tick = last_tick"""
 
 
 def join_spans(study: Study, spans: str, key: str) -> str:

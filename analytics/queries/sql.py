@@ -1,7 +1,7 @@
 """The user's own SQL, over the stored tables and every query's answer."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import duckdb
 import pyarrow as pa
@@ -9,8 +9,9 @@ import pyarrow as pa
 from analytics.queries.catalog import QUERIES
 from analytics.queries.company import checked_tracks
 from analytics.queries.names import persons
-from analytics.queries.study import Study, quote
-from analytics.queries.ticks import select_near, ticks
+from analytics.queries.sources import quote
+from analytics.queries.study import Study
+from analytics.queries.ticks import is_near, ticks
 from analytics.store.schema import SCHEMAS
 
 _BATCH_ROWS = 50_000
@@ -25,6 +26,7 @@ def stream_sql(
     study: Study, sql: str, queries: Mapping[str, Callable[[Study], pa.Table]] = QUERIES
 ) -> pa.RecordBatchReader:
     """The same in batches, for results of any size."""
+    study = study.narrow()  # so that the user's SQL shares no names or settings with ours
     views = {f"{name}_summary" if name in SCHEMAS else name: q for name, q in queries.items()}
     views["tracks"] = _list_tracks
     try:
@@ -34,8 +36,7 @@ def stream_sql(
         # An answer is worked out only when DuckDB misses it.
         while True:
             try:
-                # The extra SELECT makes repeated column names unique.
-                return study.db.sql(sql).select("*").to_arrow_reader(_BATCH_ROWS)
+                return _start(study, sql)
             except duckdb.CatalogException as error:
                 missed = re.search(r'Table with name "?(\w+)"? does not exist', str(error))
                 if not missed:
@@ -47,6 +48,22 @@ def stream_sql(
                 study.db.execute(f"CREATE VIEW {name} AS FROM {answer}")
     except duckdb.Error as error:
         raise ValueError(f"the SQL cannot be run. {error}") from None
+
+
+def _start(study: Study, sql: str) -> pa.RecordBatchReader:
+    # The extra SELECT makes repeated column names unique.
+    relation = study.db.sql(sql).select("*")
+    study.db.execute("RESET disabled_optimizers")
+    reader = relation.to_arrow_reader(_BATCH_ROWS)
+
+    def read() -> Iterator[pa.RecordBatch]:
+        with study.db:
+            try:
+                yield from reader
+            except (duckdb.Error, pa.ArrowException, OSError) as error:
+                raise ValueError(f"the SQL cannot be run. {error}") from None
+
+    return pa.RecordBatchReader.from_batches(reader.schema, read())
 
 
 def _refuse_writing(study: Study, sql: str) -> None:
@@ -62,13 +79,13 @@ def _select_stored(study: Study, table: str) -> str:
     """A stored table within the chosen sources and times. Several runs add a `run` column."""
     parts = [f"SELECT *, '' AS run FROM {study.store(f'no_{table}', SCHEMAS[table].empty_table())}"]
     for source in study.sources:
-        rows = source.rows(table)
+        rows = source.stored(table)
         if study.filters.limits_time or study.filters.calibration is not None:
             kept = f"SELECT frame FROM {ticks(study)} WHERE src = {source.src}"
-            rows = f"{select_near(study, source, table)} WHERE frame IN ({kept})"
-        parts.append(f"SELECT *, {quote(source.run)} FROM {rows}")
+            rows += f" WHERE {is_near(study, source)} AND frame IN ({kept})"
+        parts.append(f"SELECT *, {quote(source.run)} AS run FROM {rows}")
     columns = "*" if len(study.runs) > 1 else "* EXCLUDE (run)"
-    return f"SELECT {columns} FROM ({' UNION ALL '.join(parts)})"
+    return f"SELECT {columns} FROM ({' UNION ALL BY NAME '.join(parts)})"
 
 
 def _list_tracks(study: Study) -> pa.Table:

@@ -1,12 +1,12 @@
 """Runs opened for questions: their tables in DuckDB, and the working tables made from them."""
 
 import functools
-import glob
 import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,25 +16,13 @@ import pyarrow.compute as pc
 
 from analytics.queries import clock
 from analytics.queries.filters import Filters
-from analytics.store.info import SourceInfo
-from analytics.store.run import MARKER, Run, TableSnapshot
+from analytics.queries.sources import Source, quote
+from analytics.store.run import MARKER, Run
 from analytics.store.schema import SCHEMAS
 
 # Columns that users match against `time_s`, which rounding would spoil.
 _EXACT = {"start_s", "end_s", "joined_s", "left_s"}
 _FROM_TIMES = ("_s", "_minutes", "_share")
-
-
-@dataclass(frozen=True)
-class Source:
-    src: int  # its number among the study's sources, by which working tables name it
-    run: str
-    info: SourceInfo
-    tables: dict[str, TableSnapshot]  # of its whole run
-
-    def rows(self, table: str) -> str:
-        """The name of a view of its rows of a stored table, in frame order."""
-        return f"stored.{table}_{self.src}"
 
 
 class Study:
@@ -52,7 +40,8 @@ class Study:
             infos = run.sources()
             tables = run.snapshot()
             for info in infos:
-                self._all_sources.append(Source(len(self._all_sources), name, info, tables))
+                src = len(self._all_sources)
+                self._all_sources.append(Source.from_snapshot(src, name, info, tables))
         self._only: Source | None = None
         self._connect(Filters(**filters))
 
@@ -79,10 +68,8 @@ class Study:
             self.made.add(table.__name__)
 
     def fetch(self, sql: str) -> pa.Table:
-        try:
+        with _reading():
             return self.db.sql(sql).to_arrow_table()
-        except (duckdb.IOException, duckdb.InvalidInputException) as error:
-            raise OSError(f"cannot read the run: {error}") from error
 
     def answer(self, sql: str) -> pa.Table:
         """A query's result. It starts with `run` and `source`, and its units end its names."""
@@ -103,11 +90,13 @@ class Study:
             table = table.set_column(place, name, column)
         return table
 
-    def store(self, name: str, rows: pa.Table) -> str:
-        """Makes `rows` a working table, and returns its name."""
-        self.db.register("incoming", rows)
-        self.db.execute(f"CREATE OR REPLACE TABLE work.{name} AS FROM incoming")
-        self.db.unregister("incoming")
+    def store(self, name: str, rows: pa.Table | str) -> str:
+        """Makes rows, or the result of SQL, a working table. Returns its name."""
+        if isinstance(rows, pa.Table):
+            self.db.register("incoming", rows)
+            rows = "FROM incoming"
+        with _reading():
+            self.db.execute(f"CREATE OR REPLACE TABLE work.{name} AS {rows}")
         return f"work.{name}"
 
     def require_times(self, purpose: str) -> None:
@@ -148,8 +137,13 @@ class Study:
         self.db.execute(f"""
             SET enable_progress_bar = false; SET autoinstall_known_extensions = false;
             SET parquet_metadata_cache = true; SET TimeZone = {quote(filters.tz or "UTC")};
-            CREATE SCHEMA stored; CREATE SCHEMA work""")
-        self._add_stored_tables()
+            CREATE SCHEMA work""")
+        # Our SQL puts the smaller side of a join, which is held in memory, on the right.
+        # DuckDB misjudges filtered Parquet, and would at times hold all of `people` instead.
+        self.db.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        for source in self.known_sources:
+            for name, rows in source.list_unsealed().items():
+                self.store(name, rows)
         self._add_sources()
         self.untimed = [
             source
@@ -159,33 +153,13 @@ class Study:
         if filters.limits_time or filters.sum_sources or self.min_duration_s or self.bridge_s:
             self.require_times("filtering or summing by time")
 
-    def _add_stored_tables(self) -> None:
-        for source in self.known_sources:
-            for name, table in source.tables.items():
-                rows = self._add_snapshot(f"{name}_{source.src}", table)
-                own = f"{rows} WHERE source = {quote(source.info.name)}"
-                self.db.execute(f"CREATE VIEW {source.rows(name)} AS FROM {own}")
-
-    def _add_snapshot(self, name: str, table: TableSnapshot) -> str:
-        """A subquery of all of a stored table's rows, sealed or not."""
-        # DuckDB takes every path for a pattern.
-        files = ", ".join(quote(glob.escape(str(path))) for path in table.files)
-        sealed = f"FROM read_parquet([{files}], hive_partitioning = false)"
-        if not len(table.unsealed):
-            return f"({sealed})"
-        return f"({sealed} UNION ALL FROM {self.store(f'unsealed_{name}', table.unsealed)})"
-
     def _add_sources(self) -> None:
         """`work.sources`. Totals are per `unit`: one source, or all when they are summed."""
-        columns = {
-            "src": pa.array([source.src for source in self.sources], pa.int32()),
-            "run": pa.array([source.run for source in self.sources], pa.string()),
-            "source": pa.array([source.info.name for source in self.sources], pa.string()),
-        }
-        listed = self.store("listed", pa.table(columns))
+        rows = "".join(f", ({s.src}, {quote(s.run)}, {quote(s.info.name)})" for s in self.sources)
         apart = not self.filters.sum_sources
         self.db.execute(f"""
-            CREATE TABLE work.sources AS SELECT *, if({apart}, src, 0) AS unit FROM {listed};
+            CREATE TABLE work.sources AS SELECT *, if({apart}, src, 0) AS unit
+            FROM (VALUES (-1, '', ''){rows}) AS listed(src, run, source) WHERE src >= 0;
             CREATE TABLE work.units AS
             SELECT DISTINCT unit, if({apart}, run, NULL) AS run, if({apart}, source, NULL) AS source
             FROM work.sources""")
@@ -198,17 +172,19 @@ def working_table(build: Callable[[Study], str | pa.Table]) -> Callable[[Study],
     def get_name(study: Study) -> str:
         name = build.__name__
         if name not in study.made:
-            rows = build(study)
-            study.store(name, study.fetch(rows) if isinstance(rows, str) else rows)
+            study.store(name, build(study))
             study.made.add(name)
         return f"work.{name}"
 
     return get_name
 
 
-def quote(text: str) -> str:
-    """`text` as an SQL string."""
-    return "'" + text.replace("'", "''") + "'"
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.IOException, duckdb.InvalidInputException) as error:
+        raise OSError(f"cannot read the run: {error}") from error
 
 
 def _name_runs(paths: list[Path]) -> dict[str, Path]:

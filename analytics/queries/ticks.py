@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from analytics.queries import clock
-from analytics.queries.study import Source, Study, working_table
+from analytics.queries.sources import Source
+from analytics.queries.study import Study, working_table
 
 # Frames this far outside a time range are read too, to learn how long those at its edges last.
 _MARGIN_S = 120
@@ -51,12 +52,16 @@ def stretches(study: Study) -> str:
         FROM {ticks(study)} GROUP BY ALL"""
 
 
-def select_near(study: Study, source: Source, table: str) -> str:
-    """A subquery of a source's stored rows, from its first kept frame to its last."""
+def is_near(study: Study, source: Source) -> str:
+    """An SQL condition that skips most files quickly: from the first kept frame to the last."""
     first, last = study.db.sql(f"""
         SELECT coalesce(min(first_frame), 0), coalesce(max(last_frame), -1)
         FROM {stretches(study)} WHERE src = {source.src}""").fetchall()[0]
-    return f"(FROM {source.rows(table)} WHERE frame BETWEEN {first} AND {last})"
+    return f"frame BETWEEN {first} AND {last}"
+
+
+def select_near(study: Study, source: Source, table: str) -> str:
+    return f"(FROM {source.rows(table)} WHERE {is_near(study, source)})"
 
 
 def select_rows(study: Study, source: Source, table: str) -> str:

@@ -9,7 +9,8 @@ import pyarrow as pa
 from analytics.queries import clock
 from analytics.queries.company import activity
 from analytics.queries.episodes import episodes
-from analytics.queries.study import Study, quote
+from analytics.queries.sources import quote
+from analytics.queries.study import Study
 from analytics.queries.ticks import refuse_unknown_start, stretches
 
 _MEASURES = ("observed", "seen", "in_group", "alone", "unplaced", "grouped")
@@ -105,7 +106,7 @@ def _integrate(study: Study, every_s: float, zone: ZoneInfo | None) -> str:
     """A working table of the seconds of each measure in each interval of each source."""
     spans = study.store(
         "measured",
-        study.fetch(f"""
+        f"""
             WITH spans AS (
                 SELECT stretch, 'observed' AS measure, start_s, end_s FROM {stretches(study)}
                 UNION ALL SELECT stretch, unnest(['seen', state]), start_s, end_s
@@ -114,7 +115,7 @@ def _integrate(study: Study, every_s: float, zone: ZoneInfo | None) -> str:
             )
             SELECT src, measure, epoch_s, if({zone is not None}, epoch_s, 0) AS shift,
                    spans.start_s + shift AS start, spans.end_s + shift AS stop
-            FROM spans JOIN {stretches(study)} USING (stretch)"""),
+            FROM spans JOIN {stretches(study)} USING (stretch)""",
     )
     tables = [_INTERVALS.empty_table()]
     for source in study.sources:

@@ -8,7 +8,8 @@ from analytics.queries import floor
 from analytics.queries.company import group_spans, person_spans
 from analytics.queries.names import tracks
 from analytics.queries.people import compute_totals
-from analytics.queries.study import Study, quote
+from analytics.queries.sources import quote
+from analytics.queries.study import Study
 from analytics.queries.ticks import stretches
 
 

@@ -15,7 +15,7 @@ from analytics.report.replay import Replay
 MOST_FLOORS = 12
 MOST_WALKS = 3000
 # Simplifying paths is slow, so only those in this much person time are drawn.
-WALKED_PERSON_S = 4 * 3600
+WALKED_PERSON_S = 8 * 3600
 _HEAT_PIXELS = 240  # along the longer side
 _SPREAD_M = 0.35
 _MARGIN_M = 1.2

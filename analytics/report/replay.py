@@ -53,11 +53,14 @@ def sample_replay(study: Study, most_rows: int) -> Replay:
         FROM {ticks(study)} JOIN {select_near(study, source, "frames")} USING (frame)""")
     step_s = load_s[0][0].as_py() / most_rows
     step_s = max(SHORTEST_STEP_S, math.ceil(step_s * 5) / 5)
-    moments = study.store("moments", study.fetch(f"""
+    moments = study.store(
+        "moments",
+        f"""
         SELECT min(frame) AS frame, min(tick) AS tick, min(start_s) AS start_s, calibration_id,
                row_number() OVER (ORDER BY min(frame)) - 1 AS moment
         FROM {ticks(study)} GROUP BY floor(start_s / {step_s} + 1e-6), stretch, calibration_id
-        ORDER BY moment"""))  # fmt: skip
+        ORDER BY moment""",
+    )
     rows = study.fetch(f"""
         WITH sampled AS MATERIALIZED (
             FROM {select_near(study, source, "people")} JOIN {moments} USING (frame)

@@ -12,6 +12,7 @@ from analytics.store.writer import SourceWriter
 from fformation.people import Group
 
 LONGEST_FRAME_S = 0.1
+POSTER = 99  # the id of a lifeless track
 ZONES = {
     "bar": [(-2, -2), (2, -2), (2, 2), (-2, 2)],
     "O'Brien's": [(3, -2), (9, -2), (5, 4)],
@@ -111,6 +112,7 @@ def _stage(stamp, time_s, people, groups, calibration_id):
     columns = {"person_id": ids, "x_m": x + unknown, "y_m": y + unknown, "body_deg": body}
     columns |= {"head_deg": head, "left": 50.0 * ids, "top": 10 + 0 * x, "width": 40 + 0 * x}
     columns |= {"height": 100 + 0 * x, "confidence": 0.75 + 0 * x, "observed": ids == ids}
+    columns["lifeless"] = ids == POSTER
     found = [Group(g.id, g.kind, g.members, g.centre, 0.9) for g in present]
     return FrameResult(stamp, columns, found, calibration_id=calibration_id)
 

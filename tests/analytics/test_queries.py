@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from analytics import queries
-from analytics.queries import QUERIES, Study, pairs, run_sql
+from analytics.queries import QUERIES, Study, geometry, run_sql
 from tests.analytics.scripted import (
     LONGEST_FRAME_S,
+    POSTER,
     Gathering,
     write_names,
     write_party,
@@ -83,9 +84,9 @@ def test_memberships(study):
     )
 
 
-@pytest.mark.parametrize("batch_rows", [250_000, 37])
-def test_pairs(study, monkeypatch, batch_rows):
-    monkeypatch.setattr(pairs, "_BATCH_ROWS", batch_rows)
+@pytest.mark.parametrize("rows_at_once", [40_000, 37])
+def test_pairs(study, monkeypatch, rows_at_once):
+    monkeypatch.setattr(geometry, "_PAIR_ROWS_AT_ONCE", rows_at_once)
     answer = queries.compute_pairs(study.narrow()).sort_by("person_b").sort_by("person_a")
     check(
         answer,
@@ -297,6 +298,12 @@ def test_time_before_calibration_is_not_solitude_and_zones_keep_to_one_calibrati
     check(queries.compute_episodes(Study(run, zone="bar")), "start_s end_s", [(10, 40)])
     moved = Study(run, zone="bar", calibration=1)
     check(queries.compute_episodes(moved), "start_s end_s", [(50, 55), (57, 60)])
+
+
+def test_a_poster_is_nobody(tmp_path):
+    study = Study(write_run(tmp_path, range(9), {1: (0, 9), POSTER: (0, 9)}, []))
+    check(queries.compute_people(study), "person seen_s", [("track 1", 9)])
+    assert len(run_sql(study, "FROM people")) == 18
 
 
 def test_positions_without_times_give_frames_and_no_durations(tmp_path):

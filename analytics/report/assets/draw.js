@@ -1,6 +1,6 @@
 // Small helpers for drawing. Users' text only ever becomes a text node.
 
-const SIZE_COLOURS = ["#2a8aa6", "#3d9461", "#cf8a1b", "#d2572f", "#9c3f86"]; // from size 2
+const SIZE_COLOURS = ["#2a8aa6", "#4668b8", "#7b4fa8", "#b5458a", "#d95f43"]; // from size 2
 const ALONE = "#9aa7b4";
 const IN_GROUP = "#44596d";
 const UNOBSERVED = "#efe4dd";

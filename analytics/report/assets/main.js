@@ -11,7 +11,8 @@ function showSource(section, data) {
     for (const show of views) show(time);
   });
   const drawAll = () => {
-    if (section.clientWidth === width) return;
+    // A hidden page has no room to draw in.
+    if (section.clientWidth === width || section.clientWidth < 200) return;
     width = section.clientWidth;
     views = [drawTimeline(section, data, seek), startReplay(section, data)];
     drawNetwork(find(".network"), data.network);

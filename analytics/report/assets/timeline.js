@@ -30,7 +30,7 @@ function drawTimeline(section, data, seek) {
     const facts = [formatTime(data, start), formatDuration(end - start), shape, zone];
     draw(bar, "title", {}, `Episode ${number}: ${members}\n${facts.filter(Boolean).join(", ")}`);
     const label = members.replace(/^tracks /, "");
-    if (laneHeight >= 17 && width > 6.6 * label.length + 10) {
+    if (laneHeight >= 17 && changes.length < 6 && width > 6.6 * label.length + 10) {
       draw(svg, "text", { x: x(start) + 6, y: y + box.height / 2 + 4, class: "on-colour" }, label);
     }
   });
