@@ -12,7 +12,7 @@ from fformation.people import Group, People
 # What an angle given without a confidence is taken to be worth: errors of about 18 and 26 degrees.
 BODY_CONFIDENCE = 0.95
 HEAD_CONFIDENCE = 0.9
-COARSE_HEAD_CONFIDENCE = {4: 0.55, 8: 0.75}  # from a classifier of so many directions
+COARSE_HEAD_CONFIDENCE = {4: 0.3, 8: 0.6}  # from a classifier of so many directions
 SHORTEST_OUTAGE_S = 6.0
 FASTEST_CLOCK_HZ = 30
 

@@ -1,25 +1,28 @@
-"""From votes and affinities over a few ticks to the groups of one tick."""
+"""From the ballots of a few ticks to the groups of one of them."""
 
 from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
-from fformation.grouping.ballot import Ballot
+from fformation.grouping.ballot import BRISK_STEP_S, Ballot
 from fformation.grouping.clustering import fuse_centres, label_fused
 from fformation.grouping.timeline import find_ids
 from fformation.people import Group
 
-PULL_M = 3.5  # γ_P
+PULL_M = 2.5  # γ_P
 STEADINESS_M_S = 0.3  # γ_T
 LEAST_CHANCE = 0.3  # pairs below it do not pull at all
+VOTE_SPREAD_M = 0.45  # between the votes of one group, where angles are exact
+BLIND_PULL = 3.0  # extra, for people who vote for where they stand
 TOLERANCE_M = 2e-3
 FUSED_M = 0.03
 WALKING_M_S = 0.4  # nobody faster is in a formation
 STANDING_M_S = 0.15  # nobody slower is in a walking group
 TRAVELLING_M_S = 0.3  # a group's own speed, above which it is walking
 
-Kind = Literal["formation", "walking"]
+ALONE, FORMATION, WALKING = range(3)
+KINDS: dict[int, Literal["formation", "walking"]] = {FORMATION: "formation", WALKING: "walking"}
 
 
 def find_spaces(ballots: Sequence[Ballot], now: int) -> list[Group]:
@@ -27,45 +30,43 @@ def find_spaces(ballots: Sequence[Ballot], now: int) -> list[Group]:
     ballot = ballots[now]
     if not (ballot.chances > LEAST_CHANCE).any():
         return []
-    centres = _solve_centres(ballots, now)
-    labels = label_fused(centres, ballot.pairs[ballot.chances > LEAST_CHANCE], FUSED_M)
-    order = np.argsort(labels, kind="stable")
-    clusters = [rows for rows in np.split(order, np.cumsum(np.bincount(labels))) if len(rows) > 1]
-    sorted_out = [_sort_out(ballot, rows) for rows in clusters]
-    kept = [(kind, rows) for kind, rows in sorted_out if len(rows) > 1]
-    confidences = _rate(ballot, [rows for _, rows in kept])
-    return [
-        Group(0, kind, tuple(ballot.ids[rows].tolist()), tuple(centres[rows].mean(0).tolist()), p)
-        for (kind, rows), p in zip(kept, confidences, strict=True)
-    ]
+    starts = np.cumsum([0, *(len(other.ids) for other in ballots)])
+    centres, labels = _cluster(ballots, starts)
+    roles = _give_roles(ballots, labels)
+    rows = slice(starts[now], starts[now + 1])
+    kept = roles[rows] != ALONE
+    if ballot.step_s < BRISK_STEP_S:
+        kept &= _is_lasting(ballots, roles, ballot.ids, roles[rows])
+    return _list_groups(ballot, np.where(kept, labels[rows], -1), roles[rows], centres[rows])
 
 
-def _solve_centres(ballots: Sequence[Ballot], now: int) -> np.ndarray:
-    starts = np.cumsum([0, *(len(ballot.ids) for ballot in ballots)])
-    edges, weights = [], []
+def _cluster(ballots: Sequence[Ballot], starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A centre and a cluster for each person at each tick. Clusters stay within a tick."""
+    pairs, pulls, links = [], [], [np.zeros((0, 2), int)]
     for index, ballot in enumerate(ballots):
-        pairs, pulls = _weigh_pairs(ballot)
-        edges.append(starts[index] + pairs)
-        weights.append(ballot.step_s * pulls)
+        likely = ballot.chances > LEAST_CHANCE
+        pairs.append(starts[index] + ballot.pairs[likely])
+        pulls.append(ballot.step_s * _weigh_pairs(ballot)[likely])
         if index:
-            pairs = _link_in_time(ballots[index - 1], ballot)
-            edges.append(starts[index - 1 : index + 1] + pairs)
-            weights.append(np.full(len(pairs), STEADINESS_M_S))
+            links.append(starts[index - 1 : index + 1] + _link_in_time(ballots[index - 1], ballot))
     centres = fuse_centres(
         np.concatenate([ballot.votes for ballot in ballots]),
         np.repeat([ballot.step_s for ballot in ballots], np.diff(starts)),
-        np.concatenate(edges),
-        np.concatenate(weights),
+        np.concatenate([*pairs, *links]),
+        np.concatenate([*pulls, np.full(sum(map(len, links)), STEADINESS_M_S)]),
         TOLERANCE_M,
     )
-    return centres[starts[now] : starts[now + 1]]
+    return centres, label_fused(centres, np.concatenate(pairs), FUSED_M)
 
 
-def _weigh_pairs(ballot: Ballot) -> tuple[np.ndarray, np.ndarray]:
+def _weigh_pairs(ballot: Ballot) -> np.ndarray:
     """Two people on their own fuse when their pull reaches the gap between their votes."""
-    likely = ballot.chances > LEAST_CHANCE
-    excess = (ballot.chances[likely] - LEAST_CHANCE) / (1 - LEAST_CHANCE)
-    return ballot.pairs[likely], PULL_M * excess**2
+    first, second = ballot.pairs.T
+    affinity = ((ballot.chances - LEAST_CHANCE) / (1 - LEAST_CHANCE)) ** 2
+    trust = np.minimum(ballot.certainty[first], ballot.certainty[second]) ** 2
+    gaps = np.linalg.norm(ballot.votes[first] - ballot.votes[second], axis=1)
+    agreement = np.exp(-0.5 * (trust * gaps / VOTE_SPREAD_M) ** 2)
+    return PULL_M * affinity * agreement * (1 + BLIND_PULL * (1 - trust))
 
 
 def _link_in_time(earlier: Ballot, later: Ballot) -> np.ndarray:
@@ -75,20 +76,46 @@ def _link_in_time(earlier: Ballot, later: Ballot) -> np.ndarray:
     return links[np.maximum(earlier.speed[links[:, 0]], later.speed[links[:, 1]]) < WALKING_M_S]
 
 
-def _sort_out(ballot: Ballot, rows: np.ndarray) -> tuple[Kind, np.ndarray]:
-    """A cluster's kind, and those of it who move as that kind does."""
-    speed = ballot.speed[rows]
-    if min(np.median(speed), abs(ballot.velocity[rows].mean())) > TRAVELLING_M_S:
-        return "walking", rows[speed > STANDING_M_S]
-    return "formation", rows[speed < WALKING_M_S]
+def _give_roles(ballots: Sequence[Ballot], labels: np.ndarray) -> np.ndarray:
+    """A cluster stands or walks, and holds only those who do as it does."""
+    speed = np.concatenate([ballot.speed for ballot in ballots])
+    velocity = np.concatenate([ballot.velocity for ballot in ballots])
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.bincount(labels, values)[labels]
+
+    travel = np.minimum(total(speed), np.hypot(total(velocity.real), total(velocity.imag)))
+    walks = travel > TRAVELLING_M_S * total(np.ones(len(labels)))
+    fits = np.where(walks, speed > STANDING_M_S, speed < WALKING_M_S)
+    return np.where(fits & (total(fits) > 1), np.where(walks, WALKING, FORMATION), ALONE)
 
 
-def _rate(ballot: Ballot, groups: list[np.ndarray]) -> list[float]:
-    """The mean chance of the pairs within each group."""
-    labels = np.full(len(ballot.ids), -1)
-    for label, rows in enumerate(groups):
-        labels[rows] = label
+def _is_lasting(
+    ballots: Sequence[Ballot], all_roles: np.ndarray, ids: np.ndarray, roles: np.ndarray
+) -> np.ndarray:
+    """Whether each person has the same role in at least half of the ticks."""
+    rows, found = find_ids(ids, np.concatenate([ballot.ids for ballot in ballots]))
+    same = all_roles[found] == roles[rows[found]]
+    return 2 * np.bincount(rows[found], same) >= len(ballots)
+
+
+def _list_groups(
+    ballot: Ballot, labels: np.ndarray, roles: np.ndarray, centres: np.ndarray
+) -> list[Group]:
+    """People labelled -1 are in none. A group's confidence is the mean chance of its pairs."""
+    distinct, labels = np.unique(labels, return_inverse=True)
     first, second = labels[ballot.pairs.T]
-    inside = (first == second) & (first >= 0)
-    totals = np.bincount(first[inside], ballot.chances[inside], len(groups))
-    return (totals / np.maximum(np.bincount(first[inside], minlength=len(groups)), 1)).tolist()
+    chances = np.bincount(first, (first == second) * ballot.chances, len(distinct))
+    confidence = chances / np.maximum(np.bincount(first, first == second, len(distinct)), 1)
+    clusters = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+    return [
+        Group(
+            0,
+            KINDS[roles[rows[0]]],
+            tuple(ballot.ids[rows].tolist()),
+            tuple(centres[rows].mean(axis=0).tolist()),
+            float(confidence[label]),
+        )
+        for label, rows in enumerate(clusters)
+        if len(rows) > 1 and distinct[label] >= 0
+    ]
