@@ -53,14 +53,14 @@ class Pipeline:
         self._tracker = Tracker(
             settings.tracking, self.trusted_score, state.tracker if state else None
         )
-        self._solver = CoupledSolver(
+        self.solver = CoupledSolver(
             settings.orientation,
             settings.grouping,
             models.extractor,
             state.solver if state else None,
         )
         self.state = state or PipelineState(
-            self._tracker.state, self.locator.state, self._solver.state
+            self._tracker.state, self.locator.state, self.solver.state
         )
 
     def push(self, stamp: Stamp, get_image: Callable[[], np.ndarray]) -> list[FrameResult]:
@@ -86,7 +86,7 @@ class Pipeline:
     def flush(self) -> list[FrameResult]:
         """Finish every frame pushed. Tracks and groups end; what was learned stays."""
         finished = self._locate(self._tracker.flush()) + self._solve(self.locator.flush())
-        return finished + self._finish(self._solver.flush())
+        return finished + self._finish(self.solver.flush())
 
     def _locate(self, tracked: list[Tracks]) -> list[FrameResult]:
         return self._solve([located for tracks in tracked for located in self.locator.push(tracks)])
@@ -96,11 +96,11 @@ class Pipeline:
         for located in frames:
             if located.calibration_id != state.calibration_id:
                 # Positions jump here, which is no walk and cannot be within one group.
-                finished += self._finish(self._solver.flush())
+                finished += self._finish(self.solver.flush())
                 state.calibration_id = located.calibration_id
             stamp, keyframe = state.unlocated.popleft()
             state.unsolved.append((stamp, keyframe, located))
-            finished += self._finish(self._solver.push(_to_sighting(located, keyframe)))
+            finished += self._finish(self.solver.push(_to_sighting(located, keyframe)))
         return finished
 
     def _finish(self, frames: list[Solved]) -> list[FrameResult]:

@@ -86,7 +86,7 @@ class OnnxDetector(Detector):
 def load_onnx_detector(
     name: str, layout: LayoutName | None, person_class: int | None, folder: Path, threads: int = 0
 ) -> OnnxDetector:
-    """`name` is a file, OWNER/REPOSITORY (for its onnx/model.onnx) or OWNER/REPOSITORY/FILE.onnx."""
+    """`name` is a file, OWNER/REPO (for its onnx/model.onnx) or OWNER/REPO/FILE.onnx."""
     path, on_hub = Path(name), _HUB_NAME.fullmatch(name)
     if not path.is_file():
         # A mistyped path is not sent to the hub.

@@ -1,10 +1,11 @@
 """Deciding where, and how closely, the detector looks in each keyframe."""
 
 import numpy as np
+from scipy.special import expit, logit
 
 from trackers.boxes import Detections, compute_intersection, compute_iou
 from trackers.detectors import regions
-from trackers.detectors.base import Detector
+from trackers.detectors.base import Detector, suppress_repeats
 from trackers.detectors.changes import Changes
 from trackers.detectors.views import View, make_levels
 
@@ -31,6 +32,7 @@ class Search:
         self._levels: list[list[View]] = []
         self._unsurveyed: dict[View, None] = {}  # oldest first
         self._survey_s = -np.inf
+        self._was_crowded = False
 
     def look(self, time_s: float, image: np.ndarray) -> Detections | None:
         """Everyone in the picture, or None if it is as it was at the last look."""
@@ -59,7 +61,8 @@ class Search:
                     tile.close()
             coarser = tiles
         self._note_unexplained(changed, found)
-        return found
+        self._was_crowded = _count_people(found) >= CROWD
+        return self._raise_scores(found) if self._was_crowded else found
 
     def _choose_tiles(
         self, tiles: list[View], coarser: list[View], changed: np.ndarray
@@ -67,12 +70,19 @@ class Search:
         """Tiles that hold someone whom the coarser views show too small."""
         small = []
         for view in coarser:
-            likely = view.found[view.found.confidence >= self._trusted_score / 2].boxes
-            limit = SMALL_IN_CROWD if len(likely) >= CROWD else SMALL_HEIGHT
-            # A doubtful speck that never moves is not worth a tile.
-            small.append(
-                likely[(likely[:, 3] * view.zoom < limit) & regions.touches(likely, changed)]
-            )
+            found, heights = view.found, view.found.boxes[:, 3] * view.zoom
+            if _count_people(found) >= CROWD or (self._was_crowded and len(coarser) == 1):
+                is_small = (heights < SMALL_IN_CROWD) & (
+                    found.confidence >= self._trusted_score / 2
+                )
+            else:
+                is_small = (heights < SMALL_HEIGHT) & (
+                    found.confidence >= 0.9 * self._trusted_score
+                )
+                # Neither a part of someone larger, nor a doubtful speck that never moves.
+                is_small &= ~regions.touches(found.boxes, self._list_sure(found[~is_small]))
+                is_small &= regions.touches(found.boxes, changed)
+            small.append(found.boxes[is_small])
         for tile in tiles:
             sure = self._list_sure(tile.found)
             small.append(sure[sure[:, 3] * coarser[0].zoom < SMALL_HEIGHT])
@@ -98,6 +108,13 @@ class Search:
             np.concatenate([found.confidence, close.confidence]),
         )
 
+    def _raise_scores(self, found: Detections) -> Detections:
+        """Scores fall in a crowd. Raise the odds until as many are trusted as are expected."""
+        distinct = found.confidence[suppress_repeats(found, SAME_IOU)]
+        least = np.sort(distinct)[-int(distinct.sum())]
+        gain = max(logit(self._trusted_score) - logit(min(least, self._trusted_score)), 0)
+        return Detections(found.boxes, expit(logit(found.confidence) + gain))
+
     def _note_unexplained(self, changed: np.ndarray, found: Detections) -> None:
         """In a large picture, movement with nobody in it may be people too small to be seen."""
         unexplained = changed[~regions.touches(changed, self._list_sure(found))]
@@ -120,3 +137,8 @@ class Search:
 
     def _list_sure(self, found: Detections) -> np.ndarray:
         return found.boxes[found.confidence >= self._trusted_score]
+
+
+def _count_people(found: Detections) -> float:
+    """How many there would be if scores were chances."""
+    return float(found.confidence[suppress_repeats(found, SAME_IOU)].sum())
