@@ -29,12 +29,12 @@ class Sightlines:
     @property
     def toe_m(self) -> np.ndarray:
         """How far the box's foot end is in front of the body's centre."""
-        return 0.12 + 0.10 * np.sin(self.foot_dip) ** 6
+        return 0.18 + 0.04 * np.sin(self.foot_dip) ** 30
 
     @property
     def crown_m(self) -> np.ndarray:
         """How far its head end is behind the centre: from above, that end is a shoulder."""
-        return 0.22 * np.sin(self.head_dip) ** 4
+        return 0.07 * np.sin(self.head_dip) ** 2 + 0.15 * np.sin(self.head_dip) ** 20
 
 
 def compute_sightlines(camera: Camera, boxes: np.ndarray) -> Sightlines:

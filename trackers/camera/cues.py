@@ -3,16 +3,18 @@
 import numpy as np
 
 from trackers.camera.bodies import WIDTH_PER_HEIGHT, Sightlines, compute_sightlines
-from trackers.camera.evidence import BOX, FEET_CUT, ID, TIME
+from trackers.camera.evidence import BOX, CUT, ID, TIME
 from trackers.camera.model import Camera
 from trackers.camera.robust import compute_medians, soften, temper
 
 BOX_SPREAD = 0.04  # of one person's box heights, as a share
 HEIGHT_SPREAD = 0.045  # between adults
 WIDTH_SPREAD = 0.22
-SQUAT = 0.65  # a box wider than this for its height, which never moves, is not a standing person
+SQUAT = (
+    0.46  # a box wider than this for its height, which never moves, is not a whole, upright body
+)
 STRIDE_S = 0.9
-SLOWEST_M_S = 0.5
+SLOWEST_M_S = 0.3  # low, since cutting into the walkers' speeds would favour the first guess
 PACE_SPREAD = 0.16  # of one walker's log speed
 WALKER_SPREAD = 0.18  # between walkers
 
@@ -146,7 +148,7 @@ def _sort_out(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     starts = heads[np.unique(tracks, return_index=True)[1]]
     is_far = np.linalg.norm(heads - starts[tracks], axis=1) > 0.5 * boxes[:, 2:].max(1)
     has_moved = (np.bincount(tracks, is_far) > 0)[tracks]
-    has_feet, shapes = samples[:, FEET_CUT] == 0, boxes[:, 2] / boxes[:, 3]
+    has_feet, shapes = samples[:, CUT] == 0, boxes[:, 2] / boxes[:, 3]
     # From above everybody is squat, the walkers too.
     walking = shapes[has_moved & has_feet]
     limit = max(SQUAT, 1.5 * np.median(walking)) if len(walking) else SQUAT

@@ -27,7 +27,9 @@ FIELDS_OF_VIEW_DEG = (22, 32, 43, 56, 71, 88, 106, 125)
 YAWS = np.radians(np.arange(0, 90, 1.5))
 LEAST_LINES = 12
 # What no amount of evidence removes: these people's true height, an off-centre lens, uneven floors.
-SCALE_DOUBT, ZOOM_DOUBT = 0.05, 0.08
+SCALE_DOUBT, ZOOM_DOUBT = 0.06, 0.04
+# Until somebody walks, those who seem to stand may be seated; and some are never seen whole.
+STILL_DOUBT, UNCLEAR_DOUBT = 0.12, 0.3
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,16 @@ def estimate_camera(evidence: Evidence, knowns: Knowns) -> Estimate:
     camera = problem.build(best.values)
     draws = problem.draw_rivals(best, trials)
     low, high = np.quantile(draws[:, ZOOM], [0.1, 0.9])
+    doubts = [_compare_distances(problem, best.values, draws), SCALE_DOUBT]
+    if problem.free[ZOOM]:
+        doubts.append(ZOOM_DOUBT)
+    if not problem.people.walkers:
+        doubts.append(
+            STILL_DOUBT if evidence.total and len(problem.people.whole) else UNCLEAR_DOUBT
+        )
     return Estimate(
         camera,
-        distance_error=_compare_distances(problem, best.values, draws),
+        distance_error=min(float(np.linalg.norm(doubts)), 1.0),
         field_of_view_range_deg=(_to_degrees(low), _to_degrees(high)),
         scatter=problem.people.measure_scatter(camera),
         people=len(problem.people.counts) + len(problem.people.partial),
@@ -168,7 +177,7 @@ class _Problem:
             sight = compute_sightlines(self.build(values), self.people.whole[:, BOX])
             for _ in range(3):
                 shortfall = self.people.compute_shortfall(self.build(values), sight)
-                values[HEIGHT] += 0.8 * np.quantile(shortfall, 0.3).clip(-1, 1)
+                values[HEIGHT] += 0.8 * np.quantile(shortfall, 0.12).clip(-1, 1)
         return values.clip(LOWEST, HIGHEST)
 
     def _compute_misfit(self, values: np.ndarray, slack: float | None) -> np.ndarray:
@@ -193,10 +202,7 @@ def _compare_distances(problem: _Problem, best: np.ndarray, rivals: np.ndarray) 
         np.linalg.norm(np.subtract(*problem.build(v).to_floor(pixels)), axis=1) for v in rivals
     ]
     error = np.median(np.nan_to_num(np.abs(np.log(lengths)), nan=1.0))
-    if not len(problem.people.whole):
-        error = max(error, 0.3)  # widths alone, with no feet to check them
-    unavoidable = np.hypot(SCALE_DOUBT, ZOOM_DOUBT / 2 * problem.free[ZOOM])
-    return float(min(np.hypot(error, unavoidable), 1.0))
+    return float(error)
 
 
 def _to_zoom(degrees: float) -> float:

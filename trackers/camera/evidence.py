@@ -11,7 +11,7 @@ SAMPLE_EVERY_S = 0.3
 CAPACITY = 2400
 STILL_HEIGHTS = 0.1  # a box that has moved less than this says nothing new,
 STILL_SAMPLES = 4  # once it has been sampled this many times
-TIME, ID, BOX, FEET_CUT = 0, 1, slice(2, 6), 6
+TIME, ID, BOX, CUT = 0, 1, slice(2, 6), 6
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Evidence:
     picture_size: tuple[int, int]
     samples: np.ndarray = field(default_factory=lambda: np.zeros((0, 7)))
     lines: np.ndarray = field(default_factory=lambda: np.zeros((0, 2, 2)))
-    total: int = 0  # samples ever taken
+    total: int = 0  # clear samples ever taken
     sampled_s: float = -np.inf
 
     def add(self, tracks: Tracks) -> None:
@@ -28,13 +28,15 @@ class Evidence:
         self.sampled_s = tracks.time_s
         cut = find_cut_edges(tracks.boxes, self.picture_size)
         is_clear = tracks.observed & ~cut[:, :3].any(1) & ~find_covered_feet(tracks.boxes)
-        rows = [
-            [tracks.time_s, tracks.ids[row], *tracks.boxes[row], cut[row, 3]]
-            for row in np.flatnonzero(is_clear & ~tracks.lifeless & (tracks.visibility > 0.6))
-            if self._is_new(tracks.ids[row], tracks.boxes[row])
-        ]
-        self.total += len(rows)
-        self.samples = np.vstack([self.samples, *rows])
+        is_clear &= ~tracks.lifeless & (tracks.visibility > 0.6)
+        times = np.full(len(tracks), tracks.time_s)
+        rows = np.column_stack([times, tracks.ids, tracks.boxes, cut[:, 1] | cut[:, 3]])
+        if not self.total:
+            # Until somebody is seen clearly, whoever is there is better than nobody.
+            self.samples = rows[:0] if is_clear.any() else rows
+        new = [row for row in rows[is_clear] if self._is_new(row[ID], row[BOX])]
+        self.total += len(new)
+        self.samples = np.vstack([self.samples, *new])
         while len(self.samples) > CAPACITY:
             self._make_room()
 

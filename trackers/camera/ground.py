@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
@@ -14,6 +13,7 @@ CLICK_NOISE = 0.001  # of the picture's diagonal
 WORST_MISS = 0.02  # of the diagonal: a point further from the fit than this is a mistake
 LEAST_BREADTH = 0.02  # of their length: points any thinner are on a line
 POINTS_FOR_DISTORTION = 6
+MOST_SUSPECTS = 8
 # How far real lenses stray in: log focal length, log pixel aspect, skew, the centre's x and y (as
 # shares of the width), and bend. Together they let the camera match any view of a plane.
 LENS_SPREAD = np.array([0.6, 0.02, 0.005, 0.03, 0.03, 0.1])
@@ -34,7 +34,7 @@ def fit_ground_points(
     _check_layout(points, picture_size)
     camera, misses = _fit(points, picture_size, lens)
     if not _is_consistent(camera, misses):
-        raise ValueError(_explain_misfit(points, picture_size, lens))
+        raise ValueError(_explain_misfit(points, misses, picture_size, lens))
     if not 0.2 <= camera.height_m <= 200:
         raise ValueError(
             f"The ground points put the camera {camera.height_m:.3g} m above the floor; "
@@ -127,7 +127,7 @@ def _guess_pose(lens: Lens, pixels: np.ndarray, floor: np.ndarray) -> Camera:
     rays = lens.to_rays(pixels)
     # Each ray is parallel to H @ point, so their cross product is zero.
     system = np.einsum("nij,nk->nijk", np.cross(rays[:, None], np.eye(3)), plane).reshape(-1, 9)
-    homography = cv2.SVDecomp(system)[2][-1].reshape(3, 3)
+    homography = np.linalg.svd(system, full_matrices=False)[2][-1].reshape(3, 3)
     homography *= np.sign((rays * (plane @ homography.T)).sum())
     left, scales, right = np.linalg.svd(homography[:, :2], full_matrices=False)
     x, y = (left @ right).T
@@ -145,22 +145,21 @@ def _is_consistent(camera: Camera, misses_px: np.ndarray) -> bool:
     return bool(misses_px.max() <= WORST_MISS * np.hypot(*lens.picture_size) and is_real_lens)
 
 
-def _explain_misfit(points: np.ndarray, picture_size: tuple[int, int], lens: Lens | None) -> str:
-    """Names the point without which the others agree, if there is one."""
+def _explain_misfit(
+    points: np.ndarray, misses_px: np.ndarray, picture_size: tuple[int, int], lens: Lens | None
+) -> str:
+    """Names the point without which the others agree best, if they then agree."""
     if len(points) >= POINTS_FOR_DISTORTION:
-        floor = points[:, 2:] - points[:, 2:].mean(0)
-        homography, _ = cv2.findHomography(floor, points[:, :2], cv2.LMEDS)
-        if homography is not None:
-            expected = cv2.perspectiveTransform(floor[None], homography)[0]
-            row = int(np.linalg.norm(expected - points[:, :2], axis=1).argmax())
-            camera, misses = _fit(np.delete(points, row, axis=0), picture_size, lens)
-            if _is_consistent(camera, misses):
-                x, y = camera.to_floor(points[row, :2])
-                return (
-                    f"Ground point {row + 1} is inconsistent with the others: it is given as "
-                    f"({points[row, 2]:.2f}, {points[row, 3]:.2f}) m, but they put that pixel at "
-                    f"({x:.2f}, {y:.2f}); correct or remove it."
-                )
+        suspects = np.argsort(-np.nan_to_num(misses_px, nan=np.inf))[:MOST_SUSPECTS]
+        fits = {row: _fit(np.delete(points, row, axis=0), picture_size, lens) for row in suspects}
+        if agreeing := [row for row in fits if _is_consistent(*fits[row])]:
+            row = min(agreeing, key=lambda row: fits[row][1].sum())
+            x, y = fits[row][0].to_floor(points[row, :2])
+            return (
+                f"Ground point {row + 1} is inconsistent with the others: it is given as "
+                f"({points[row, 2]:.2f}, {points[row, 3]:.2f}) m, but they put that pixel at "
+                f"({x:.2f}, {y:.2f}); correct or remove it."
+            )
     return (
         "The ground points are inconsistent: no camera sees a flat floor that way; "
         "look for swapped or mistyped positions, and for points that are not on the floor."

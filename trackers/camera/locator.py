@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from trackers.boxes import Tracks
+from trackers.camera.builds import Builds
 from trackers.camera.calibration import (
     Calibration,
     calibrate_from_estimate,
@@ -25,11 +26,11 @@ log = logging.getLogger(__name__)
 
 LONGEST_HOLD_S = 120.0
 LONGEST_LIVE_WAIT_S = 15.0
-GOOD_ERROR = 0.075  # a recording stops holding at this distance error,
+GOOD_ERROR = 0.08  # a recording stops holding at this distance error,
 GOOD_PEOPLE = 8  # given enough people for their average height to be usual
 POOR_ERROR = 0.10  # a calibration worse than this may be replaced,
 MUCH_BETTER = 0.7  # by one with at most this share of its error
-FIRST_FIT_SAMPLES = 150
+FIRST_FIT_SAMPLES = 400
 MOST_SAMPLES_BETWEEN_FITS = 20_000
 LOOK_EVERY_S = 20.0
 
@@ -51,6 +52,7 @@ class Move:
 
     last_in_place_s: float
     still_from_s: float
+    is_back: bool  # to the view that the run began with
     evidence: Evidence  # for the view after it
 
 
@@ -115,7 +117,7 @@ class FloorLocator:
         """
         state = self.state
         if CameraWatch(state.watch).update(time_s, image, boxes):
-            self.restart(*state.watch.move)
+            self.restart(*state.watch.move, is_back=state.watch.is_home)
         is_due = state.watch.cleared_s == time_s and time_s - state.looked_s >= LOOK_EVERY_S
         if is_due and (state.moves or self._is_learning()):
             lines = find_lines(image, boxes)
@@ -136,18 +138,22 @@ class FloorLocator:
     def flush(self) -> list[Located]:
         state = self.state
         rest, state.unchecked = state.unchecked, deque()
-        if state.watch.changed:  # the camera may just have moved, and we will not learn more
+        if (
+            state.watch.doubted_s < np.inf
+        ):  # the camera may just have moved, and we will not learn more
             return self._decide() + [_without_metres(tracks) for tracks in rest]
         return [located for tracks in rest for located in self._take(tracks)] + self._decide()
 
-    def restart(self, at_time_s: float, still_from_s: float | None = None) -> None:
+    def restart(
+        self, at_time_s: float, still_from_s: float | None = None, is_back: bool = False
+    ) -> None:
         """The camera moved after `at_time_s`, and was at rest again by `still_from_s`.
 
         Tracks up to the first time keep the old calibration, however late they arrive, and those
         between the two get no metres. `look` calls this by itself.
         """
         evidence = Evidence(self.state.evidence.picture_size)
-        self.state.moves.append(Move(at_time_s, still_from_s or at_time_s, evidence))
+        self.state.moves.append(Move(at_time_s, still_from_s or at_time_s, is_back, evidence))
         self.state.looked_s = -np.inf
 
     def _take(self, tracks: Tracks) -> list[Located]:
@@ -179,19 +185,25 @@ class FloorLocator:
         state.knowns = replace(state.knowns, height_m=None, tilt_deg=None)
         if state.placer:
             log.warning(
-                "The camera moved at about %.0f s, so its calibration no longer holds. It will "
-                "calibrate itself again from the people it sees.",
+                "The camera moved at about %.0f s, so its calibration no longer holds. Masks stay "
+                "where they were in the picture.",
                 move.last_in_place_s,
             )
             state.knowns = replace(
                 state.knowns, earlier_field_of_view_deg=state.placer.camera.lens.field_of_view_deg
             )
             if self.calibrations[-1].method != "people":
-                height_m = state.placer.measure_usual_height()
+                height_m = state.placer.builds.height_m
                 state.knowns = replace(state.knowns, person_height_m=height_m)
         state.evidence, state.still_from_s = move.evidence, move.still_from_s
         state.placer = state.problem = state.waiting_since_s = None
         state.next_fit_samples, state.has_moved = FIRST_FIT_SAMPLES, True
+        if move.is_back and self.calibrations and self.calibrations[0].method != "people":
+            given = self.calibrations[0]
+            summary = f"The first view is back. {given.summary}"
+            self._adopt(
+                given.model_copy(update={"id": len(self.calibrations) + 1, "summary": summary})
+            )
 
     def _is_learning(self) -> bool:
         if self.state.placer is None:
@@ -212,7 +224,7 @@ class FloorLocator:
     def _fit(self, must_decide: bool) -> None:
         state = self.state
         total = state.evidence.total
-        if not total:
+        if not len(state.evidence.samples):
             state.waiting_since_s = None  # nobody usable came, so wait afresh for the next person
             return
         state.next_fit_samples = total + int(np.clip(total, 20, MOST_SAMPLES_BETWEEN_FITS))
@@ -228,12 +240,14 @@ class FloorLocator:
         error_now = self.calibrations[-1].distance_error if state.placer else None
         if error_now is None or estimate.distance_error <= MUCH_BETTER * error_now:
             number = len(self.calibrations) + 1
-            self._adopt(calibrate_from_estimate(number, estimate, state.knowns, state.has_moved))
+            after_move = state.has_moved and number > 1
+            self._adopt(calibrate_from_estimate(number, estimate, state.knowns, after_move))
 
     def _adopt(self, calibration: Calibration) -> None:
         state = self.state
         state.calibrations.append(calibration)
-        state.placer, state.problem = Placer(calibration.camera, state.knowns.person_height_m), None
+        builds = Builds(state.knowns.person_height_m)
+        state.placer, state.problem = Placer(calibration.camera, builds), None
         log.info("Calibration %d: %s", calibration.id, calibration.summary)
 
     def _release(self) -> list[Located]:

@@ -48,10 +48,10 @@ class Intrinsics(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
 
 class CameraSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     person_height_m: float = Field(
-        default=1.70,
+        default=1.75,
         ge=0.7,
         le=2.2,
-        description="The average height of the people in view; sets the scale.",
+        description="The average height of the people in view, in shoes; sets the scale.",
     )
     field_of_view_deg: float | None = Field(
         default=None,

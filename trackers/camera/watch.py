@@ -33,13 +33,16 @@ class Corners:
 
 @dataclass
 class WatchState:
-    first: Corners | None = None  # shows slow drift
+    home: Corners | None = None  # the first view that lasted
+    first: Corners | None = None  # since the last move; shows slow drift
     recent: Corners | None = None  # follows changes of light and furniture
     changed: Corners | None = None  # the different view that is under suspicion
     checked_s: float = -np.inf
     cleared_s: float = np.inf  # the camera did not move unnoticed up to this time
     doubted_s: float = np.inf
     move: tuple[float, float] = (0.0, 0.0)  # the latest: last seen in place, first seen at rest
+    is_home: bool = True
+    is_noisy: bool = False  # no picture matches even the one before it, as at night
 
 
 class CameraWatch:
@@ -55,26 +58,46 @@ class CameraWatch:
         people = boxes / max(image.shape[:2])
         now = _find_corners(time_s, image, people)
         if _count_cells(now.points) < LEAST_CELLS:  # dark, blank or blocked: no news
-            state.changed, state.doubted_s, state.cleared_s = None, np.inf, time_s
+            state.changed = None
+            self._clear(time_s)
             return False
-        state.first, state.recent = state.first or now, state.recent or now
-        verdict = _compare(state.first, now, people, MOVED_SHIFT)
-        if verdict == "unknown":
-            verdict = _compare(state.recent, now, people, MOVED_SHIFT)
+        verdict: Verdict = "unknown"
+        for reference in state.first, state.recent:
+            if reference and verdict == "unknown":
+                verdict = _compare(reference, now, people, MOVED_SHIFT)
         if verdict == "still":
             state.recent, state.changed = now, None
-            state.doubted_s, state.cleared_s = np.inf, time_s
-            return False
-        state.doubted_s = min(state.doubted_s, time_s)
-        if not state.changed or _compare(state.changed, now, people, SETTLED_SHIFT) != "still":
+            state.home, state.is_noisy = state.home or state.first, False
+        elif verdict == "unknown" and not state.home:  # no view has lasted yet
+            state.first = state.recent = now
+        else:
+            return self._suspect(now, people, verdict)
+        self._clear(time_s)
+        return False
+
+    def _suspect(self, now: Corners, people: np.ndarray, verdict: Verdict) -> bool:
+        state = self.state
+        state.doubted_s = min(state.doubted_s, now.time_s)
+        state.changed = state.changed or now
+        change = _compare(state.changed, now, people, SETTLED_SHIFT)
+        if change != "still":
             state.changed = now
-        is_at_rest = time_s - state.changed.time_s >= CONFIRM_S[verdict] - 0.05
-        if not is_at_rest and time_s - state.doubted_s < LONGEST_DOUBT_S:
+        is_overdue = now.time_s - state.doubted_s >= LONGEST_DOUBT_S
+        if verdict == change == "unknown" and (is_overdue or state.is_noisy):
+            state.is_noisy = True
+            self._clear(now.time_s)
+            return False
+        if now.time_s - state.changed.time_s < CONFIRM_S[verdict] - 0.05 and not is_overdue:
             return False
         state.move = (state.cleared_s, state.changed.time_s)
-        state.first, state.recent, state.changed = now, now, None
-        state.doubted_s, state.cleared_s = np.inf, time_s
+        state.home = state.home or state.first or now
+        state.is_home = _compare(state.home, now, people, SETTLED_SHIFT) == "still"
+        state.first, state.recent, state.changed, state.is_noisy = now, now, None, False
+        self._clear(now.time_s)
         return True
+
+    def _clear(self, time_s: float) -> None:
+        self.state.doubted_s, self.state.cleared_s = np.inf, time_s
 
 
 def _find_corners(time_s: float, image: np.ndarray, people: np.ndarray) -> Corners:
@@ -108,16 +131,26 @@ def _compare(before: Corners, now: Corners, people: np.ndarray, tolerance: float
     old = before.points[[match.queryIdx for match in matches]]
     new = now.points[[match.trainIdx for match in matches]]
     stayed = np.linalg.norm(new - old, axis=1) < tolerance
-    still_cells, shifted_cells = _count_cells(old[stayed]), 0
-    if (~stayed).sum() >= LEAST_CELLS:
-        _, agree = cv2.estimateAffinePartial2D(
-            old[~stayed], new[~stayed], ransacReprojThreshold=0.01
-        )
-        shifted_cells = _count_cells(old[~stayed][agree.ravel() > 0])
-    if shifted_cells >= max(LEAST_CELLS, 1.5 * still_cells):
+    if _has_shifted(old, new, stayed, tolerance):
         return "shifted"
+    still_cells = _count_cells(old[stayed])
     in_view = _count_cells(before.points[~_is_on_people(before.points, people)])
     return "still" if still_cells >= 0.25 * min(in_view, _count_cells(now.points)) else "unknown"
+
+
+def _has_shifted(old: np.ndarray, new: np.ndarray, stayed: np.ndarray, tolerance: float) -> bool:
+    """Whether one turn, zoom or slide of the picture has more cells for it than against it."""
+    if (~stayed).sum() < LEAST_CELLS:
+        return False
+    motion, agree = cv2.estimateAffinePartial2D(
+        old[~stayed], new[~stayed], ransacReprojThreshold=0.01
+    )
+    if motion is None:
+        return False
+    should_move = np.linalg.norm(old @ motion[:, :2].T + motion[:, 2] - old, axis=1) > tolerance
+    support = _count_cells(old[~stayed][agree.ravel() > 0])
+    against = _count_cells(old[stayed & should_move])
+    return should_move.mean() > 0.5 and support >= max(LEAST_CELLS, 1.5 * against)
 
 
 def _is_on_people(points: np.ndarray, people: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The page on which users mark floor points, zones and masks."""

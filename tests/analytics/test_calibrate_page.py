@@ -1,0 +1,141 @@
+import tomllib
+
+import cv2
+import numpy as np
+import pytest
+
+from analytics.calibrate.page import build_page, take_backdrop
+from analytics.ground_points import read_ground_points
+from analytics.settings import load_settings
+from analytics.video import VideoWriter
+from tests.browser import browser, page  # noqa: F401
+from tests.trackers.floor_people import SIZE, View
+from trackers.camera import CameraSettings, FloorLocator
+
+# ruff: noqa: F811
+
+VIEW = View(80, 35, 4, distortion=(-0.2, 0.04, 0, 0))
+PLACES = np.array([(-2, 4), (2.5, 4), (4, 9), (-5, 10), (0, 6), (0.5, 13), (-4, 6), (0, 3)])
+POINTS = np.hstack([VIEW.project(np.pad(PLACES, [(0, 0), (0, 1)])), PLACES])
+ODD_NAME = "Café \"</script><img src=x onerror=alert(1)>\" \\ 'bar'"
+GREY = np.full((SIZE[1], SIZE[0], 3), 128, np.uint8)
+
+
+def open_page(page, folder, **settings):
+    path = folder / "page.html"
+    path.write_text(build_page(GREY, ODD_NAME, CameraSettings(**settings)), encoding="utf-8")
+    page.goto(path.as_uri())
+
+
+def to_screen(page, pixel):
+    box = page.locator("#picture").bounding_box()
+    return (np.divide(pixel, SIZE) * [box["width"], box["height"]] + [box["x"], box["y"]]).tolist()
+
+
+def outline(page, tool, pixels):
+    page.check(f"[value={tool}]")
+    for pixel in pixels:
+        page.mouse.click(*to_screen(page, pixel))
+    page.keyboard.press("Enter")
+
+
+def save(page, button, folder):
+    with page.expect_download() as download:
+        page.click(button)
+    path = folder / download.value.suggested_filename
+    download.value.save_as(path)
+    return path
+
+
+def test_what_is_marked_on_the_page_is_what_a_run_takes(page, cli, tmp_path):
+    cv2.imwrite(str(tmp_path / "still.png"), GREY)
+    cli("calibrate", tmp_path / "still.png", "--out", tmp_path / "page.html")
+    page.goto((tmp_path / "page.html").as_uri())
+    for count, (u, v, x, y) in enumerate(POINTS):
+        assert page.is_enabled("#save-toml") == (count >= 4) == bool(page.locator(".grid").count())
+        page.mouse.click(*to_screen(page, (u, v)))
+        page.keyboard.insert_text(f"{x:.3f}")
+        page.keyboard.press("Tab")
+        page.keyboard.insert_text(f"{y:.3f}".replace(".", ","))
+    assert "The points agree to 0.0" in page.inner_text("#status")
+    zone = np.array([(-2, 4, 0), (2, 4, 0), (0, 8, 0)])
+    outline(page, "zone", VIEW.project(zone))
+    page.get_by_label("Name of zone 1").fill(ODD_NAME)
+    mask = [(20, 20), (200, 20), (100, 150)]
+    outline(page, "mask", mask)
+
+    settings = load_settings(save(page, "#save-toml", tmp_path)).camera
+    assert settings.zones[ODD_NAME] == pytest.approx(zone[:, :2], abs=0.08)
+    assert settings.masks[0] == pytest.approx(np.array(mask), abs=1.5)
+    assert read_ground_points(save(page, "#save-csv", tmp_path)) == settings.ground_points
+    camera = FloorLocator(settings, SIZE, hold=True).camera
+    assert camera.to_floor(VIEW.project(zone)) == pytest.approx(zone[:, :2], abs=0.08)
+
+
+def test_earlier_settings_come_back_unchanged(page, tmp_path):
+    settings = {
+        "person_height_m": 1.5,
+        "intrinsics": {"camera_matrix": VIEW.matrix.tolist(), "distortion": list(VIEW.distortion)},
+        "ground_points": (POINTS.round(1) + np.array([0, 0, 500_000, 0])).tolist(),
+        "zones": {ODD_NAME: [[500_000, 4], [500_002, 4], [500_000, 60]]},
+        "masks": [[[1, 2], [30, 4], [5, 60]]],
+    }
+    open_page(page, tmp_path, **settings)
+    assert page.inner_text("h1") == f"Calibrate {ODD_NAME}"
+    saved = tomllib.loads(save(page, "#save-toml", tmp_path).read_text(encoding="utf-8"))
+    assert saved == {"camera": settings | {"picture_size": list(SIZE)}}
+
+
+def test_a_wrong_point_is_named_and_blocks_saving_until_dragged_into_place(page, tmp_path):
+    points = POINTS.copy()
+    points[2, :2] += 90, 60
+    open_page(page, tmp_path, ground_points=points.tolist())
+    assert "Point 3 disagrees" in page.inner_text("#status")
+    assert page.is_disabled("#save-toml")
+    page.mouse.move(*to_screen(page, points[2, :2]))
+    page.mouse.down()
+    page.mouse.move(*to_screen(page, POINTS[2, :2]))
+    page.mouse.up()
+    assert page.is_enabled("#save-toml")
+
+
+@pytest.mark.parametrize(
+    ("floor", "reason"),
+    [([(0, 0), (1, 0), (2, 0), (0, 1)], "one line"), ([(0, 0), (1, 0), (0, 1), (1, 1)], "swapped")],
+)
+def test_impossible_points_are_refused_with_the_reason(page, tmp_path, floor, reason):
+    pixels = [(200, 400), (700, 420), (600, 200), (300, 190)]
+    open_page(page, tmp_path, ground_points=np.hstack([pixels, floor]).tolist())
+    assert reason in page.inner_text("#status")
+    assert page.is_disabled("#save-toml")
+
+
+def test_masks_can_be_saved_without_points(page, tmp_path):
+    open_page(page, tmp_path)
+    outline(page, "mask", [(20, 20), (200, 20), (100, 150)])
+    settings = load_settings(save(page, "#save-toml", tmp_path)).camera
+    assert (len(settings.masks), settings.ground_points) == (1, [])
+
+
+def test_the_backdrop_leaves_out_people_who_walk_through(tmp_path):
+    with VideoWriter(tmp_path / "walk.mp4", (160, 96), fps=1) as video:
+        for second in range(10):
+            picture = np.full((96, 160, 3), 200, np.uint8)
+            picture[20:80, 15 * second : 15 * second + 14] = 0
+            video.write(picture, second)
+    assert take_backdrop(tmp_path / "walk.mp4", 0).min() > 180
+    with pytest.raises(ValueError, match=r"ends at 9\.0 s"):
+        take_backdrop(tmp_path / "walk.mp4", 30)
+
+
+def test_the_page_never_replaces_the_video(cli, tmp_path):
+    video = tmp_path / "video.mp4"
+    video.write_bytes(b"precious")
+    assert ".html" in cli("calibrate", video, "--out", video, ok=False).stderr
+    assert video.read_bytes() == b"precious"
+
+
+def test_too_few_ground_points_name_the_file(tmp_path):
+    (tmp_path / "points.csv").write_text("u_px,v_px,x_m,y_m\n1,2,3,4\n")
+    with pytest.raises(ValueError, match=r"points\.csv has 1 ground points"):
+        read_ground_points(tmp_path / "points.csv")

@@ -1,0 +1,46 @@
+"""How tall and wide people look through one camera, learnt while they are seen whole."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from statistics import median
+
+from trackers.camera.bodies import WIDTH_PER_HEIGHT
+
+SIGHTINGS_KEPT = 45
+SIGHTINGS_TO_COUNT = 6  # before someone counts towards what is usual
+PEOPLE_KEPT = 100
+ADULT_SHARE = 0.85  # of a tall person's height
+
+
+@dataclass
+class Build:
+    """One person's recent measurements. A shape is a width as a share of the height."""
+
+    heights_m: deque[float] = field(default_factory=lambda: deque(maxlen=SIGHTINGS_KEPT))
+    shapes: deque[float] = field(default_factory=lambda: deque(maxlen=SIGHTINGS_KEPT))
+
+
+class Builds:
+    """What is usual here, which stands in for anyone not yet measured."""
+
+    def __init__(self, assumed_height_m: float) -> None:
+        self.height_m, self.shape = assumed_height_m, WIDTH_PER_HEIGHT
+        # Two imagined people keep the first real one from deciding alone.
+        self._people = deque([(self.height_m, self.shape)] * 2, maxlen=PEOPLE_KEPT)
+
+    def expect(self, build: Build) -> tuple[float, float, float]:
+        """Height, shape, and the share of a stranger's doubt about that height that remains."""
+        return (
+            median([*build.heights_m, self.height_m, self.height_m]),
+            median([*build.shapes, *[self.shape] * 4]),
+            (1 + min(len(build.heights_m), 20) / 4) ** -0.5,
+        )
+
+    def learn(self, build: Build, height_m: float, shape: float) -> None:
+        build.heights_m.append(height_m)
+        build.shapes.append(shape)
+        if len(build.heights_m) == SIGHTINGS_TO_COUNT:
+            self._people.append((median(build.heights_m), median(build.shapes)))
+            tall_m, _ = sorted(self._people)[len(self._people) * 3 // 4]
+            adults = [person for person in self._people if person[0] > ADULT_SHARE * tall_m]
+            self.height_m, self.shape = map(median, zip(*adults, strict=True))
