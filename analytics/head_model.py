@@ -77,5 +77,5 @@ def _describe_gap(view_deg: np.ndarray) -> str:
     start = angles[gaps.argmax()]
     return (
         f"\nNo picture faces between {start:.0f} and {(start + gaps.max()) % 360:.0f} degrees, "
-        "so heads that do will be misread."
+        "so heads that do cannot be read."
     )

@@ -1,6 +1,7 @@
 """Refits the labelled sums from a user's own labelled pictures (docs/orientation-model.md)."""
 
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -100,7 +101,7 @@ def _decode(file: Path | zipfile.Path, where: str) -> np.ndarray:
         raise FileNotFoundError(f"{where}: there is no {file}; name its folder with --images.")
     try:
         content = np.frombuffer(file.read_bytes(), np.uint8)
-    except (zipfile.BadZipFile, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise ValueError(f"{where}: {file} cannot be unpacked ({error}).") from None
     image = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
     if image is None:

@@ -83,13 +83,18 @@ def _choose_boxes(study: Study, source: Source, listed: str) -> list[dict]:
     rows = f"""(
         FROM {select_rows(study, source, "people")} SEMI JOIN {listed} USING (src, person_id)
         WHERE {is_in_zones(study, source)})"""
+    right, bottom = source.info.picture_size or (1e9, 1e9)
+    whole = (
+        f"""least("left", top, {right} - "left" - width, {bottom} - top - height) > 0.1 * height"""
+    )
     return study.fetch(f"""
         WITH lives AS (
             SELECT person_id, min(frame) AS born, max(frame) + 1 AS ended FROM {rows} GROUP BY ALL
         ), best AS (
             SELECT person_id, unnest(arg_max(
                 struct_pack(frame, start_s, "left", top, width, height),
-                height * coalesce(confidence, 0) ** 4 * if(observed, 1, 0.5)))
+                height * coalesce(confidence, 0) ** 4
+                    * if(observed, 1, 0.5) * if({whole}, 1, 0.3)))
             FROM {rows} JOIN lives USING (person_id)
             GROUP BY person_id, (frame - born) * {PICTURES_PER_TRACK} // (ended - born)
         )

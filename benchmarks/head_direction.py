@@ -90,7 +90,7 @@ def compare(heads: Heads, train: np.ndarray, test: np.ndarray, side: int) -> dic
     model = ThreeModeSvd.fit(patches, view_deg, side)
     rows = crop(heads.shifted[test], side)
     found = {
-        "3-mode SVD": model.estimate(heads.shifted[test]),
+        "3-mode SVD": model.estimate(heads.shifted[test])[0],
         "as published": estimate_as_published(model, heads.shifted[test]),
     }
     axes, examples = fit_pca(partial(iter, [crop(patches, side)]))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pyarrow.compute as pc
 
 from analytics.render import pen
 from analytics.render.moments import Moment, to_columns
@@ -20,9 +21,6 @@ GROUP_COLOURS: list[pen.Colour] = [
 # fmt: on
 ALONE: pen.Colour = (200, 204, 210)
 UNIT_CIRCLE = to_vectors(np.linspace(0, 360, 49))
-# The outline of an arrow one long that points along x.
-_HALF_ARROW = [(0, 0.07), (0.6, 0.07), (0.6, 0.24)]
-_ARROW = np.array([*_HALF_ARROW, (1, 0), *((x, -y) for x, y in reversed(_HALF_ARROW))])
 
 ToPixels = Callable[[np.ndarray], np.ndarray]  # from points on the floor (..., 2)
 
@@ -68,7 +66,7 @@ class Marks:
             for group in moment.groups
             if focus is None or focus.issuperset(group["members"])
         }
-        rows = moment.people
+        rows = moment.people.filter(pc.invert(moment.people["lifeless"].fill_null(False)))
         ids, positions = rows["person_id"].to_pylist(), to_columns(rows, "x_m", "y_m")
         labels = [source.person_names.get(i, str(i - source.id_offset)) for i in ids]
         shades = [colours.get(group_id, ALONE) for group_id in rows["group_id"].to_pylist()]
@@ -123,18 +121,3 @@ def draw_group(picture: np.ndarray, to_pixels: ToPixels, group: GroupMark) -> No
     ring = to_pixels(group.centre + UNIT_CIRCLE * max(0.8 * reach_m, 0.25))
     pen.fill_shape(picture, ring, group.colour, 0.3)
     pen.draw_line(picture, ring, group.colour, 2)
-
-
-def draw_body_arrow(
-    picture: np.ndarray,
-    to_pixels: ToPixels,
-    start: np.ndarray,
-    degrees: float,
-    length: float,
-    colour: pen.Colour,
-) -> None:
-    """A broad arrow that lies flat on the floor."""
-    axes = to_vectors(np.array([degrees, degrees + 90]))
-    outline = to_pixels(start + length * _ARROW @ axes)
-    pen.fill_shape(picture, outline, colour)
-    pen.draw_line(picture, np.r_[outline, outline[:1]], pen.INK)

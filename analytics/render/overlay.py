@@ -4,11 +4,12 @@ import cv2
 import numpy as np
 
 from analytics.render import pen
-from analytics.render.marks import Marks, PersonMark, draw_body_arrow, draw_group
+from analytics.render.marks import Marks, PersonMark, draw_group
 from fformation.directions import to_vectors
 from trackers.camera.model import Camera
 
-BODY_ARROW_M, HEAD_ARROW_M = 0.55, 0.45
+BODY_ARROW_M, HEAD_ARROW_M = 0.5, 0.4
+SHORTEST_ARROW = 0.14  # of the box's height
 # Without a camera model, arrows lie on a floor that is assumed to be this foreshortened.
 ASSUMED_SLOPE = 0.35
 BLUR_MARGIN = 0.25  # of a box's height: as far as someone walks between two keyframes
@@ -27,16 +28,13 @@ def draw_overlay(
     for group in marks.groups if camera else []:
         draw_group(picture, on_floor, group)
     for person in sorted(marks.people, key=lambda person: person.box[1] + person.box[3]):
-        box = person.box * np.tile(zoom, 2)
-        _draw_box(picture, box, person)
+        _draw_box(picture, person.box * np.tile(zoom, 2), person)
         if camera and np.isfinite(person.position).all():
-            draw_body_arrow(
-                picture, on_floor, person.position, person.body_deg, BODY_ARROW_M, person.colour
-            )
-            start, tip = camera.to_pixels(_locate_gaze(person, camera)) * zoom
-            pen.draw_arrow(picture, start, tip)
+            body, head = _project_arrows(person, camera) * zoom
         else:
-            _draw_view_arrows(picture, box, person)
+            body, head = _guess_arrows(person) * zoom
+        pen.draw_broad_arrow(picture, body[0], body[1], person.colour)
+        pen.draw_thin_arrow(picture, head[0], head[1])
 
 
 def blur_people(picture: np.ndarray, boxes: np.ndarray) -> None:
@@ -63,32 +61,27 @@ def _draw_box(picture: np.ndarray, box: np.ndarray, person: PersonMark) -> None:
     pen.write(picture, person.label, place, anchor=(0, 1), ground=person.colour)
 
 
-def _locate_gaze(person: PersonMark, camera: Camera) -> np.ndarray:
-    """The ends (2, 3) of the head's arrow, which starts where the body's axis leaves the box."""
-    heights_m = np.linspace(0.6, 2.1, 31)
-    axis = camera.to_pixels(np.c_[np.tile(person.position, (len(heights_m), 1)), heights_m])
-    inside = ((axis >= person.box[:2]) & (axis <= person.box[:2] + person.box[2:])).all(1)
-    eyes_m = heights_m[inside].max() - 0.1 if inside.any() else 1.55
-    gaze = np.outer([0.12, 0.12 + HEAD_ARROW_M], to_vectors(np.array(person.head_deg)))
-    return np.c_[person.position + gaze, [eyes_m, eyes_m]]
+def _project_arrows(person: PersonMark, camera: Camera) -> np.ndarray:
+    """The pixels of both ends of the body's arrow and of the head's."""
+    body, head = np.c_[to_vectors(np.array([person.body_deg, person.head_deg])), [0, 0]]
+    feet = np.r_[person.position, 0]
+    # The eyes are a little below where the body's axis leaves the box.
+    spine = feet + np.outer(np.linspace(0.6, 2.1, 31), [0, 0, 1])
+    offsets = camera.to_pixels(spine) - person.box[:2]
+    inside = spine[((offsets >= 0) & (offsets <= person.box[2:])).all(1)]
+    eyes = (inside[-1] if len(inside) else spine[22]) - (0, 0, 0.1)
+    # A low camera shortens arrows that point towards it or away, so those reach farther.
+    reach = camera.to_pixels(feet + np.outer([0, BODY_ARROW_M], body))
+    shown = np.linalg.norm(reach[1] - reach[0]) / person.box[3]
+    body_m = BODY_ARROW_M * np.clip(SHORTEST_ARROW / (shown + 1e-9), 1, 3)
+    gaze = eyes + np.outer([0.12, 0.12 + HEAD_ARROW_M], head)
+    return camera.to_pixels(np.array([[feet, feet + body_m * body], gaze]))
 
 
-def _draw_view_arrows(picture: np.ndarray, box: np.ndarray, person: PersonMark) -> None:
-    left, top, width, height = box
-    pixels_per_m = height / 1.7
-
-    def flatten(points: np.ndarray) -> np.ndarray:
-        """From metres towards the camera and to the right, as view angles count them."""
-        return points[..., ::-1] * (1, ASSUMED_SLOPE) * pixels_per_m
-
-    feet, eyes = (np.array([left + width / 2, top + share * height]) for share in (0.98, 0.07))
-    draw_body_arrow(
-        picture,
-        lambda points: feet + flatten(points),
-        np.zeros(2),
-        person.body_view_deg,
-        BODY_ARROW_M,
-        person.colour,
-    )
-    gaze = flatten(HEAD_ARROW_M * to_vectors(np.array(person.head_view_deg)))
-    pen.draw_arrow(picture, eyes, eyes + gaze)
+def _guess_arrows(person: PersonMark) -> np.ndarray:
+    """The same from the view angles alone, which count from image down towards image right."""
+    left, top, width, height = person.box
+    starts = np.array([(left + width / 2, top + share * height) for share in (0.98, 0.07)])
+    down, right = to_vectors(np.array([person.body_view_deg, person.head_view_deg])).T
+    reach_m = np.c_[right, down * ASSUMED_SLOPE] * [[BODY_ARROW_M], [HEAD_ARROW_M]]
+    return np.stack([starts, starts + reach_m * height / 1.7], axis=1)

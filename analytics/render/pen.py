@@ -34,14 +34,25 @@ def fill_shape(picture: np.ndarray, points: np.ndarray, colour: Colour, opacity:
         region[:] = cv2.addWeighted(painted, opacity, region, 1 - opacity, 0)
 
 
-def draw_arrow(picture: np.ndarray, start: Place, tip: Place) -> None:
-    """A thin arrow, edged so that it shows on any background."""
+def draw_thin_arrow(picture: np.ndarray, start: Place, tip: Place) -> None:
+    """White with a dark edge, so that it shows on any background."""
     reach = np.subtract(tip, start)
-    back = reach * min(0.5, 7 / (np.hypot(*reach) + 1e-9))
+    back = reach * min(0.35, 7 / (np.hypot(*reach) + 1e-9))
     across = np.array([-back[1], back[0]]) * 0.6
     strokes = [start, tip, tip - back + across, tip, tip - back - across]
     draw_line(picture, strokes, INK, 3)
     draw_line(picture, strokes, WHITE)
+
+
+def draw_broad_arrow(picture: np.ndarray, start: Place, tip: Place, colour: Colour) -> None:
+    reach = np.subtract(tip, start)
+    back = reach * min(0.45, 15 / (np.hypot(*reach) + 1e-9))
+    across = np.array([-back[1], back[0]])
+    spine = np.array([start, tip - back, tip - back])
+    widths = np.outer([0.18, 0.18, 0.55], across)
+    outline = np.vstack([spine + widths, tip, (spine - widths)[::-1], spine[0] + widths[0]])
+    fill_shape(picture, outline, colour)
+    draw_line(picture, outline, INK)
 
 
 def write(

@@ -9,7 +9,7 @@ from analytics.render.marks import (
     UNIT_CIRCLE,
     GroupMark,
     Marks,
-    draw_body_arrow,
+    PersonMark,
     draw_group,
 )
 from fformation.directions import to_vectors
@@ -55,21 +55,20 @@ class FloorPlan:
         for group in marks.groups:
             draw_group(floor, self.to_pixels, group)
         # On a plan of a large place, people are drawn larger than life.
-        size_m = max(0.19, 7 / self._pixels_per_m)
+        radius_px = max(0.18 * self._pixels_per_m, 5.5)
         for person in marks.people:
-            at = person.position
-            draw_body_arrow(floor, self.to_pixels, at, person.body_deg, 3.2 * size_m, person.colour)
-            disc = self.to_pixels(at + size_m * UNIT_CIRCLE)
-            pen.fill_shape(floor, disc, person.colour)
-            pen.draw_line(floor, disc, pen.INK)
-            gaze = np.outer([-0.3 * size_m, 1.5 * size_m], to_vectors(np.array(person.head_deg)))
-            start, tip = self.to_pixels(at + gaze)
-            pen.draw_arrow(floor, start, tip)
-            behind = -to_vectors(np.nan_to_num(np.array(person.body_deg), nan=person.head_deg))
-            behind = np.nan_to_num(behind, nan=0.7)
-            place = self.to_pixels(at + behind * (size_m + 10 / self._pixels_per_m))
-            pen.write(floor, person.label, place, anchor=(0.5, 0.5))
+            self._draw_person(floor, person, radius_px)
         return np.vstack([self._make_header(marks, clock), floor, self._legend])
+
+    def _draw_person(self, floor: np.ndarray, person: PersonMark, radius_px: float) -> None:
+        at = self.to_pixels(person.position)
+        facing = to_vectors(np.array([person.body_deg, person.head_deg]))
+        body, head = facing @ self._matrix / self._pixels_per_m
+        pen.draw_broad_arrow(floor, at, at + 3 * radius_px * body, person.colour)
+        _draw_disc(floor, at, radius_px, person.colour)
+        pen.draw_thin_arrow(floor, at - 0.3 * radius_px * head, at + 1.6 * radius_px * head)
+        front = next(way for way in (body, head, np.array([0, 1])) if np.isfinite(way).all())
+        pen.write(floor, person.label, at - (radius_px + 10) * front, anchor=(0.5, 0.5))
 
     def _fit(self, positions: np.ndarray, camera: Camera | None) -> None:
         to_page = np.diag([1.0, -1.0])
@@ -139,6 +138,11 @@ class FloorPlan:
         return header
 
 
+def _draw_disc(picture: np.ndarray, at: np.ndarray, radius_px: float, colour: pen.Colour) -> None:
+    pen.fill_shape(picture, at + radius_px * UNIT_CIRCLE, colour)
+    pen.draw_line(picture, at + radius_px * UNIT_CIRCLE, pen.INK)
+
+
 def _make_legend(width: int, grid_m: int) -> np.ndarray:
     legend = np.full((LEGEND_PX, width, 3), pen.WHITE, np.uint8)
     legend[0] = GRID
@@ -148,10 +152,9 @@ def _make_legend(width: int, grid_m: int) -> np.ndarray:
         pen.write(legend, name, place + np.array([16, 0]))
     body, head, alone, standing, walking, grid = places
     across = np.array([(-12, 0), (12, 0)])
-    draw_body_arrow(legend, np.asarray, body + across[0], 0, 24, ALONE)
-    pen.draw_arrow(legend, head + across[0], head + across[1])
-    pen.fill_shape(legend, alone + 7 * UNIT_CIRCLE, ALONE)
-    pen.draw_line(legend, alone + 7 * UNIT_CIRCLE, pen.INK)
+    pen.draw_broad_arrow(legend, body + across[0], body + across[1], ALONE)
+    pen.draw_thin_arrow(legend, head + across[0], head + across[1])
+    _draw_disc(legend, alone, 7, ALONE)
     draw_group(
         legend, np.asarray, GroupMark(GROUP_COLOURS[0], False, standing, standing + across * 0.8)
     )

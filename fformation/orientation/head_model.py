@@ -20,12 +20,25 @@ from fformation.orientation.multilinear import (
 )
 from fformation.orientation.network import NetworkFeatures
 
+# A head whose misfit is this much above the usual says nothing.
+STRANGE_MISFIT = 0.3
+
 
 @dataclass(frozen=True)
 class HeadModel(ThreeModeSvd):
     # What a fit without each example made of it, badly cropped. From this the solver learns how
     # far to trust the estimates.
     held_out_deg: np.ndarray
+    held_out_misfits: np.ndarray
+
+    def describe(self, view_deg: np.ndarray, misfits: np.ndarray) -> np.ndarray:
+        """Each estimate's code and the constant, faded for a head that is unlike the examples.
+
+        All of it fades to zero, since the solver grows sure of even a faint guess that repeats.
+        """
+        excess = misfits[:, None] - np.percentile(self.held_out_misfits, 75)
+        features = np.column_stack([directions.encode(view_deg), np.ones(len(view_deg))])
+        return (features * (1 - excess / STRANGE_MISFIT).clip(0, 1)).astype(np.float32)
 
 
 def fit_head_model(patches: np.ndarray, view_deg: np.ndarray, folds: np.ndarray) -> HeadModel:
@@ -34,34 +47,31 @@ def fit_head_model(patches: np.ndarray, view_deg: np.ndarray, folds: np.ndarray)
     folds = np.tile(folds, 2)
     reach = int(LARGEST_SHIFT * CROP_SHARE * PATCH_PX)
     moves = np.random.default_rng(0).integers(-reach, reach + 1, (len(patches), 2))
-    held_out_deg = np.zeros(len(patches))
+    found_deg, misfits = np.zeros((2, len(patches)))
     for fold in np.unique(folds):
         rows = np.flatnonzero(folds == fold)
         model = ThreeModeSvd.fit(patches[folds != fold], view_deg[folds != fold])
         # What wraps round stays outside the crop.
         moved = np.array([np.roll(patches[row], moves[row], (0, 1)) for row in rows])
-        held_out_deg[rows] = model.estimate(moved)
-    return HeadModel(**vars(ThreeModeSvd.fit(patches, view_deg)), held_out_deg=held_out_deg)
+        found_deg[rows], misfits[rows] = model.estimate(moved)
+    model = ThreeModeSvd.fit(patches, view_deg)
+    return HeadModel(**vars(model), held_out_deg=found_deg, held_out_misfits=misfits)
 
 
 class MultilinearHeads:
     """Another extractor describes the bodies and finds the heads; the model describes the heads."""
 
     def __init__(self, path: Path, bodies: NetworkFeatures | HogFeatures) -> None:
-        self._model = load_model(HeadModel, path, "fformation train --method svd")
+        self._model = model = load_model(HeadModel, path, "fformation train --method svd")
         self._bodies = bodies
         self.body_sums = bodies.body_sums
         self.head_sums = LabelledSums.from_samples(
-            _to_features(self._model.held_out_deg), self._model.view_deg
+            model.describe(model.held_out_deg, model.held_out_misfits), model.view_deg
         )
         self.checksum = hashlib.sha256(bodies.checksum.encode() + path.read_bytes()).hexdigest()
 
     def extract(self, image: np.ndarray, boxes: np.ndarray) -> Features:
         """`image` is RGB uint8; `boxes` are (left, top, width, height) and may leave it."""
         patches = cut_patches(image, self._bodies.locate_heads(image, boxes))
-        heads = _to_features(self._model.estimate(patches))
+        heads = self._model.describe(*self._model.estimate(patches))
         return Features(self._bodies.extract(image, boxes).body, heads)
-
-
-def _to_features(view_deg: np.ndarray) -> np.ndarray:
-    return np.column_stack([directions.encode(view_deg), np.ones(len(view_deg))]).astype(np.float32)

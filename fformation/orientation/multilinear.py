@@ -69,20 +69,19 @@ class ThreeModeSvd:
         rows = crop(patches, round(pixels**0.5))
         return (rows @ self.projections.reshape(-1, pixels).T).reshape(-1, shifts, rank)
 
-    def estimate(self, patches: np.ndarray) -> np.ndarray:
-        """Each patch's view angle."""
-        found = []
-        for candidates in self.project(patches):
+    def estimate(self, patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each patch's view angle, and its misfit: how unlike the examples it is."""
+        facings, misfits = np.zeros((len(patches), 2)), np.zeros(len(patches))
+        for row, candidates in enumerate(self.project(patches)):
             distances = compute_distances(candidates, self.coefficients)
             rebuilt = (candidates[:, None] @ self.grams @ candidates[:, :, None]).ravel()
             costs = distances.min(1) + RESIDUAL_WEIGHT * (1 - rebuilt / (1 + DAMPING))
-            facing = np.zeros(2)
+            misfits[row] = costs.min()
             for shift in costs.argsort()[:BEST_SHIFTS]:
                 near = distances[shift].argsort()[:NEIGHBOURS]
                 vote = blend(candidates[shift], self.coefficients[near], self.view_deg[near])
-                facing += np.exp((costs.min() - costs[shift]) / COST_SCALE) * vote
-            found.append(facing)
-        return directions.to_degrees(np.reshape(found, (-1, 2)))
+                facings[row] += np.exp((misfits[row] - costs[shift]) / COST_SCALE) * vote
+        return directions.to_degrees(facings), misfits
 
 
 def compute_distances(rows: np.ndarray, examples: np.ndarray) -> np.ndarray:

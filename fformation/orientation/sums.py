@@ -1,6 +1,7 @@
 """Labelled sums on disk, tied to the features that they were made from."""
 
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,7 @@ def load_sums(path: Path, extractor: FeatureExtractor) -> tuple[LabelledSums, La
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
             checksum = str(arrays["checksum"])
             body, head = _read_part(arrays, "body"), _read_part(arrays, "head")
-    except (KeyError, ValueError, zipfile.BadZipFile) as error:
+    except (KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(
             f"{path} does not hold labelled sums; make them with `fformation train`."
         ) from error

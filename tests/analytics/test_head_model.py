@@ -38,21 +38,35 @@ def network():
     return NetworkFeatures(threads=1)
 
 
-def test_a_fitted_model_reads_the_heads_later_in_its_scene(cli, scene, labels, network):
+@pytest.fixture(scope="module")
+def extractor(cli, labels, network):
     out = labels.with_name("heads.npz")
     assert "held-out rows" in cli("train", labels, "--method", "svd", "--out", out).stdout
-    extractor, errors = MultilinearHeads(out, network), []
+    return MultilinearHeads(out, network)
+
+
+def test_reads_the_heads_later_in_its_scene(extractor, scene, network):
+    errors = []
     for second in range(33, 48, 2):
         shot = scene.shoot(second)
         features = extractor.extract(shot.picture, shot.truth.boxes)
         found = directions.decode(features.head @ fit_regressor(extractor.head_sums).T)
-        errors += list(
-            directions.compute_error(found, shot.truth.head_view_deg)[shot.visibility > 0.8]
-        )
-    assert np.mean(errors) < 35
+        read = (shot.visibility > 0.8) & (features.head[:, -1] > 0.5)
+        errors += list(directions.compute_error(found, shot.truth.head_view_deg)[read])
+    assert len(errors) > 15 and np.median(errors) < 25
     assert np.array_equal(features.body, network.extract(shot.picture, shot.truth.boxes).body)
     assert extractor.checksum != network.checksum
     assert extractor.extract(shot.picture, np.zeros((0, 4))).head.shape == (0, 9)
+
+
+def test_what_looks_like_no_example_has_no_direction(extractor, scene):
+    shot, regressor = scene.shoot(0), directions.TO_FACING @ fit_regressor(extractor.head_sums)
+    noise = np.random.default_rng(0).integers(0, 255, shot.picture.shape, np.uint8)
+    known, strange = (
+        np.linalg.norm(extractor.extract(image, shot.truth.boxes).head @ regressor.T, axis=1)
+        for image in (shot.picture, noise)
+    )
+    assert known.mean() > 0.5 and strange.max() < 0.25
 
 
 def test_unusable_labels_are_refused_before_any_picture_is_read(tmp_path, network):

@@ -109,9 +109,19 @@ def test_the_ring_lies_between_people_and_arrows_point_where_they_face(tmp_path)
     ((frame, *_),) = render(record(tmp_path))
     assert is_tinted(colour_at(frame, see(0, 6.4)))
     assert not is_tinted(colour_at(frame, see(0, 7.2)))
-    assert colour_at(frame, see(-0.62, 6)) == pytest.approx(GROUP_COLOURS[0], abs=40)
-    assert not is_tinted(colour_at(frame, see(-1.38, 6)))
-    assert colour_at(frame, see(-0.6, 6, 1.58)).mean() != pytest.approx(128, abs=25)
+    assert colour_at(frame, see(-0.68, 6)) == pytest.approx(GROUP_COLOURS[0], abs=40)
+    assert not is_tinted(colour_at(frame, see(-1.32, 6)))
+    ahead, behind = (np.rint(see(x, 6, 1.58) * ZOOM).astype(int) for x in (-0.62, -1.38))
+    assert frame.to_rgb()[ahead[1] - 5 : ahead[1] + 5, ahead[0]].max() > 200
+    assert frame.to_rgb()[behind[1] - 5 : behind[1] + 5, behind[0]].max() < 170
+
+
+def test_a_poster_is_not_drawn(tmp_path):
+    result = make_result(0, 0, None, group_id=None)
+    result.people["lifeless"] = np.array([True, False])
+    run = Run.open(store(tmp_path, [result]))
+    (moment,) = moments.SourceReader(run, "hall").read_moments(None, None)
+    assert [mark.label for mark in Marks.from_moment(moment, run.sources()[0], {}).people] == ["2"]
 
 
 def test_people_without_metres_still_get_boxes(tmp_path):

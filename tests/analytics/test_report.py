@@ -45,7 +45,7 @@ def test_figures_charts_and_names_as_text(page, report):
     assert page.locator(".network line").count() == 6
     assert page.locator(".map image").count() == 1
     assert page.locator(".sizes .name").all_text_contents() == ["64%", "7%", "29%"]
-    assert "1 m is typically off by 4 cm. Metres come from <b>1</b>." in page.inner_text("main")
+    assert "1 m ± 4 cm. Metres come from <b>1</b>." in page.inner_text("main")
     assert page.inner_text("h1") == "<h6>Open day"
     assert page.inner_text("h2").startswith("</script><i> 2030-05-17 14:30:00")
     assert set(page.locator(".pairs bdi").all_inner_texts()) == set(ODD_NAMES.values())

@@ -4,7 +4,6 @@ Whoever has walked is a person for good. Anyone else has some credit, which runs
 pixels stay the same and goes up whenever they stir.
 """
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import cv2
@@ -18,9 +17,10 @@ MOST_CREDIT_S = 600.0
 REFERENCE_S = 5.0  # short enough for daylight not to change much
 STIR_LEVELS = 8.0  # of 255, after allowing for a change of light
 STIR_CELLS = 3  # of a thumbnail's 192
+REACH = 0.1  # body heights: arms and bags stick out of people's boxes
 
 
-class _Reference(NamedTuple):
+class _View(NamedTuple):
     time_s: float
     box: np.ndarray  # stays put, so that a detector's jitter is not taken for movement
     grey: np.ndarray
@@ -29,7 +29,7 @@ class _Reference(NamedTuple):
 
 class Liveness:
     def __init__(self) -> None:
-        self._references: dict[int, _Reference] = {}
+        self._references: dict[Track, _View] = {}
 
     def watch(self, tracks: list[Track], image: np.ndarray, time_s: float, step_s: float) -> None:
         """Takes the tracks seen in this picture."""
@@ -38,9 +38,8 @@ class Liveness:
             if track.walked:
                 continue
             others = np.delete(boxes, index, axis=0)
-            before = self._references.get(track.serial)
-            if before is not None:
-                now = _look(image, before.box, others, time_s)
+            if before := self._references.get(track):
+                now = _view(image, before.box, others, time_s)
                 clear = before.clear & now.clear
                 if clear.mean() > 0.25:
                     stirred = _differ(before.grey[clear], now.grey[clear])
@@ -48,19 +47,18 @@ class Liveness:
                     track.credit_s = min(max(credit_s, 0), MOST_CREDIT_S)
                     if not stirred and time_s - before.time_s < REFERENCE_S:
                         continue
-            self._references[track.serial] = _look(image, boxes[index], others, time_s)
+            self._references[track] = _view(image, boxes[index], others, time_s)
 
-    def keep(self, serials: Iterable[int]) -> None:
-        self._references = {s: self._references[s] for s in serials if s in self._references}
+    def keep(self, tracks: list[Track]) -> None:
+        self._references = {t: self._references[t] for t in tracks if t in self._references}
 
 
-def _look(image: np.ndarray, box: np.ndarray, others: np.ndarray, time_s: float) -> _Reference:
+def _view(image: np.ndarray, box: np.ndarray, others: np.ndarray, time_s: float) -> _View:
     grey = cv2.cvtColor(signatures.cut_thumbnails(image, box[None])[0], cv2.COLOR_RGB2GRAY)
-    # Arms and bags stick out of people's boxes.
-    margins = others[:, 3:] * [-0.1, -0.1, 0.2, 0.2]
+    margins = REACH * others[:, 3:] * [-1, -1, 2, 2]
     cover = occlusion.compute_cover(box[None], others + margins, np.array(True))[0]
     clear = np.repeat(~cover, len(grey) // len(cover), axis=0)
-    return _Reference(time_s, box, grey.astype(float), clear)
+    return _View(time_s, box, grey.astype(float), clear)
 
 
 def _differ(before: np.ndarray, now: np.ndarray) -> bool:

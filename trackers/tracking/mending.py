@@ -1,4 +1,4 @@
-"""Decides whether a young track is someone who went unseen earlier."""
+"""Decides whether a young track is someone who went unseen earlier. Evidence is in log odds."""
 
 from typing import NamedTuple, Protocol
 
@@ -8,11 +8,14 @@ from trackers.tracking import association, motion
 from trackers.tracking.track import Track
 
 STRANGER = -4.0  # log density of a stranger's place, size and speed, in body heights
-SLACK = np.array([0.1, 0.08, 0.08, 0.08, 0.15, 0.1])  # boxes are poor as people go and come
 HIDDEN = 1.0  # someone known to be hidden is bound to come out
-RETURN = -3.0  # the log odds of someone coming back from anywhere, before looks are compared
+RETURN = -3.0  # someone comes back from anywhere, so that only their looks can tell
+
+SLACK = np.array([0.1, 0.08, 0.08, 0.08, 0.15, 0.1])  # boxes are poor as people go and come
+WAITING_DOUBT_S = 2.0
+BRIEF_S = 1.5  # too short to have been anywhere else
 TOP_SPEED = 3.0  # metres a second
-FLOOR_SLACK_M = 1.5
+FLOOR_SLACK_M = 3.0  # a box that lacks the feet is metres off
 
 
 class Floor(Protocol):
@@ -26,27 +29,25 @@ class Link(NamedTuple):
 
 
 def find_links(
-    old: list[Track],
-    young: list[Track],
-    likeness: np.ndarray | float,
-    return_s: float,
-    floor: Floor | None,
+    old: list[Track], young: list[Track], likeness: np.ndarray, return_s: float, floor: Floor | None
 ) -> list[Link]:
+    """`likeness` has a row for each old track, and is -inf where a link is out of the question."""
     starts = np.array([_estimate_start(track) for track in young])
     gaps = np.array([[new.born_s - track.last.time_s for new in young] for track in old])
+    rows, columns = np.nonzero(np.isfinite(likeness))
     paths = np.full(gaps.shape, -np.inf)
-    for row, column in np.argwhere(gaps > 0):
-        paths[row, column] = _weigh_path(old[row], starts[column], gaps[row, column])
-    evidence = np.where((gaps > 1) & (gaps < return_s), np.maximum(paths, RETURN), paths)
+    paths[rows, columns] = _weigh_paths(
+        [old[r] for r in rows], starts[columns], gaps[rows, columns]
+    )
+    evidence = np.where((gaps > BRIEF_S) & (gaps < return_s), np.maximum(paths, RETURN), paths)
     evidence = np.where(evidence >= RETURN, evidence + likeness, 0)
     if floor is not None:
         ends = np.array([track.last.estimate.mean for track in old])
         metres = np.linalg.norm(_locate(ends, floor)[:, None] - _locate(starts, floor), axis=2)
         evidence[metres > FLOOR_SLACK_M + TOP_SPEED * gaps] = 0
-    return [
-        Link(old[row], young[column], paths[row, column] > RETURN)
-        for row, column in association.assign(evidence)
-    ]
+    stayed = np.array([not track.absence.went_out for track in old])
+    continuous = (gaps < BRIEF_S) | ((paths > RETURN) & stayed[:, None])
+    return [Link(old[r], young[c], continuous[r, c]) for r, c in association.assign(evidence)]
 
 
 def _estimate_start(track: Track) -> np.ndarray:
@@ -54,21 +55,23 @@ def _estimate_start(track: Track) -> np.ndarray:
     return motion.smooth(times, [sighting.estimate for sighting in track.sightings])[0]
 
 
-def _weigh_path(track: Track, start: np.ndarray, gap_s: float) -> float:
+def _weigh_paths(tracks: list[Track], starts: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     """They either kept going, or stayed behind whoever hid them."""
-    evidence = _weigh_guess(motion.predict(track.last.estimate, gap_s), start)
-    if not track.lost:
-        waiting = motion.predict(track.last.estimate, min(gap_s, 2.0))
-        place = motion.extrapolate(track.last.estimate.mean, min(gap_s, track.coasted_s))
-        evidence = max(evidence, _weigh_guess(waiting._replace(mean=place), start)) + HIDDEN
-    return evidence
+    ends = motion.stack([track.last.estimate for track in tracks])
+    coasted_s = np.minimum(gaps, [track.absence.coasted_s for track in tracks])
+    going = _weigh_guesses(motion.forecast(ends, gaps, gaps), starts)
+    waiting = _weigh_guesses(
+        motion.forecast(ends, coasted_s, gaps.clip(0, WAITING_DOUBT_S)), starts
+    )
+    hidden = [not track.absence.lost for track in tracks]
+    return np.where(hidden, np.maximum(going, waiting) + HIDDEN, going)
 
 
-def _weigh_guess(guess: motion.Estimate, start: np.ndarray) -> float:
-    height = guess.mean[3]
-    spread = guess.covariance / height**2 + np.diag(SLACK**2)
-    error = (start - guess.mean) / height
-    return association.compute_log_density(error[None, None], spread[None]).item() - STRANGER
+def _weigh_guesses(guesses: motion.Estimate, starts: np.ndarray) -> np.ndarray:
+    heights = guesses.mean[:, 3, None, None]
+    spread = guesses.covariance / heights**2 + np.diag(SLACK**2)
+    errors = (starts - guesses.mean)[:, None] / heights
+    return motion.compute_log_density(errors, spread)[:, 0] - STRANGER
 
 
 def _locate(means: np.ndarray, floor: Floor) -> np.ndarray:

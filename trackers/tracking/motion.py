@@ -8,7 +8,6 @@ filterpy is imported on first use: it loads matplotlib and scipy.stats, which ta
 """
 
 from functools import lru_cache
-from math import exp
 from typing import NamedTuple
 
 import numpy as np
@@ -17,16 +16,23 @@ EDGES_OF_STATE = np.array(
     [[1, 0, -0.5, 0, 0, 0], [0, 1, 0, -0.5, 0, 0], [1, 0, 0.5, 0, 0, 0], [0, 1, 0, 0.5, 0, 0]]
 )
 SPEED_FADE_S = 4.0
+TAIL = 5.0  # degrees of freedom of Student's t: people swerve and boxes jump
 # Standard deviations, in body heights.
 EDGE_NOISE = np.array([0.04, 0.025, 0.04, 0.035])
 FIRST_SPEED = np.array([0.7, 0.3])  # a second
-SPEED_DRIFT = np.array([0.22, 0.1])  # a second, after one second
+SPEED_DRIFT = np.array([0.2, 0.09])  # a second, after one second
 SIZE_DRIFT = np.array([0.12, 0.07])  # after one second
 
 
 class Estimate(NamedTuple):
+    """One estimate, or several along a first axis."""
+
     mean: np.ndarray  # (6,)
     covariance: np.ndarray  # (6, 6)
+
+
+def stack(estimates: list[Estimate]) -> Estimate:
+    return Estimate(*map(np.array, zip(*estimates, strict=True)))
 
 
 def to_edges(boxes: np.ndarray) -> np.ndarray:
@@ -50,40 +56,73 @@ def predict(estimate: Estimate, seconds: float) -> Estimate:
     return Estimate(*kalman.predict(*estimate, transition, drift * estimate.mean[3] ** 2))
 
 
-def extrapolate(mean: np.ndarray, seconds: float) -> np.ndarray:
-    return _compute_step(seconds)[0] @ mean
-
-
 def update(estimate: Estimate, box: np.ndarray, edge_noise: np.ndarray) -> Estimate:
     from filterpy import kalman
 
     noise = np.diag((edge_noise * estimate.mean[3]) ** 2)
-    return Estimate(*kalman.update(*estimate, to_edges(box), noise, EDGES_OF_STATE))
+    mean, covariance = kalman.update(*estimate, to_edges(box), noise, EDGES_OF_STATE)
+    mean[2:4] = np.maximum(mean[2:4], 1)
+    return Estimate(mean, covariance)
 
 
 def smooth(times: np.ndarray, estimates: list[Estimate]) -> np.ndarray:
     """The means that the filter would have had, had it known the later measurements."""
     from filterpy import kalman
 
-    means, covariances = map(np.array, zip(*estimates, strict=True))
+    means, covariances = stack(estimates)
     steps = [_compute_step(seconds) for seconds in np.diff(times).tolist()]
     drifts = [drift * mean[3] ** 2 for (_, drift), mean in zip(steps, means, strict=False)]
     return kalman.rts_smoother(means, covariances, [step[0] for step in steps], drifts)[0]
 
 
+def extrapolate(means: np.ndarray, seconds: np.ndarray | float) -> np.ndarray:
+    kept = np.exp(-np.asarray(seconds) / SPEED_FADE_S)[..., None]
+    place, size, speed = means[..., :2], means[..., 2:4], means[..., 4:]
+    return np.concatenate([place + SPEED_FADE_S * (1 - kept) * speed, size, kept * speed], axis=-1)
+
+
+def forecast(estimates: Estimate, moving_s: np.ndarray, doubt_s: np.ndarray) -> Estimate:
+    """Moves many estimates on at once, and lets their doubt grow for a time of its own."""
+    transitions, drifts = _compute_steps(doubt_s)
+    covariances = transitions @ estimates.covariance @ transitions.swapaxes(1, 2)
+    covariances += drifts * estimates.mean[:, 3, None, None] ** 2
+    return Estimate(extrapolate(estimates.mean, moving_s), covariances)
+
+
+def compare_edges(
+    expected: Estimate, edge_noise: np.ndarray, boxes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each box's errors (..., boxes, 4) and their covariance (..., 4, 4), in body heights."""
+    heights = expected.mean[..., 3, None, None]
+    spread = EDGES_OF_STATE @ expected.covariance @ EDGES_OF_STATE.T / heights**2
+    errors = (to_edges(boxes) - (expected.mean @ EDGES_OF_STATE.T)[..., None, :]) / heights
+    return errors, spread + edge_noise[..., None] ** 2 * np.eye(4)
+
+
+def compute_log_density(errors: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Student's t for errors (..., n, d), scaled to match a Gaussian at its peak."""
+    distances = (errors @ np.linalg.inv(spread) * errors).sum(-1)
+    peak = -np.linalg.slogdet(2 * np.pi * spread)[1] / 2
+    return peak[..., None] - (TAIL + errors.shape[-1]) / 2 * np.log1p(distances / TAIL)
+
+
 @lru_cache(maxsize=256)
 def _compute_step(seconds: float) -> tuple[np.ndarray, np.ndarray]:
-    """Transition and noise of an integrated Ornstein-Uhlenbeck process, for a height of one."""
-    fade = SPEED_FADE_S
-    kept = exp(-seconds / fade)
-    transition, drift = np.eye(6), np.zeros((6, 6))
+    transitions, drifts = _compute_steps(np.array([seconds]))
+    return transitions[0], drifts[0]
+
+
+def _compute_steps(seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Transitions and noise of an integrated Ornstein-Uhlenbeck process, for a height of one."""
+    seconds, fade, power = seconds[:, None], SPEED_FADE_S, SPEED_DRIFT**2
+    kept = np.exp(-seconds / fade)
+    transitions, drifts = np.tile(np.eye(6), (len(seconds), 1, 1)), np.zeros((len(seconds), 6, 6))
     place, size, speed = [0, 1], [2, 3], [4, 5]
-    transition[place, speed] = fade * (1 - kept)
-    transition[speed, speed] = kept
-    power = SPEED_DRIFT**2
+    transitions[:, place, speed] = fade * (1 - kept)
+    transitions[:, speed, speed] = kept
     wander = seconds - 2 * fade * (1 - kept) + fade * (1 - kept**2) / 2
-    drift[place, place] = power * fade**2 * max(wander, 0)
-    drift[place, speed] = drift[speed, place] = power * (fade * (1 - kept)) ** 2 / 2
-    drift[speed, speed] = power * fade * (1 - kept**2) / 2
-    drift[size, size] = SIZE_DRIFT**2 * seconds
-    return transition, drift
+    drifts[:, place, place] = power * fade**2 * np.maximum(wander, 0)
+    drifts[:, place, speed] = drifts[:, speed, place] = power * (fade * (1 - kept)) ** 2 / 2
+    drifts[:, speed, speed] = power * fade * (1 - kept**2) / 2
+    drifts[:, size, size] = SIZE_DRIFT**2 * seconds
+    return transitions, drifts

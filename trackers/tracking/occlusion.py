@@ -28,10 +28,11 @@ def compute_visibility(boxes: np.ndarray) -> np.ndarray:
     return 1 - compute_mutual_cover(boxes).mean((1, 2))
 
 
-def compute_hidden_share(boxes: np.ndarray, seen: np.ndarray) -> np.ndarray:
+def compute_hidden_share(boxes: np.ndarray, seen: np.ndarray, may_hide: np.ndarray) -> np.ndarray:
     """The share of each unseen person's box that the people who are `seen` may be hiding."""
     furthest = boxes[:, 1] + (1 - LEVEL) * boxes[:, 3]
-    return compute_cover(boxes, seen, seen[:, 1] + seen[:, 3] > furthest[:, None]).mean((1, 2))
+    in_front = seen[:, 1] + seen[:, 3] > furthest[:, None]
+    return compute_cover(boxes, seen, in_front & may_hide).mean((1, 2))
 
 
 def compute_edge_cover(boxes: np.ndarray) -> np.ndarray:

@@ -9,7 +9,9 @@ from trackers.boxes import Detections, compute_intersection, compute_iou
 
 LARGEST_PX = 1e5  # no picture is this large
 MOST_BOXES = 1000
-WEAKEST = -3.0  # log odds below the trusted score
+WEAKEST = -3.0  # strength that can carry on a track
+NEWCOMER_IOU = 0.5
+NEWCOMER_INSIDE = 0.9
 REPEAT_IOU = 0.75
 INSIDE = 0.8  # share of a box's area
 
@@ -21,10 +23,14 @@ class Candidates:
     rows: np.ndarray  # in the raw Detections
     boxes: np.ndarray
     confidence: np.ndarray
-    strength: np.ndarray  # log odds above the trusted score; only positive ones start a track
+    strength: np.ndarray  # log odds above the trusted score
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def trusted(self) -> np.ndarray:
+        return self.strength >= 0
 
 
 def screen(
@@ -39,6 +45,19 @@ def screen(
     rows = rows[~_are_repeats(boxes[rows])]
     rows = rows[~_are_merged(boxes[rows])]
     return Candidates(rows, boxes[rows], confidence[rows].clip(0, 1), strength[rows])
+
+
+def find_newcomers(found: Candidates, taken: list[int]) -> list[int]:
+    """The trusted boxes that are neither taken nor another view of someone already boxed."""
+    free = [index for index in np.flatnonzero(found.trusted).tolist() if index not in taken]
+    boxes = found.boxes[free]
+    inside = compute_intersection(boxes, found.boxes) / boxes[:, 2:].prod(1, keepdims=True)
+    repeats = (compute_iou(boxes, found.boxes) > NEWCOMER_IOU) | (inside > NEWCOMER_INSIDE)
+    newcomers: list[int] = []
+    for index, repeat in zip(free, repeats, strict=True):
+        if not repeat[taken + newcomers].any():
+            newcomers.append(index)
+    return newcomers
 
 
 def _to_log_odds(scores: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 class TrackingSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     lag_s: float = Field(
-        default=30.0,
+        default=20.0,
         ge=0,
         le=300,
         description="The longest that a frame is held back while tracks are mended.",

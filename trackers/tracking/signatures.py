@@ -60,7 +60,7 @@ def describe_dct(thumbnails: np.ndarray, in_view: np.ndarray) -> np.ndarray:
 
 
 class PcaSignature:
-    """The leading principal components of the first thumbnails seen; None until there are enough."""
+    """The leading principal components of the first thumbnails seen; None until then."""
 
     def __init__(self) -> None:
         self.examples = np.zeros((0, ROWS * COLUMNS * 3), np.float32)
@@ -84,7 +84,7 @@ def _to_lab(thumbnails: np.ndarray) -> np.ndarray:
 
 def _to_weighted_pixels(thumbnails: np.ndarray) -> np.ndarray:
     # Colour varies far less than lightness does, but changes less with the light.
-    return (_to_lab(thumbnails) - 128) * np.float32([1, 4, 4]) * _CENTRALITY[:, None]
+    return (_to_lab(thumbnails) - 128) * np.array([1, 4, 4], np.float32) * _CENTRALITY[:, None]
 
 
 def _count_colours(thumbnails: np.ndarray, in_view: np.ndarray, parts: int) -> np.ndarray:

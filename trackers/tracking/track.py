@@ -1,16 +1,15 @@
 """One person's track: the sightings not yet released, and what is believed of them now."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import hypot
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from trackers.tracking import motion
 
-CONFIRM_SIGHTINGS = 3
-CONFIRM_S = 0.3
+STANDING = 0.2  # body heights a second
 WALK = 0.75  # body heights from where they were first seen
 FIRST_CREDIT_S = 5.0
 
@@ -20,24 +19,31 @@ class Sighting(NamedTuple):
     time_s: float
     row: int  # in that frame's Detections
     confidence: float
-    box: np.ndarray
+    box: np.ndarray  # of the whole body
     edge_noise: np.ndarray
     estimate: motion.Estimate  # given this sighting and the earlier ones
 
 
+@dataclass
+class Absence:
+    """What has happened since the last sighting."""
+
+    coasted_s: float = 0.0  # how long they are thought to have kept moving
+    exposed_s: float = 0.0  # how long they have been missing from plain view
+    lost: bool = False  # neither seen nor hidden, so without rows unless found again
+    went_out: bool = False  # lost at the picture's edge
+    replaced: bool = False  # they came back, and a later track has their id
+
+
 @dataclass(eq=False)
 class Track:
-    serial: int  # tells tracks apart before they have an id
     sightings: list[Sighting]  # never empty: the last one stays when it has been released
     born_s: float
     origin: np.ndarray  # the centre of the first box
+    times_trusted: int = 0
+    confirmed: bool = False  # not just a slip of the detector
     id: int = 0  # none until the track has been compared with those who went unseen
-    times_trusted: int = 1
-    lost: bool = False  # neither seen nor hidden, so without rows unless found again
-    went_out: bool = False  # lost at the picture's edge
-    succeeded: bool = False  # they came back, and a later track has their id
-    coasted_s: float = 0.0  # how long they are thought to have kept moving since last seen
-    exposed_s: float = 0.0  # how long since then they have been missing from plain view
+    absence: Absence = field(default_factory=Absence)
     walked: bool = False
     credit_s: float = FIRST_CREDIT_S  # how much longer they may keep still and count as alive
     released: tuple[float, np.ndarray] | None = None  # time and box of the latest row
@@ -47,15 +53,9 @@ class Track:
         return self.sightings[-1]
 
     @property
-    def confirmed(self) -> bool:
-        lasted_s = self.last.time_s - self.born_s
-        return self.times_trusted >= CONFIRM_SIGHTINGS and lasted_s >= CONFIRM_S
-
-    @property
-    def speed(self) -> float:
-        """When last seen, in body heights a second."""
-        mean = self.last.estimate.mean
-        return hypot(mean[4], mean[5]) / mean[3]
+    def standing(self) -> bool:
+        *_, height, speed_x, speed_y = self.last.estimate.mean.tolist()
+        return hypot(speed_x, speed_y) < STANDING * height
 
     @property
     def lifeless(self) -> bool:
@@ -66,31 +66,31 @@ class Track:
         expected = motion.predict(self.last.estimate, sighting.time_s - self.last.time_s)
         estimate = motion.update(expected, sighting.box, sighting.edge_noise)
         self.sightings.append(sighting._replace(estimate=estimate))
-        self.coasted_s = self.exposed_s = 0.0
-        self.lost = self.went_out = False
+        self.absence = Absence()
         if not self.walked:
-            self.walked = np.hypot(*estimate.mean[:2] - self.origin) > WALK * estimate.mean[3]
-
-    def absorb(self, later: "Track") -> None:
-        for sighting in later.sightings:
-            self.add(sighting)
-        self.times_trusted += later.times_trusted
-        self.lost, self.coasted_s, self.exposed_s = later.lost, later.coasted_s, later.exposed_s
-        self.went_out = later.went_out
+            self.walked = hypot(*estimate.mean[:2] - self.origin) > WALK * float(estimate.mean[3])
 
     def split(self, time_s: float) -> tuple[list[Sighting], list[Sighting]]:
         """The sightings before that time, and the rest."""
         index = bisect_left(self.sightings, time_s, key=lambda sighting: sighting.time_s)
         return self.sightings[:index], self.sightings[index:]
 
-    def exchange(self, other: "Track", from_s: float) -> None:
-        """Each takes over the other's sightings from that time on."""
-        for track, later in (self, other), (other, replace(self)):
-            track.sightings = track.split(from_s)[0]
-            for sighting in later.split(from_s)[1]:
-                track.add(sighting)
-            track.lost, track.went_out = later.lost, later.went_out
-            track.coasted_s, track.exposed_s = later.coasted_s, later.exposed_s
+    def forget(self, before_s: float) -> None:
+        """Makes the track start no earlier than that, if it has been seen since."""
+        self.sightings = self.split(before_s)[1] or [self.last]
+        self.born_s = self.sightings[0].time_s
+
+    def take_over(self, other: Self, from_s: float) -> None:
+        """Replaces all that was seen from that time on with what the other track saw."""
+        self.sightings = self.split(from_s)[0]
+        for sighting in other.split(from_s)[1]:
+            self.add(sighting)
+        self.absence = other.absence
+
+    def exchange(self, other: Self, from_s: float) -> None:
+        before = replace(self)
+        self.take_over(other, from_s)
+        other.take_over(before, from_s)
 
     def compute_box(self, coasted_s: float) -> np.ndarray:
         return motion.to_boxes(motion.extrapolate(self.last.estimate.mean, coasted_s))

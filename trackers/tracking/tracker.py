@@ -5,37 +5,33 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from trackers.boxes import Detections, Tracks, compute_intersection, compute_iou
-from trackers.tracking import association, mending, motion, occlusion
-from trackers.tracking.appearance import Appearance, Looks
+from trackers.boxes import Detections, Tracks
+from trackers.tracking import association, coasting, mending, motion, occlusion
+from trackers.tracking.appearance import RECENT_S, Appearance, Looks
 from trackers.tracking.liveness import Liveness
-from trackers.tracking.rows import MARGIN_S, release_rows
-from trackers.tracking.screening import Candidates, screen
+from trackers.tracking.rows import release_rows
+from trackers.tracking.screening import Candidates, find_newcomers, screen
 from trackers.tracking.settings import TrackingSettings
-from trackers.tracking.track import Sighting, Track
+from trackers.tracking.track import Absence, Sighting, Track
 from trackers.tracking.untangling import untangle
 
-MISSING_S = 1.0  # from plain view, before someone is lost
-UNCONFIRMED_S = 0.5
-HIDDEN_SHARE = 0.7
-NEWCOMER_IOU = 0.5
-NEWCOMER_INSIDE = 0.9
+CONFIRM_TIMES = 3
+CONFIRM_S = 0.3
 SETTLE_S = 2.0  # how long a new track is watched before it is given an id
-BORDER = 0.25  # body heights
-STANDING = 0.2
-PASSING_S = 1.5
-BRIEF_S = 1.5
-HIDDEN_PER_SEEN = 10.0
+REVIEW_S = 1.0  # how often tracks are checked for swaps and for signs of life
+LONGEST_MARGIN_S = 0.2
+MOST_REMEMBERED = 100  # lost people
 
 
 @dataclass
 class TrackerState:
-    tracks: list[Track] = field(default_factory=list)
+    tracks: list[Track] = field(default_factory=list)  # in order of birth
     held_s: list[float] = field(default_factory=list)  # the times of the frames held back
     frames: int = 0  # pushed so far
-    keyframe_s: float = 0.0
-    serials: int = 0
-    ids: int = 0
+    ids: int = 0  # given so far
+    keyframe_s: float = -np.inf
+    step_s: float = 0.0  # between the last two keyframes
+    reviewed_s: float = -np.inf
     picture_size: tuple[int, int] | None = None
 
 
@@ -59,25 +55,17 @@ class Tracker:
         image: np.ndarray | None = None,
         camera: mending.Floor | None = None,
     ) -> list[Tracks]:
-        """Takes every frame. `detections` is None where the detector did not run."""
+        """Takes every frame, in order. `detections` is None where the detector did not run."""
         state = self.state
         self._floor = camera
         if image is not None:
             state.picture_size = image.shape[1], image.shape[0]
         if detections is not None:
-            self._follow(time_s, screen(detections, self.trusted_score, state.picture_size), image)
-            if image is not None and int(time_s) != int(state.keyframe_s):
-                known = [
-                    t
-                    for t in state.tracks
-                    if t.confirmed
-                    and not t.succeeded
-                    and not t.went_out
-                    and t.last.time_s > time_s - 10
-                ]
-                untangle(known, self._appearance, state.held_s[0] if state.held_s else time_s)
+            state.step_s, state.keyframe_s = time_s - state.keyframe_s, time_s
+            seen = self._follow(screen(detections, self.trusted_score, state.picture_size), image)
+            if image is not None and time_s - state.reviewed_s > REVIEW_S - state.step_s / 2:
+                self._review(seen, image)
             self._settle(born_by_s=time_s - SETTLE_S)
-            state.keyframe_s = time_s
         state.held_s.append(time_s)
         state.frames += 1
         if time_s - state.held_s[0] < self.settings.lag_s:
@@ -87,142 +75,148 @@ class Tracker:
 
     def flush(self) -> list[Tracks]:
         """Releases every frame held, and ends all tracks."""
-        frames = self._release(len(self.state.held_s)) if self.state.held_s else []
+        state = self.state
+        for track in state.tracks:  # those who have only just come get the benefit of the doubt
+            never_missed = track.last.time_s == state.keyframe_s
+            track.confirmed |= never_missed and track.times_trusted >= len(track.sightings)
+        frames = self._release(len(state.held_s)) if state.held_s else []
         self._keep([])
         return frames
 
-    def _follow(self, time_s: float, found: Candidates, image: np.ndarray | None) -> None:
-        step_s = time_s - self.state.keyframe_s
-        tracks = [track for track in self.state.tracks if not track.lost]
+    def _follow(self, found: Candidates, image: np.ndarray | None) -> list[Track]:
+        """Carries on and starts tracks, and returns those seen in this keyframe."""
+        state = self.state
+        time_s = state.keyframe_s
+        tracks = [track for track in state.tracks if not track.absence.lost]
         looks = None if image is None else self._describe(image, found)
-        seen: dict[int, Track] = {}  # by candidate
-        if tracks and len(found):
-            likeness = self._appearance.weigh([track.serial for track in tracks], looks)
-            for track, index, box, noise in association.match(
-                tracks, found, likeness, time_s, step_s
-            ):
-                track.add(self._sight(time_s, found, index, box, noise))
-                track.times_trusted += bool(found.strength[index] >= 0)
-                seen[index] = track
-        self._start_tracks(time_s, found, seen)
-        taken = list(seen)
-        if looks is not None and seen:
-            serials = [track.serial for track in seen.values()]
-            self._appearance.learn(serials, Looks(looks.parts[taken], looks.weights[taken]), time_s)
-        if image is not None:
-            self._liveness.watch(list(seen.values()), image, time_s, step_s)
-        standing = [index for index, track in seen.items() if track.speed < STANDING]
-        for track in tracks:
-            if track.last.frame < self.state.frames:
-                passing = track.speed < STANDING or time_s - track.last.time_s < PASSING_S
-                self._coast(track, found.boxes[taken if passing else standing], time_s, step_s)
+        seen = self._match(tracks, found, looks) if tracks and len(found) else {}
+        for index in find_newcomers(found, list(seen)):
+            box = found.boxes[index]
+            sighting = self._sight(found, index, box, motion.EDGE_NOISE)
+            seen[index] = Track([sighting], born_s=time_s, origin=box[:2] + box[2:] / 2)
+            state.tracks.append(seen[index])
+        rows, present = list(seen), list(seen.values())
+        for track, trusted in zip(present, found.trusted[rows].tolist(), strict=True):
+            track.times_trusted += trusted
+            lasted = time_s - track.born_s >= CONFIRM_S
+            track.confirmed |= lasted and track.times_trusted >= CONFIRM_TIMES
+        if looks is not None and present:
+            self._appearance.learn(present, Looks(looks.parts[rows], looks.weights[rows]), time_s)
+        if missed := [track for track in tracks if track.last.frame < state.frames]:
+            max_hidden_s = self.settings.max_hidden_s
+            coasting.coast(missed, present, time_s, state.step_s, max_hidden_s, state.picture_size)
+        return present
 
     def _describe(self, image: np.ndarray, found: Candidates) -> Looks | None:
         feet = found.boxes[:, 1] + found.boxes[:, 3]
-        hides = (feet > feet[:, None]) & (found.strength >= 0)
+        hides = (feet > feet[:, None]) & found.trusted
         cover = occlusion.compute_cover(found.boxes, found.boxes, hides)
         return self._appearance.describe(image, found.boxes, cover)
 
-    def _sight(
-        self, time_s: float, found: Candidates, index: int, box: np.ndarray, noise: np.ndarray
-    ) -> Sighting:
+    def _match(
+        self, tracks: list[Track], found: Candidates, looks: Looks | None
+    ) -> dict[int, Track]:
+        """Gives tracks their boxes, and returns the track of each candidate taken."""
+        likeness = np.zeros((len(tracks), len(found)))
+        if looks is not None:
+            likeness = self._appearance.weigh(self._appearance.get_templates(tracks), looks)
+        state = self.state
+        matches = association.match(tracks, found, likeness, state.keyframe_s, state.step_s)
+        for track, index, box, edge_noise in matches:
+            track.add(self._sight(found, index, box, edge_noise))
+        return {match.candidate: match.track for match in matches}
+
+    def _sight(self, found: Candidates, index: int, box: np.ndarray, noise: np.ndarray) -> Sighting:
+        frame, time_s = self.state.frames, self.state.keyframe_s
         row, confidence = int(found.rows[index]), float(found.confidence[index])
-        return Sighting(self.state.frames, time_s, row, confidence, box, noise, motion.start(box))
+        return Sighting(frame, time_s, row, confidence, box, noise, motion.start(box))
 
-    def _start_tracks(self, time_s: float, found: Candidates, seen: dict[int, Track]) -> None:
-        for index in np.flatnonzero(found.strength >= 0).tolist():
-            if index in seen:
-                continue
-            box, taken = found.boxes[index], found.boxes[list(seen)]
-            inside = compute_intersection(box[None], taken) / box[2:].prod()
-            if ((compute_iou(box[None], taken) > NEWCOMER_IOU) | (inside > NEWCOMER_INSIDE)).any():
-                continue
-            self.state.serials += 1
-            sighting = self._sight(time_s, found, index, box, motion.EDGE_NOISE)
-            seen[index] = Track(self.state.serials, [sighting], time_s, box[:2] + box[2:] / 2)
-            self.state.tracks.append(seen[index])
-
-    def _coast(self, track: Track, seen: np.ndarray, time_s: float, step_s: float) -> None:
-        """Someone unseen moves on, but not out of hiding: there they would have been seen."""
-        places = np.array([track.compute_box(track.coasted_s + s) for s in (step_s, 0)])
-        hidden_ahead, hidden_here = occlusion.compute_hidden_share(places, seen) > HIDDEN_SHARE
-        if hidden_ahead or not hidden_here:
-            track.coasted_s += step_s
-        if not hidden_ahead and not hidden_here:
-            track.exposed_s += step_s
-        unseen_s = time_s - track.last.time_s
-        if not track.confirmed:
-            track.lost = unseen_s > UNCONFIRMED_S
-            return
-        known_s = track.last.time_s - track.born_s
-        longest_s = max(MISSING_S, min(self.settings.max_hidden_s, HIDDEN_PER_SEEN * known_s))
-        track.lost = (
-            track.exposed_s > MISSING_S or unseen_s > longest_s or self._is_outside(places[0])
-        )
-        track.went_out = track.lost and (
-            self._is_outside(places[0]) or self._is_at_side(track.last.box)
-        )
-
-    def _remember_until(self, track: Track) -> float:
-        settings = self.settings
-        return track.last.time_s + (settings.return_s if track.went_out else settings.max_hidden_s)
-
-    def _is_outside(self, box: np.ndarray) -> bool:
-        centre = box[:2] + box[2:] / 2
-        return bool((centre < 0).any() or (centre > (self.state.picture_size or np.inf)).any())
-
-    def _is_at_side(self, box: np.ndarray) -> bool:
-        width, _ = self.state.picture_size or (np.inf, np.inf)
-        return min(box[0], width - box[0] - box[2]) < BORDER * box[3]
+    def _review(self, seen: list[Track], image: np.ndarray) -> None:
+        state = self.state
+        time_s = state.keyframe_s
+        self._liveness.watch(seen, image, time_s, time_s - state.reviewed_s)
+        state.reviewed_s = time_s
+        about = [
+            track
+            for track in state.tracks
+            if track.confirmed
+            and not (track.absence.went_out or track.absence.replaced)
+            and track.last.time_s > time_s - 2 * RECENT_S
+        ]
+        if len(about) > 1 and state.held_s:
+            untangle(about, self._appearance, since_s=max(state.held_s[0], time_s - RECENT_S))
 
     def _settle(self, born_by_s: float) -> None:
         """Gives an id, an old one if it fits, to each confirmed track born by that time."""
-        tracks = self.state.tracks
-        young = [track for track in tracks if not track.id and track.confirmed]
-        if not young or young[0].born_s > born_by_s:
-            return
-        old = [t for t in tracks if t.id and not t.succeeded and t.last.time_s < young[-1].born_s]
-        old = [t for t in old if not t.lost or young[0].born_s < self._remember_until(t)]
-        links = []
-        if old:
-            templates = self._appearance.get_templates([track.serial for track in young])
-            likeness = self._appearance.weigh([track.serial for track in old], templates)
-            links = mending.find_links(old, young, likeness, self.settings.return_s, self._floor)
-        if link := next((link for link in links if link.young is young[0]), None):
-            self._join(link)
-        else:
-            self.state.ids = young[0].id = self.state.ids + 1
-        self._settle(born_by_s)
+        state = self.state
+        while young := [track for track in state.tracks if track.confirmed and not track.id]:
+            # A young track may itself be the one that a younger track carries on.
+            limit_s = min(born_by_s, *(track.last.time_s for track in young))
+            if not (due := [track for track in young if track.born_s <= limit_s]):
+                return
+            links = {link.young: link for link in self._find_links(young)}
+            for track in due:
+                if track in links:
+                    self._join(*links[track])
+                else:
+                    state.ids = track.id = state.ids + 1
 
-    def _join(self, link: mending.Link) -> None:
-        old, young = link.old, link.young
-        if young.born_s - old.last.time_s < BRIEF_S or (link.continuous and not old.went_out):
-            old.absorb(young)
-            self._appearance.merge(young.serial, into=old.serial)
+    def _find_links(self, young: list[Track]) -> list[mending.Link]:
+        """Tracks not yet due take part too, so that their own past is not given to another."""
+        old = [track for track in self.state.tracks if track.id and not track.absence.replaced]
+        old = [track for track in old if track.last.time_s < young[-1].born_s]
+        old = sorted(old, key=lambda track: track.last.time_s)[-MOST_REMEMBERED:]
+        spans = np.array([(t.last.time_s, self._remember_until(t)) for t in old]).reshape(-1, 2)
+        born_s = np.array([track.born_s for track in young])
+        possible = (spans[:, :1] < born_s) & (born_s < spans[:, 1:])
+        if not possible.any():
+            return []
+        likeness = self._appearance.weigh(*map(self._appearance.get_templates, (old, young)))
+        likeness[~possible] = -np.inf
+        return mending.find_links(old, young, likeness, self.settings.return_s, self._floor)
+
+    def _remember_until(self, track: Track) -> float:
+        hiding_s = coasting.compute_longest_hiding(track, self.settings.max_hidden_s)
+        away_s = self.settings.return_s
+        return track.last.time_s + (away_s if track.absence.went_out else max(away_s, hiding_s))
+
+    def _join(self, old: Track, young: Track, continuous: bool) -> None:
+        if continuous:
+            old.take_over(young, young.born_s)
+            self._appearance.merge(young, into=old)
             self.state.tracks.remove(young)
         else:
-            young.id, old.succeeded, old.lost = old.id, True, True
-            self._appearance.merge(old.serial, into=young.serial)
+            young.id, old.absence = old.id, Absence(lost=True, replaced=True)
+            self._appearance.merge(old, into=young)
 
     def _release(self, count: int) -> list[Tracks]:
         state = self.state
         times = np.array(state.held_s[:count])
-        self._settle(born_by_s=times[-1] + MARGIN_S)
-        due = [t for t in state.tracks if t.id and t.born_s - MARGIN_S <= times[-1]]
-        due = [t for t in due if not t.lost or t.last.time_s + MARGIN_S >= times[0]]
-        frames = release_rows(due, state.frames - len(state.held_s), times)
+        # People come and go, on average, half way between two keyframes.
+        margin_s = min(state.step_s / 2, LONGEST_MARGIN_S)
+        self._settle(born_by_s=times[-1] + margin_s)
+        due = [
+            track
+            for track in state.tracks
+            if track.id
+            and track.born_s - margin_s <= times[-1]
+            and not (track.absence.lost and track.last.time_s + margin_s < times[0])
+        ]
+        frames = release_rows(due, state.frames - len(state.held_s), times, margin_s)
         del state.held_s[:count]
-        self._keep(
-            [
-                t
-                for t in state.tracks
-                if not t.lost or (t.confirmed and self._remember_until(t) + SETTLE_S > times[-1])
-            ]
-        )
+        for track in state.tracks:
+            if not track.confirmed:  # doubtful boxes could carry it on for ever
+                track.forget(before_s=times[-1] - SETTLE_S)
+        state.tracks.sort(key=lambda track: track.born_s)
+        self._keep([track for track in state.tracks if self._is_needed(track, times[-1])])
         return frames
+
+    def _is_needed(self, track: Track, released_s: float) -> bool:
+        if not track.absence.lost:
+            return True
+        return track.confirmed and self._remember_until(track) + SETTLE_S > released_s
 
     def _keep(self, tracks: list[Track]) -> None:
         self.state.tracks = tracks
-        serials = [track.serial for track in tracks]
-        self._appearance.keep(serials)
-        self._liveness.keep(serials)
+        self._appearance.keep(tracks)
+        self._liveness.keep(tracks)

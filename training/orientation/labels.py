@@ -15,8 +15,8 @@ from training.orientation.samples import Pose, Sample
 HEAD_WINDOW_M = 0.38
 EARS, SHOULDERS = (7, 8), (11, 12)
 HEAD_AND_TORSO = [0, *EARS, *SHOULDERS, 23, 24]
-# The teacher sees people too flat; fitted on PKU-Reid and VIPeR.
-DEPTH_GAIN = 1.4
+# The teacher sees people too flat; a compromise between PKU-Reid, VIPeR and the terrace's walkers.
+DEPTH_GAIN = 1.15
 AGREE_DEG = 35
 
 

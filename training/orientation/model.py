@@ -47,14 +47,18 @@ class Trunk(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
-        self.stem = SharedConv(weights, "conv1", "bn1", 2).requires_grad_(False)
+        self.stem = SharedConv(weights, "conv1", "bn1", 2)
         self.blocks = nn.ModuleList(
             Block(weights, f"layer{stage}.{index}") for stage in (1, 2, 3) for index in (0, 1)
         )
+        # The earliest layers are general enough, and the dearest to train.
+        self.stem.requires_grad_(False)
+        self.blocks[0].requires_grad_(False)
 
     def forward(self, crops: Tensor, part: str) -> Tensor:
         """`crops` are RGB uint8, (n, height, width, 3)."""
         self.stem.eval()
+        self.blocks[0].eval()
         maps = self.stem((crops.permute(0, 3, 1, 2).float() - 114) / 58, part)
         maps = functional.max_pool2d(maps, 3, 2, 1).relu_()
         for block in self.blocks:

@@ -15,7 +15,7 @@ from training.orientation.labels import HEAD_WINDOW_M
 from training.orientation.samples import Sample
 
 # Far from the small seeds of the demo, the tests and the benchmarks.
-SEEDS = range(1_000_000, 1_008_000)
+SEEDS = range(1_000_000, 1_005_000)
 
 
 def render(seed: int) -> Sample:

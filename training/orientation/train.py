@@ -1,4 +1,4 @@
-"""Step 3: fine-tunes the network. `python -m training.orientation.train WORK [STEPS]`"""
+"""Step 3: fine-tunes the network. `python -m training.orientation.train WORK`"""
 
 import sys
 import time
@@ -61,7 +61,12 @@ def cut_plainly(sample: Sample, part: str) -> np.ndarray:
     return crops.cut(sample.image, crops.frame_bodies(sample.box[None]), crops.BODY_SIZE)
 
 
-def main(work: Path, steps: int) -> None:
+def compute_learning_rate(step: int) -> float:
+    """Warms up, holds, and falls to zero over the last 60% of the steps."""
+    return LEARNING_RATE * min(step / 100, 1, (1 - step / STEPS) / 0.6)
+
+
+def main(work: Path) -> None:
     torch.manual_seed(SEED)
     torch.set_flush_denormal(True)
     cv2.setNumThreads(1)
@@ -69,16 +74,13 @@ def main(work: Path, steps: int) -> None:
     augmenter = Augmenter(training, SEED)
     network = Network().to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, LEARNING_RATE, steps, pct_start=0.05, anneal_strategy="linear"
-    )
-    for step in range(1, steps + 1):
+    for step in range(1, STEPS + 1):
+        optimiser.param_groups[0]["lr"] = compute_learning_rate(step)
         optimiser.zero_grad()
         for part in PARTS:
             compute_loss(network, augmenter, part).backward()
         optimiser.step()
-        schedule.step()
-        if step % 1000 == 0 or step == steps:
+        if step % 500 == 0 or step == STEPS:
             network.eval()
             for part in PARTS:
                 errors = validate(network, held_out, part)
@@ -88,4 +90,4 @@ def main(work: Path, steps: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else STEPS)
+    main(Path(sys.argv[1]))

@@ -16,7 +16,7 @@ function drawNetwork(holder, { parts, edges, hidden, alone }) {
   for (const [a, b, seconds] of edges) {
     const [[x1, y1], [x2, y2]] = [places.get(a), places.get(b)];
     const share = seconds / longest;
-    const look = { stroke: "#5b6876", "stroke-width": 0.8 + 5 * share, "stroke-opacity": 0.1 + 0.55 * share };
+    const look = { stroke: "#5b6876", "stroke-width": 0.8 + 5 * share, "stroke-opacity": (edges.length > 40 ? 0.1 : 0.3) + 0.5 * share };
     const line = draw(svg, "line", { x1, y1, x2, y2, ...look });
     draw(line, "title", {}, `${names.get(a)} + ${names.get(b)}: ${formatDuration(seconds)}`);
   }

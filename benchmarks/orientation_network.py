@@ -1,0 +1,185 @@
+"""Single-crop accuracy and cost of each kind of features, with no smoothing or adaptation.
+
+python -m benchmarks.orientation_network DATA
+"""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from analytics.scenes.mingle import mingle
+from analytics.scenes.pinhole import Pinhole
+from analytics.video import read_video
+from fformation import directions
+from fformation.features import FeatureExtractor
+from fformation.orientation.hog import HogFeatures
+from fformation.orientation.network import NetworkFeatures
+from fformation.orientation.sums import fit_regressor
+from trackers.boxes import compute_iou
+from trackers.detectors.detr import load_detr
+from training.orientation import clips, stills
+
+BOX = ["left", "top", "width", "height"]
+# A picture, its people's boxes, and their true angles.
+Shot = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def read_campus(data: Path, every: int = 8) -> list[Shot]:
+    folder = data / "video" / "epfl_campus4_c0"
+    return pair_with_frames(folder, pd.read_csv(folder / "labels.csv"), every)
+
+
+def read_pets_walkers(data: Path) -> list[Shot]:
+    """With the direction of walking as the truth."""
+    folder = data / "video" / "pets09_s2l1"
+    tracks, floor = clips.read_tracks(folder), clips.Floor(folder / "ground_points.csv", (768, 576))
+    for _, track in tracks.groupby("person"):
+        tracks.loc[track.index, "body_deg"] = floor.compute_walking_deg(track, fps=7)
+    return pair_with_frames(folder, tracks.dropna(subset="body_deg"), every=5)
+
+
+def pair_with_frames(folder: Path, labels: pd.DataFrame, every: int) -> list[Shot]:
+    by_frame = dict(list(labels[labels.frame % every == 0].groupby("frame")))
+    return [
+        (frame.to_rgb(), people[BOX].to_numpy(float), people.body_deg.to_numpy())
+        for frame in read_video(folder / "video.mp4")
+        if (people := by_frame.get(frame.index)) is not None
+    ]
+
+
+def redetect(shots: list[Shot]) -> Iterator[Shot]:
+    detector = load_detr(threads=1)
+    for image, boxes, degrees in shots:
+        found = detector.detect(image)
+        found = found[found.confidence > 0.5]
+        if len(found):
+            overlap = compute_iou(boxes, found.boxes)
+            matched = overlap.max(1) > 0.5
+            yield image, found.boxes[overlap.argmax(1)[matched]], degrees[matched]
+
+
+def make_grey(image: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB), boxes
+
+
+def make_small(image: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    scale = 40 / boxes[:, 3].mean()
+    return cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), boxes * scale
+
+
+def make_waist_up(image: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return image, boxes * [1, 1, 1, 0.5]
+
+
+def hide_legs(image: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    image = image.copy()
+    for left, top, width, height in boxes.astype(int).tolist():
+        cv2.rectangle(image, (left, top + height // 2, width, height), (120, 90, 60), cv2.FILLED)
+    return image, boxes
+
+
+def alter(shots: list[Shot], change: Callable) -> list[Shot]:
+    return [(*change(image, boxes), degrees) for image, boxes, degrees in shots]
+
+
+def render_party(tilt_deg: float, seated_share: float = 0) -> tuple[list[Shot], list[Shot]]:
+    """The same frames with body and with head angles. Heads are turned by 45 to 70 degrees."""
+    camera = Pinhole.overlooking(tilt_deg=tilt_deg, field_of_view_deg=60)
+    bodies, heads = [], []
+    for seed in 1, 2, 3:
+        scene = mingle(seed, camera, head_turn_deg=(45, 70), seated_share=seated_share)
+        for time_s in scene.times(0.5):
+            shot = scene.shoot(time_s)
+            truth, seen = shot.truth, shot.visibility > 0.5
+            bodies.append((shot.picture, truth.boxes[seen], truth.body_view_deg[seen]))
+            heads.append((shot.picture, truth.boxes[seen], truth.head_view_deg[seen]))
+    return bodies, heads
+
+
+def predict(extractor: FeatureExtractor, shots: list[Shot], part: str) -> np.ndarray:
+    """Everyone's scores over the directions."""
+    features = [getattr(extractor.extract(image, boxes), part) for image, boxes, _ in shots]
+    return np.concatenate(features) @ fit_regressor(getattr(extractor, f"{part}_sums")).T
+
+
+def compute_errors(scores: np.ndarray, shots: list[Shot]) -> np.ndarray:
+    truth = np.concatenate([degrees for _, _, degrees in shots])
+    return directions.compute_error(directions.decode(scores), truth)
+
+
+def score_pointing(extractor: NetworkFeatures | HogFeatures, data: Path, side: int) -> float:
+    """Each picture is cut around the face, which hints at yaw, so the window is moved at random."""
+    random, features, truth = np.random.default_rng(0), [], []
+    for row, image in stills.read_rows(data / "orientation" / "pointing04" / "labels.csv"):
+        if row.person >= stills.FIRST_TEST_HEAD:
+            small = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
+            window = side * np.r_[random.uniform(-0.12, 0.12, 2), 1, 1]
+            features.append(extractor.describe_heads(small, window[None])[0])
+            truth.append(row.head_view_deg)
+    found = directions.decode(np.array(features) @ fit_regressor(extractor.head_sums).T)
+    return directions.compute_error(found, np.array(truth)).mean()
+
+
+def gather_cases(data: Path) -> Iterator[tuple[str, list[Shot], str, list[Shot]]]:
+    """Each one's name, the shots to predict from and with which part, and the shots to score by."""
+    campus = read_campus(data)
+    real = {
+        "campus4, true boxes": campus,
+        "campus4, DETR's boxes": list(redetect(campus)),
+        "campus4, grey": alter(campus, make_grey),
+        "campus4, 40 px tall": alter(campus, make_small),
+        "campus4, waist up": alter(campus, make_waist_up),
+        "campus4, legs hidden": alter(campus, hide_legs),
+        "PETS walkers, true boxes": read_pets_walkers(data),
+    }
+    for name, shots in real.items():
+        yield f"Body: {name}", shots, "body", shots
+    for name, view in {"22° down": (22, 0), "60° down": (60, 0), "seated": (30, 1)}.items():
+        bodies, heads = render_party(*view)
+        yield f"Body: rendered, {name}", bodies, "body", bodies
+        yield f"Head: rendered, {name}", heads, "head", heads
+        yield f"Head copied from the body: rendered, {name}", bodies, "body", heads
+
+
+def print_certainty(extractor: FeatureExtractor, shots: list[Shot]) -> None:
+    scores = predict(extractor, shots, "body")
+    errors = compute_errors(scores, shots)
+    lengths = np.linalg.norm(scores @ directions.TO_FACING.T, axis=1)
+    print("\n| Length of the facing vector | Crops | Mean error | Over 90° |\n|---|---|---|---|")
+    for low, high in (0, 0.5), (0.5, 0.75), (0.75, 0.9), (0.9, np.inf):
+        some = errors[(low <= lengths) & (lengths < high)]
+        print(f"| from {low} | {len(some)} | {some.mean():.1f} | {(some > 90).mean():.1%} |")
+
+
+def time_crop_ms(extractor: FeatureExtractor, shots: list[Shot]) -> float:
+    start = time.process_time()
+    count = len(predict(extractor, shots, "body"))
+    return 1000 * (time.process_time() - start) / count
+
+
+def main(data: Path) -> None:
+    cv2.setNumThreads(1)
+    extractors = NetworkFeatures(threads=1), HogFeatures()
+    print("| Mean error in degrees | Crops | Network | HOG |\n|---|---|---|---|")
+    real: list[Shot] = []
+    for name, shots, part, truth in gather_cases(data):
+        network, hog = (compute_errors(predict(each, shots, part), truth) for each in extractors)
+        print(f"| {name} | {len(network)} | {network.mean():.1f} | {hog.mean():.1f} |", flush=True)
+        real += [] if "rendered" in name else shots
+    for side in 16, 24, 48:
+        errors = " | ".join(f"{score_pointing(each, data, side):.1f}" for each in extractors)
+        print(f"| Head: Pointing'04 people 12 to 15, {side} px | 728 | {errors} |")
+    print_certainty(extractors[0], real)
+    for extractor in extractors:
+        print(
+            f"\n{type(extractor).__name__}: {time_crop_ms(extractor, real[:200]):.2f} CPU ms a person"
+        )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

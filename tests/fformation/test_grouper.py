@@ -1,0 +1,171 @@
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fformation.grouping import Grouper, GroupingSettings
+from tests.fformation.crowds import circle, make_people, members, play, share
+
+NAN = np.nan
+# Rate, noise and lag: slow labels, tags, a recording and a live camera.
+CONDITIONS = [(0.2, 0, 8), (2, 0, 8), (7, 1, 8), (25, 1, 1)]
+TOGETHER = {
+    "face to face": circle(2, 0.5),
+    "face to face, 1.5 m apart": circle(2, 0.75),
+    "in an L": {1: (0.7, 0, 180), 2: (0, 0.7, 270)},
+    "three": circle(3, 0.8),
+    "eight": circle(8, 1.1),
+    "one without angles": {**circle(4), 1: (0.7, 0, NAN)},
+    "two without angles": {1: (0, 0, NAN), 2: (0.8, 0, NAN)},
+}
+APART = {
+    "queue": ({person: (0.7 * person, 0, 0) for person in range(6)}, []),
+    "tight queue of two": ({1: (0, 0, 0), 2: (0.5, 0, 0)}, []),
+    "back to back": ({1: (0, 0, 180), 2: (0.5, 0, 0)}, []),
+    "across a room": (circle(2, 1.5), []),
+    "behind a circle": ({**circle(4), 9: (1.5, 0.1, 180)}, [(1, 2, 3, 4)]),
+    "turned from a circle": ({**circle(4), 9: (0.85, 0.85, 45)}, [(1, 2, 3, 4)]),
+    "two circles": (circle(3, 0.55) | circle(3, 0.55, 1.7, 0, 4), [(1, 2, 3), (4, 5, 6)]),
+}
+CASES = {name: (poses, [tuple(sorted(poses))]) for name, poses in TOGETHER.items()} | APART
+
+
+def duration_for(rate_hz):
+    return max(8, 5 / rate_hz)
+
+
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(("rate_hz", "noise", "lag_s"), CONDITIONS)
+def test_who_stands_together(name, rate_hz, noise, lag_s):
+    poses, expected = CASES[name]
+    found = play(lambda _: poses, duration_for(rate_hz), rate_hz, noise, lag_s)
+    assert share(found, expected) >= (0.9 if noise else 1)
+    assert all(group.kind == "formation" for groups in found.values() for group in groups)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_snapshot_is_judged_at_once(name):
+    poses, expected = CASES[name]
+    [groups] = Grouper(GroupingSettings()).push(make_people(NAN, poses))
+    assert members(groups) == expected
+
+
+@pytest.mark.parametrize("speed", [0.6, 1.4])
+@pytest.mark.parametrize(("rate_hz", "noise", "lag_s"), CONDITIONS[1:])
+def test_a_passer_by_does_not_join(speed, rate_hz, noise, lag_s):
+    def script(time_s):
+        return {**circle(2, 0.6), 9: (speed * (time_s - 5), 0.6, 0)}
+
+    assert share(play(script, 10, rate_hz, noise, lag_s), [(1, 2)]) >= (0.95 if noise else 1)
+
+
+@pytest.mark.parametrize(("rate_hz", "noise", "lag_s"), CONDITIONS)
+def test_walking_abreast_is_a_walking_group(rate_hz, noise, lag_s):
+    def script(t):
+        return {1: (1.2 * t, 0, 20), 2: (1.2 * t, 0.7, -20), 3: (7 - 1.2 * t, -0.7, 180)}
+
+    found = play(script, duration_for(rate_hz), rate_hz, noise, lag_s)
+    assert share(found, [(1, 2)]) >= 0.9
+    for time_s, groups in found.items():
+        assert all(group.kind == "walking" for group in groups)
+        assert all(abs(group.centre[0] - 1.2 * time_s) < 0.3 for group in groups)
+
+
+def test_a_moment_of_company_is_no_group():
+    found = play(lambda time_s: circle(2) if 2 <= time_s < 2.5 else {1: circle(2)[1]}, 5, 12)
+    assert share(found, []) == 1
+
+
+def test_the_centre_is_where_bodies_point():
+    [group] = play(lambda _: {1: (5.6, 2, 180), 2: (5, 2.6, 270)}, 2)[1.0]
+    np.testing.assert_allclose(group.centre, (5, 2), atol=0.06)
+
+
+def test_a_clear_formation_is_surer_than_one_without_angles():
+    [clear], [vague] = (
+        play(lambda _, n=n: TOGETHER[n], 4)[2.0] for n in ("three", "two without angles")
+    )
+    assert 0.5 < vague.confidence < clear.confidence <= 1
+
+
+def test_the_id_outlasts_changes_of_members_and_a_dropout():
+    def script(time_s):
+        present = [(1, 2), (1, 2, 3), (), (1, 2, 3), (2, 3, 4), (3, 4)][int(time_s // 3)]
+        return {person: circle(4)[person] for person in present}
+
+    found = play(script, 18, 3)
+    assert [members(found[t]) for t in (1, 4, 7, 16)] == [[(1, 2)], [(1, 2, 3)], [], [(3, 4)]]
+    assert {group.id for groups in found.values() for group in groups} == {1}
+
+
+def test_meeting_again_later_is_a_new_group():
+    found = play(lambda time_s: {} if 3 < time_s < 12 else circle(2), 15, 3)
+    assert [found[time_s][0].id for time_s in (1, 14)] == [1, 2]
+
+
+def test_flush_ends_groups_and_never_reuses_ids():
+    grouper, ids = Grouper(GroupingSettings()), []
+    for start_s in 0, 2:
+        assert not any(grouper.push(make_people(start_s + t, circle(3))) for t in (0, 0.5, 1))
+        ids += [group.id for groups in grouper.flush() for group in groups]
+    assert ids == [1, 1, 1, 2, 2, 2]
+
+
+def test_people_without_a_position_are_left_out():
+    assert share(play(lambda _: {**circle(2), 3: (NAN, NAN, 0)}, 2), [(1, 2)]) == 1
+    assert share(play(lambda _: {3: (NAN, NAN, NAN)}, 2), []) == 1
+
+
+@pytest.mark.parametrize("lag_s", [0, 1, 8])
+def test_frames_come_out_within_the_lag(lag_s):
+    grouper, released = Grouper(GroupingSettings(lag_s=lag_s)), 0
+    for frame in range(120):
+        released += len(grouper.push(make_people(frame / 10, circle(2))))
+        assert frame + 1 - released <= 10 * max(lag_s, 0.4)
+    assert released + len(grouper.flush()) == 120
+
+
+def test_a_saved_state_resumes_exactly_and_does_not_grow():
+    rng = np.random.default_rng(1)
+    straight, resumed, sizes = Grouper(GroupingSettings()), Grouper(GroupingSettings()), []
+    for frame in range(300):
+        poses = circle(3, rng.uniform(0.6, 0.7), first_id=3 * (frame // 10))
+        people = make_people(frame / 2, poses)
+        assert straight.push(people) == resumed.push(people)
+        sizes.append(len(saved := pickle.dumps(resumed.state)))
+        resumed = Grouper(GroupingSettings(), pickle.loads(saved))
+    assert max(sizes[200:]) < 1.05 * max(sizes[:100])
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 10_000), st.sampled_from([1, -1]))
+def test_turning_shifting_mirroring_and_reordering_change_nothing(seed, mirror):
+    rng = np.random.default_rng(seed)
+    # On a grid, so that many distances tie.
+    places = 0.7 * np.column_stack(np.divmod(rng.permutation(36)[:20], 6))
+    velocities = rng.normal(size=(20, 2)) * (rng.random((20, 1)) < 0.3)
+    facing, turn_deg, new_ids = rng.uniform(0, 360, 20), rng.uniform(0, 360), rng.permutation(20)
+
+    def script(time_s):
+        return dict(enumerate(np.column_stack([places + time_s * velocities, facing]))) | circle(
+            3, x=-2, first_id=17
+        )
+
+    def move(x, y, degrees):
+        point = complex(x, mirror * y) * np.exp(1j * np.radians(turn_deg)) + (5e5 + 4e6j)
+        return point.real, point.imag, mirror * degrees + turn_deg
+
+    def moved_script(time_s):
+        poses = script(time_s)
+        return {new_ids[person]: move(*poses[person]) for person in rng.permutation(20)}
+
+    found, moved = play(script, 3, 2), play(moved_script, 3, 2)
+    assert any(found.values())
+    for groups, moved_groups in zip(found.values(), moved.values(), strict=True):
+        renamed = [replace(g, members=tuple(sorted(new_ids[list(g.members)]))) for g in groups]
+        assert members(renamed) == members(moved_groups)
+        everyone = [person for group in groups for person in group.members]
+        assert len(everyone) == len(set(everyone))

@@ -1,0 +1,58 @@
+"""What becomes of someone whom the detector misses: hidden, lost, or gone out of the picture."""
+
+import numpy as np
+
+from trackers.tracking import motion, occlusion
+from trackers.tracking.track import Track
+
+HIDDEN_SHARE = 0.7  # of the box
+MISSING_S = 1.0  # from plain view, before someone is lost
+UNCONFIRMED_S = 0.5
+PASSING_S = 1.5  # a walker stays hidden for longer only by stopping behind someone who stands
+HIDDEN_PER_SEEN = 10.0  # a brief track may be a repeated box, which would hide for ever
+SIDE = 0.25  # body heights from the picture's left or right edge
+
+
+def coast(
+    missed: list[Track],
+    seen: list[Track],
+    time_s: float,
+    step_s: float,
+    max_hidden_s: float,
+    picture_size: tuple[int, int] | None,
+) -> None:
+    """The missed move on, but not out of hiding: there they would have been seen."""
+    unseen_s = time_s - np.array([track.last.time_s for track in missed])
+    coasted_s = np.array([track.absence.coasted_s for track in missed])
+    means = np.array([track.last.estimate.mean for track in missed])
+    here, ahead = (motion.to_boxes(motion.extrapolate(means, coasted_s + s)) for s in (0, step_s))
+    behind_anyone = np.array([track.standing for track in missed]) | (unseen_s < PASSING_S)
+    may_hide = behind_anyone[:, None] | np.array([track.standing for track in seen], bool)
+    screens = np.array([track.last.box for track in seen]).reshape(-1, 4)
+    hidden_here, hidden_ahead = (
+        occlusion.compute_hidden_share(boxes, screens, may_hide) > HIDDEN_SHARE
+        for boxes in (here, ahead)
+    )
+    size = np.array(picture_size or (np.inf, np.inf))
+    centres = ahead[:, :2] + ahead[:, 2:] / 2
+    outside = ((centres < 0) | (centres > size)).any(1)
+    for row, track in enumerate(missed):
+        absence = track.absence
+        if hidden_ahead[row] or not hidden_here[row]:
+            absence.coasted_s += step_s
+        if not hidden_ahead[row] and not hidden_here[row]:
+            absence.exposed_s += step_s
+        longest_s = (
+            compute_longest_hiding(track, max_hidden_s) if track.confirmed else UNCONFIRMED_S
+        )
+        if outside[row] or absence.exposed_s > MISSING_S or unseen_s[row] > longest_s:
+            left, _, width, height = track.last.box
+            absence.lost = True
+            absence.went_out = bool(
+                outside[row] or min(left, size[0] - left - width) < SIDE * height
+            )
+
+
+def compute_longest_hiding(track: Track, max_hidden_s: float) -> float:
+    known_s = track.last.time_s - track.born_s
+    return max(MISSING_S, min(max_hidden_s, HIDDEN_PER_SEEN * known_s))

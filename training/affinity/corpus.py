@@ -1,0 +1,43 @@
+"""What the affinity is trained on."""
+
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.group_sets import RECORDINGS, load_set
+from fformation.grouping.affinity import Affinity
+from training.affinity.examples import Examples, draw_from_set, draw_staged
+from training.affinity.fit import fit_affinity
+
+# For each set, the pairs to draw and the weight of each; crowded sets have many easy pairs.
+# gdet_s1 has an assumed scale and four directions, and is never used.
+PAIRS = {
+    "cocktailparty": (16_000, 4),
+    "cocktailparty_head": (8_000, 4),
+    "salsa_poster": (90_000, 1),
+    "salsa_cocktail": (90_000, 1),
+    "walk_eth": (12_000, 3),
+    "walk_zara01": (12_000, 3),
+    "walk_students03": (100_000, 1),
+    "staged": (60_000, 2),
+}
+
+
+def draw_corpus(data: Path) -> dict[str, Examples]:
+    corpus = {}
+    for seed, (name, (pairs, _)) in enumerate(PAIRS.items()):
+        rng = np.random.default_rng(seed)
+        if name == "staged":
+            corpus[name] = draw_staged(pairs, rng)
+        else:
+            corpus[name] = draw_from_set(load_set(data, name), pairs, rng)
+    return corpus
+
+
+def fit_without(corpus: dict[str, Examples], recording: str | None) -> Affinity:
+    """Leaves out every set that was made from `recording`."""
+    kept = [name for name in corpus if RECORDINGS.get(name, name) != recording]
+    weights = np.repeat(
+        [PAIRS[name][1] for name in kept], [len(corpus[name].pairs) for name in kept]
+    )
+    return fit_affinity(Examples.join([corpus[name] for name in kept]), weights)
