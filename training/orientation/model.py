@@ -111,6 +111,5 @@ class Network(nn.Module):
 
     def forward(self, crops: Tensor, part: str) -> tuple[Tensor, Tensor, Tensor | None]:
         """Logits, features and, for bodies, the head's place."""
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.training):
-            maps = self.trunk(crops, part).float()
+        maps = self.trunk(crops, part)
         return *self.readouts[part](maps), self.head_finder(maps) if part == "body" else None
