@@ -59,12 +59,18 @@ class Pipeline:
             models.extractor,
             state.solver if state else None,
         )
+        self.people_in_view = 0  # at the last keyframe, before any lag
         self.state = state or PipelineState(
             self._tracker.state, self.locator.state, self.solver.state
         )
 
-    def push(self, stamp: Stamp, get_image: Callable[[], np.ndarray]) -> list[FrameResult]:
-        """`get_image` gives the upright RGB picture, and is called only on keyframes."""
+    def push(
+        self, stamp: Stamp, get_image: Callable[[], np.ndarray], hurry: bool = False
+    ) -> list[FrameResult]:
+        """`get_image` gives the upright RGB picture, and is called only on keyframes.
+
+        With `hurry`, keyframes are put off for as long as tracking allows.
+        """
         state, time_s = self.state, stamp.time_s or 0.0
         finished = self.flush() if stamp.after_gap else []
         previous_s = state.last.time_s if state.last else None
@@ -78,7 +84,9 @@ class Pipeline:
         keyframe, image = taken
         state.unlocated.append((stamp, keyframe))
         found = keyframe.detections
-        self.locator.look(time_s, image, found.boxes[found.confidence >= self.trusted_score])
+        people = found.boxes[found.confidence >= self.trusted_score]
+        self.people_in_view = len(people)
+        self.locator.look(time_s, image, people)
         return finished + self._locate(
             self._tracker.push(time_s, found, image, self.locator.camera)
         )
@@ -87,6 +95,11 @@ class Pipeline:
         """Finish every frame pushed. Tracks and groups end; what was learned stays."""
         finished = self._locate(self._tracker.flush()) + self._solve(self.locator.flush())
         return finished + self._finish(self.solver.flush())
+
+    def drain(self) -> list[FrameResult]:
+        """Finish every frame pushed, but let tracks and groups carry on into later ones."""
+        finished = self._locate(self._tracker.drain()) + self._solve(self.locator.flush())
+        return finished + self._finish(self.solver.drain())
 
     def _locate(self, tracked: list[Tracks]) -> list[FrameResult]:
         return self._solve([located for tracks in tracked for located in self.locator.push(tracks)])

@@ -8,6 +8,13 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from analytics.ground_points import read_ground_points
+from analytics.sources.settings import (
+    EventSettings,
+    LiveSettings,
+    RecordingSettings,
+    SourceSettings,
+)
 from fformation.grouping.settings import GroupingSettings
 from fformation.solver.settings import OrientationSettings
 from trackers.camera.settings import CameraSettings
@@ -17,7 +24,10 @@ from trackers.tracking.settings import TrackingSettings
 _FILES = {
     "detector": ("model", "detections"),
     "orientation": ("labelled_sums", "head_model", "start_from"),
+    "live": ("ca_file",),
 }
+# What is given for these may hold a password, so no message repeats it.
+_SECRET_KEYS = {"sources", "events", "url", "mqtt", "password_env"}
 
 
 class OutputSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
@@ -36,12 +46,29 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     orientation: OrientationSettings = OrientationSettings()
     grouping: GroupingSettings = GroupingSettings()
     output: OutputSettings = OutputSettings()
+    recording: RecordingSettings = RecordingSettings()
+    live: LiveSettings = LiveSettings()
+    events: EventSettings = EventSettings()
+    sources: dict[str, SourceSettings] = {}
 
     def replace(self, **sections: Mapping[str, Any]) -> "Settings":
         """These settings with some changed, as in `replace(tracking={"lag_s": 1})`."""
+        return self._merge(sections, "the settings")
+
+    def of_source(self, name: str) -> "Settings":
+        """These settings, as changed for one of `sources`."""
+        source = self.sources[name]
+        own = self._merge(source.model_extra or {}, f"sources.{name}")
+        if source.ground_points is None:
+            return own
+        return own.replace(camera={"ground_points": read_ground_points(source.ground_points)})
+
+    def _merge(self, sections: Mapping[str, Any], origin: str) -> "Settings":
         values = self.model_dump(exclude_unset=True)
-        changed = {name: {**values.get(name, {}), **section} for name, section in sections.items()}
-        return _validate(values | changed, "the settings")
+        for name, section in sections.items():
+            is_table = isinstance(section, Mapping)
+            values[name] = {**values.get(name, {}), **section} if is_table else section
+        return _validate(values, origin)
 
 
 def load_settings(path: Path | None) -> Settings:
@@ -55,15 +82,19 @@ def load_settings(path: Path | None) -> Settings:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise ValueError(f"{path} is not TOML in UTF-8: {error}.") from None
     settings = _validate(values, str(path))
-    return settings.replace(
-        **{
-            section: {
-                key: _find(path, given) for key in keys if (given := values[section].get(key))
-            }
-            for section, keys in _FILES.items()
-            if section in values
-        }
-    )
+    _find_files(values, path)
+    for name, source in values.get("sources", {}).items():
+        settings._merge(settings.sources[name].model_extra or {}, f"{path}, sources.{name}")
+        _find_files(source, path)
+        for key in source.keys() & {"path", "ground_points"}:
+            source[key] = (path.parent / Path(source[key]).expanduser()).resolve()
+    return _validate(values, str(path))
+
+
+def _find_files(sections: dict[str, Any], settings_file: Path) -> None:
+    for section, keys in _FILES.items():
+        for key in sections.get(section, {}).keys() & keys:
+            sections[section][key] = _find(settings_file, sections[section][key])
 
 
 def _find(settings_file: Path, name: str) -> str:
@@ -84,8 +115,10 @@ def _explain(problem: Mapping[str, Any]) -> str:
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] != "extra_forbidden":
         message = problem["msg"].removeprefix("Value error, ")
-        return f"{key} = {problem['input']!r:.60}: {message[0].lower()}{message[1:]}"
-    known = [*Settings.model_fields]
+        is_secret = _SECRET_KEYS & set(problem["loc"])
+        given = "" if is_secret else f" = {problem['input']!r:.60}"
+        return f"{key}{given}: {message[0].lower()}{message[1:]}"
+    known = [*Settings.model_fields, *SourceSettings.model_fields]
     for section, values in Settings().model_dump().items():
         known += [f"{section}.{name}" for name in values or ()]
     close = difflib.get_close_matches(key.lower(), known, 1)

@@ -12,7 +12,10 @@ IDS_PER_SOURCE = 10**9
 class SourceInfo(BaseModel):
     name: str
     number: int = 0  # from 1, given by the run
+    origin: str | None = None  # a camera's address without its password, or its files' place
+    is_live: bool = False
     files: list[str] = []  # absolute paths, in order; `frames.file` names one of them
+    fingerprints: list[str] = []  # of each file, to tell a moved one from a replaced one
     started: datetime | None = None
     first_time_s: float | None = None  # a table of positions: its own time where time_s is 0
     picture_size: tuple[int, int] | None = None  # width, height; None without pictures
@@ -23,7 +26,9 @@ class SourceInfo(BaseModel):
     calibration_problem: str | None = None  # why there are no metres
     zones: dict[str, list[tuple[float, float]]] = {}  # polygons in metres
     person_names: dict[int, str] = {}  # where the input's ids were text
+    notes: list[str] = []  # what was assumed about the files, and what was wrong with them
     finished: bool = False
+    finished_bytes: int | None = None  # the size of the last file when it was read to its end
 
     @property
     def id_offset(self) -> int:

@@ -77,6 +77,8 @@ class Journal:
         try:
             database = sqlite3.connect(self._path, timeout=60)
             try:
+                # A replaced state must not linger: it describes people's clothes.
+                database.execute("PRAGMA secure_delete = ON")
                 with database:
                     yield database
             finally:

@@ -80,19 +80,23 @@ class Run:
         paths = sorted((self.path / "sources").glob("*/source.json"))
         return [SourceInfo.model_validate_json(path.read_bytes()) for path in paths]
 
-    def register(self, info: SourceInfo) -> SourceInfo:
-        """The stored source of that name, or else `info`, stored under the next number."""
+    def register(self, *sources: SourceInfo) -> list[SourceInfo]:
+        """For each, the stored source of that name, or else itself under the next number."""
         with self._lock():
-            known = self.sources()
-            for stored in known:
-                if stored.name == info.name:
-                    return stored
-            number = max((stored.number for stored in known), default=0) + 1
-            info = info.model_copy(update={"number": number})
-            self.source_folder(number).mkdir(exist_ok=True)
-            self.journal(number).create()
-            self.save_info(info)
-            return info
+            known = {stored.name: stored for stored in self.sources()}
+            number = max((stored.number for stored in known.values()), default=0)
+            for info in sources:
+                if info.name not in known:
+                    number += 1
+                    known[info.name] = info.model_copy(update={"number": number})
+                    self.source_folder(number).mkdir(exist_ok=True)
+                    self.journal(number).create()
+                    self.save_info(known[info.name])
+            return [known[info.name] for info in sources]
+
+    def read_info(self, number: int) -> SourceInfo:
+        path = self.source_folder(number) / "source.json"
+        return SourceInfo.model_validate_json(path.read_bytes())
 
     def save_info(self, info: SourceInfo) -> None:
         with write_atomically(self.source_folder(info.number) / "source.json") as file:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 _PACKAGES = {"analytics", "fformation", "trackers"}
 _PLAIN = {
     "collections": {"deque", "Counter", "OrderedDict"},
+    "builtins": {"complex"},
     "datetime": {"datetime", "timedelta", "timezone"},
     "numpy": {"dtype", "ndarray"},
     "numpy._core.multiarray": {"_reconstruct", "scalar"},
@@ -35,6 +36,8 @@ class _DataOnly(pickle.Unpickler):
         if module.split(".")[0] in _PACKAGES and "." not in name:
             found = super().find_class(module, name)
             is_ours = isinstance(found, type) and found.__module__ == module
-            if is_ours and (dataclasses.is_dataclass(found) or issubclass(found, BaseModel)):
+            if is_ours and (
+                dataclasses.is_dataclass(found) or issubclass(found, BaseModel | tuple)
+            ):
                 return found
         raise pickle.UnpicklingError(f"it names {module}.{name}")

@@ -15,6 +15,8 @@ from analytics.store.schema import SCHEMAS
 
 # Sealing holds the journal's rows in memory, so a fast source seals early.
 _MOST_UNSEALED_ROWS = 1_000_000
+# A killed run's workers take a moment to notice, and `status` touches the lock too.
+_LOCK_WAIT_S = 1.5
 
 
 class SourceWriter:
@@ -22,10 +24,10 @@ class SourceWriter:
 
     def __init__(self, run: Run, info: SourceInfo, seal_every_s: float = 600) -> None:
         self._run = run
-        self.info = run.register(info)
+        [self.info] = run.register(info)
         self._journal = run.journal(self.info.number)
         self.folder = run.source_folder(self.info.number)
-        self._lock = FileLock(self.folder / "lock", timeout=0)
+        self._lock = FileLock(self.folder / "lock", timeout=_LOCK_WAIT_S)
         self._seal_every_s = seal_every_s
 
     def __enter__(self) -> Self:
@@ -36,6 +38,7 @@ class SourceWriter:
                 f"another process is writing the source '{self.info.name}' in {self._run.path}."
             ) from None
         try:
+            self.info = self._run.read_info(self.info.number)
             self.seal()
         except BaseException:
             self._lock.release()
@@ -64,6 +67,9 @@ class SourceWriter:
             {name: rows.cast(SCHEMAS[name]) for name, rows in tables.items()}, state
         )
         self._unsealed_rows += sum(map(len, tables.values()))
+        self.seal_if_due()
+
+    def seal_if_due(self) -> None:
         if self._unsealed_rows > _MOST_UNSEALED_ROWS or time.monotonic() > self._next_seal:
             self.seal()
 

@@ -1,41 +1,149 @@
+import math
+import os
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 app = typer.Typer()
 
 
+class Join(StrEnum):
+    auto = "auto"
+    all = "all"
+    none = "none"
+
+
+class ContainerTime(StrEnum):
+    utc = "utc"
+    local = "local"
+    ignore = "ignore"
+
+
+class Transport(StrEnum):
+    tcp = "tcp"
+    udp = "udp"
+
+
+def _option(panel: str, text: str, metavar: str | None = None, **more: Any) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel, **more)
+
+
+_MODELS, _FILES, _LIVE, _MANY = "Models", "Recordings", "Live cameras", "Many sources"
+
+
 @app.command()
 def run(
-    source: Annotated[Path, typer.Argument(help="A video file.")],
     out: Annotated[Path, typer.Option(help="The run's folder.")],
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SOURCE...",
+            help="Files, folders, rtsp:// addresses, or names in --config. None: all its names.",
+        ),
+    ] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
     ground_points: Annotated[
         Path | None, typer.Option(help="A CSV of floor points: u_px, v_px, x_m, y_m.")
     ] = None,
     duration: Annotated[float | None, typer.Option(help="Stop after this many seconds.")] = None,
     detector: Annotated[
-        str | None, typer.Option(help="An ONNX file or a Hugging Face name, instead of DETR.")
+        str | None, _option(_MODELS, "An ONNX file or a Hugging Face name, instead of DETR.")
     ] = None,
     detections: Annotated[
-        Path | None, typer.Option(help="Take boxes from a MOTChallenge file or an earlier run.")
+        Path | None, _option(_MODELS, "Take boxes from a MOTChallenge file or an earlier run.")
     ] = None,
     model_dir: Annotated[
-        Path | None,
-        typer.Option(envvar="FFORMATION_MODEL_DIR", help="Where downloaded models are kept."),
+        Path | None, _option(_MODELS, "Where downloads are kept.", envvar="FFORMATION_MODEL_DIR")
     ] = None,
+    join: Annotated[Join | None, _option(_FILES, "Which files are one camera's.")] = None,
+    start: Annotated[
+        str | None, _option(_FILES, "When the first file starts: 2030-05-17T09:00+02:00.", "TIME")
+    ] = None,
+    name_pattern: Annotated[
+        str | None, _option(_FILES, "How names spell their start: %d%m%Y_%H%M%S.", "PATTERN")
+    ] = None,
+    time_zone: Annotated[
+        str | None, _option(_FILES, "The zone of the recorder's clock: Europe/Paris.", "ZONE")
+    ] = None,
+    container_time: Annotated[
+        ContainerTime | None, _option(_FILES, "How to read the creation time inside a file.")
+    ] = None,
+    fps: Annotated[
+        float | None, _option(_FILES, "The frame rate, instead of the file's timestamps.")
+    ] = None,
+    pixel_aspect: Annotated[
+        float | None, _option(_FILES, "A pixel's width over its height, instead of the tag.")
+    ] = None,
+    transport: Annotated[Transport | None, _option(_LIVE, "How video is sent. Unset: tcp.")] = None,
+    password_env: Annotated[
+        str | None, _option(_LIVE, "The environment variable that holds the password.", "NAME")
+    ] = None,
+    mqtt: Annotated[
+        str | None, _option(_LIVE, "Also publish events to mqtt://HOST[:PORT][/TOPIC].", "URL")
+    ] = None,
+    jobs: Annotated[
+        int | None, _option(_MANY, "Recordings at once. Unset: one for each core.", min=1)
+    ] = None,
+    cluster: Annotated[
+        str | None, _option(_MANY, "Analyse recordings on this Dask scheduler.", "ADDRESS")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only list what would be done.", rich_help_panel=_MANY)
+    ] = False,
 ) -> None:
-    """Find people, their orientations and their groups in video."""
+    """Find people, their orientations and their groups. Run it again to resume."""
+    # BLAS starts its threads when it is loaded, and they would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if duration is not None and not 0 < duration < math.inf:
+        raise ValueError("--duration must be a number of seconds above 0.")
+    from analytics.cli.dry_run import print_plan
+    from analytics.cli.running import carry_out
     from analytics.ground_points import read_ground_points
-    from analytics.running import run_video
+    from analytics.running.jobs import Job
     from analytics.settings import load_settings
+    from analytics.sources.plan import make_plan
+    from analytics.store.run import Run
 
+    options: dict[str, dict[str, Any]] = {
+        "camera": {"ground_points": ground_points and read_ground_points(ground_points)},
+        "detector": {
+            "model": str(Path(detector).resolve())
+            if detector and Path(detector).exists()
+            else detector,
+            "detections": detections and detections.resolve(),
+        },
+        "recording": {
+            "join": join and join.value,
+            "start": start,
+            "name_pattern": name_pattern,
+            "time_zone": time_zone,
+            "container_time": container_time and container_time.value,
+            "fps": fps,
+            "pixel_aspect": pixel_aspect,
+        },
+        "live": {"transport": transport and transport.value, "password_env": password_env},
+        "events": {"mqtt": mqtt},
+    }
+    given = {
+        name: {key: value for key, value in section.items() if value is not None}
+        for name, section in options.items()
+    }
     settings = load_settings(config)
-    if ground_points:
-        settings = settings.replace(camera={"ground_points": read_ground_points(ground_points)})
-    if detector:
-        settings = settings.replace(detector={"model": detector})
-    if detections:
-        settings = settings.replace(detector={"detections": detections.resolve()})
-    run_video(source, out, settings, duration_s=duration, model_dir=model_dir)
+    Run.check_usable(out)
+    plan = make_plan(sources or [], settings, Run(out).sources(), lambda own: own.replace(**given))
+    if not plan.sources:
+        raise ValueError(" ".join(plan.failures) or "there is no video among those files.")
+    if ground_points and len(plan.sources) > 1:
+        typer.echo(
+            f"The ground points are used for all {len(plan.sources)} sources. If these are "
+            "different cameras, give each its own under [sources] in --config.",
+            err=True,
+        )
+    if dry_run:
+        print_plan(plan, Run(out), duration)
+        raise typer.Exit(bool(plan.failures))
+    model_dir = model_dir and model_dir.resolve()
+    work = [Job(source, out, duration, model_dir) for source in plan.sources]
+    raise typer.Exit(carry_out(plan, work, settings.replace(**given).events, jobs, cluster))

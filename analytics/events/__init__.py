@@ -1,0 +1,1 @@
+"""What happens in front of live cameras, as it happens."""

@@ -1,0 +1,38 @@
+"""Analysing sources into a run: in this process, in several, or on a cluster."""
+
+from collections.abc import Callable
+from pathlib import Path
+from threading import Event
+
+from analytics.running.jobs import Job, count_cores
+from analytics.running.recording import analyse_recording
+from analytics.settings import Settings
+from analytics.sources.plan import make_plan
+from analytics.store.run import Run
+from trackers.detectors.base import Detector
+
+
+def run_video(
+    video: Path,
+    out: Path,
+    settings: Settings | None = None,
+    *,
+    duration_s: float | None = None,
+    detector: Detector | None = None,
+    model_dir: Path | None = None,
+    threads: int = 0,
+    on_frame: Callable[[float], None] = lambda time_s: None,
+    stop: Event | None = None,
+) -> Run:
+    """Analyses a file, or a folder of one camera's files, carrying on where `out` left off.
+
+    `on_frame` gets each frame's time. `threads` 0 is one for each core.
+    """
+    Run.check_usable(out)
+    settings = (settings or Settings()).replace(recording={"join": "all"})
+    plan = make_plan([str(video)], settings, Run(out).sources())
+    if plan.failures:
+        raise ValueError(plan.failures[0])
+    job = Job(plan.sources[0], out, duration_s, model_dir, threads or count_cores(), detector)
+    analyse_recording(job, stop or Event(), lambda status: None, on_frame)
+    return Run(out)

@@ -1,0 +1,180 @@
+"""Following a live camera until told to stop."""
+
+import logging
+import threading
+import time
+from collections import deque
+from contextlib import closing
+from datetime import UTC, datetime
+
+from analytics.events.groups import Event, GroupEvents
+from analytics.models import Models
+from analytics.recorder import Recorder
+from analytics.running.jobs import (
+    REPORT_EVERY_S,
+    Job,
+    Report,
+    Reporter,
+    leave_cores_to_the_networks,
+)
+from analytics.sources.camera import Camera, Outage, Shot
+from analytics.store.rows import FrameResult
+from analytics.store.status import Status
+from analytics.store.writer import SourceWriter
+
+log = logging.getLogger(__name__)
+
+RECENT_S = 5.0  # over which the status gives frame rate and delay
+LATE_S = 3.0  # beyond `live.lag_s`
+SKIP_WARNING_EVERY_S = 60.0
+LEAST_PATIENCE_S = 10.0  # for a first picture, however short the duration
+
+
+def follow_camera(job: Job, stop: threading.Event, report: Report) -> Status:
+    """`job.duration_s` is time on the clock, from the first picture."""
+    models = job.load_models()
+    with leave_cores_to_the_networks(), job.open_writer() as writer:
+        follower = _Follower(job, models, writer, report)
+        with follower.reporter.noting_failure(), closing(follower.camera):
+            follower.follow(stop)
+            writer.seal()
+        follower.reporter.send(state="stopped", problem=None, fps=0.0, delay_s=None)
+        return follower.reporter.status
+
+
+class _Follower:
+    def __init__(self, job: Job, models: Models, writer: SourceWriter, report: Report) -> None:
+        self._job, self._models, self._writer, self._report = job, models, writer, report
+        self._settings, info = job.source.settings, writer.info
+        self.reporter = Reporter(writer, report)
+        self._recorder: Recorder | None = None
+        self._is_up: bool | None = None
+        self._problem: str | None = None
+        self._frames = self._warned_skipped = 0
+        self._warned_at = -SKIP_WARNING_EVERY_S
+        self._first_at: float | None = None
+        self._unfinished: deque[float] = deque()  # when each frame in the pipeline arrived
+        self._recent: deque[tuple[float, float]] = deque()  # when frames were finished, how late
+        self._counts: deque[tuple[float, int]] = deque(maxlen=round(RECENT_S / REPORT_EVERY_S) + 1)
+        if writer.read_state() and info.picture_size:
+            self._recorder = Recorder(writer, self._settings, models, info.picture_size)
+            self._end_everything()
+        assert job.source.address is not None
+        last = self._recorder.pipeline.state.last if self._recorder else None
+        self.camera = Camera(
+            job.source.address,
+            self._settings.live,
+            pixel_aspect=self._settings.recording.pixel_aspect,
+            last=last,
+            started=info.started if last else None,
+            size=info.picture_size if last else None,
+            is_proven=last is not None and info.origin == job.source.origin,
+        )
+
+    def follow(self, stop: threading.Event) -> None:
+        began = time.monotonic()
+        while not stop.is_set() and not self._is_time_up(began):
+            for item in self.camera.read(timeout_s=0.2):
+                self._take(item) if isinstance(item, Shot) else self._go_down(item)
+            if self.reporter.is_due:
+                self._send_status()
+        self._end_everything()
+        self._send_status()
+        if self._recorder:
+            self._recorder.save_adaptation()
+        if not self._frames and not stop.is_set():
+            reason = self._problem or "it sends no pictures"
+            raise ValueError(f"nothing came from the camera {self._job.source.origin}: {reason}.")
+
+    def _is_time_up(self, began: float) -> bool:
+        if (duration_s := self._job.duration_s) is None:
+            return False
+        if self._first_at is None:
+            return time.monotonic() - began >= max(duration_s, LEAST_PATIENCE_S)
+        return time.monotonic() - self._first_at >= duration_s
+
+    def _take(self, shot: Shot) -> None:
+        if self._first_at is None:
+            self._first_at = shot.arrived
+            self._writer.update_info(started=self.camera.started, origin=self._job.source.origin)
+        if self._recorder is None:
+            self._recorder = Recorder(self._writer, self._settings, self._models, shot.frame.size)
+        if not self._is_up:
+            self._is_up, self._problem = True, None
+            log.info("The camera is up.")
+            self._announce("camera_up", frame=shot.stamp.frame, time_s=shot.stamp.time_s)
+        if shot.stamp.after_gap:
+            self._end_everything()
+        self._frames += 1
+        self._unfinished.append(shot.arrived)
+        results = self._recorder.push(shot.stamp, shot.frame.to_rgb, hurry=shot.is_late)
+        now = time.monotonic()
+        self._recent.extend((now, now - self._unfinished.popleft()) for _ in results)
+        if results:
+            self.camera.has_people = _has_people(results[-1])
+        events = self._watch_groups(self._recorder).push(results)
+        # An event must not name an id that a kill could still take back.
+        self._recorder.commit() if events else self._recorder.commit_if_due()
+        for event in events:
+            self._report(event)
+
+    def _go_down(self, outage: Outage) -> None:
+        if outage.reason != self._problem:
+            log.warning("The camera is down: %s. Still trying.", outage.reason)
+        self._problem = outage.reason
+        if self._is_up is not False:
+            self._is_up = False
+            self._end_everything()
+            self._announce("camera_down", reason=outage.reason)
+
+    def _end_everything(self) -> None:
+        if self._recorder is None:
+            return
+        groups = self._watch_groups(self._recorder)
+        events = groups.push(self._recorder.flush()) + groups.end_all()
+        self._unfinished.clear()
+        self._recorder.commit()
+        for event in events:
+            self._report(event)
+
+    def _watch_groups(self, recorder: Recorder) -> GroupEvents:
+        info, settle_s = self._writer.info, self._settings.events.settle_s
+        return GroupEvents(info.name, info.id_offset, settle_s, recorder.checkpoint.announced)
+
+    def _announce(self, kind: str, **details: object) -> None:
+        event: Event = {"event": kind, "source": self._writer.info.name}
+        self._report(event | {"timestamp": datetime.now(UTC).isoformat(), **details})
+
+    def _send_status(self) -> None:
+        now, skipped = time.monotonic(), self.camera.skipped
+        while self._recent and self._recent[0][0] < now - RECENT_S:
+            self._recent.popleft()
+        held = [now - self._unfinished[0]] if self._unfinished else []
+        delay_s = max([delay_s for _, delay_s in self._recent] + held, default=None)
+        pipeline = self._recorder.pipeline if self._recorder else None
+        self.reporter.send(
+            state={None: "starting", True: "running", False: "down"}[self._is_up],
+            problem=self._problem,
+            time_s=pipeline and pipeline.state.last and pipeline.state.last.time_s,
+            people=pipeline.people_in_view if pipeline and self._is_up else None,
+            frames=self._frames,
+            fps=self._measure_fps(now),
+            delay_s=delay_s and round(delay_s, 2),
+            is_late=(delay_s or 0) > self._settings.live.lag_s + LATE_S,
+            skipped=skipped,
+            reconnects=self.camera.reconnects,
+        )
+        if skipped > self._warned_skipped and now - self._warned_at >= SKIP_WARNING_EVERY_S:
+            log.warning("This machine is too slow to keep up: %d frames skipped so far.", skipped)
+            self._warned_skipped, self._warned_at = skipped, now
+        if not self._is_up:
+            self._writer.seal_if_due()
+
+    def _measure_fps(self, now: float) -> float:
+        self._counts.append((now, self._frames))
+        (then, frames_then) = self._counts[0]
+        return round((self._frames - frames_then) / (now - then), 1) if now > then else 0.0
+
+
+def _has_people(result: FrameResult) -> bool:
+    return not result.people["lifeless"].all()

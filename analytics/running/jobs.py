@@ -1,0 +1,113 @@
+"""What a worker is given, and what it reports."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from analytics.events.groups import Event
+from analytics.models import Models, load_models
+from analytics.sources.plan import Source
+from analytics.store.info import SourceInfo
+from analytics.store.run import Run
+from analytics.store.status import Status, save_status
+from analytics.store.writer import SourceWriter
+from trackers.detectors.base import Detector
+
+REPORT_EVERY_S = 1.0
+
+Report = Callable[[Status | Event], None]
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Source
+    out: Path
+    duration_s: float | None = None
+    model_dir: Path | None = None
+    threads: int = 1
+    detector: Detector | None = None
+
+    @property
+    def info(self) -> SourceInfo:
+        """What is known of a source before any of it is analysed."""
+        source = self.source
+        return SourceInfo(name=source.name, origin=source.origin, is_live=bool(source.address))
+
+    def load_models(self) -> Models:
+        source = self.source
+        return load_models(
+            source.settings, source.name, self.model_dir, self.threads, self.detector
+        )
+
+    def open_writer(self) -> SourceWriter:
+        writer = SourceWriter(
+            Run.create(self.out), self.info, self.source.settings.output.seal_every_s
+        )
+        if writer.info.is_live != self.info.is_live:
+            raise ValueError(
+                f"{self.out} holds another kind of source named '{self.source.name}': choose "
+                "another name, or another --out."
+            )
+        return writer
+
+
+class Reporter:
+    """Keeps a source's status, in its folder and with whoever started it."""
+
+    def __init__(self, writer: SourceWriter, report: Report) -> None:
+        self.status = Status(source=writer.info.name)
+        self._folder, self._report = writer.folder, report
+        self._sent_at = -REPORT_EVERY_S
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() - self._sent_at >= REPORT_EVERY_S
+
+    def send(self, **changes: Any) -> None:
+        self.status = self.status.model_copy(update={**changes, "updated": datetime.now(UTC)})
+        self._sent_at = time.monotonic()
+        save_status(self._folder, self.status)
+        self._report(self.status)
+
+    @contextmanager
+    def noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, OSError) as error:
+            failed = self.status.model_copy(update={"state": "failed", "problem": explain(error)})
+            save_status(self._folder, failed)
+            raise
+
+
+def explain(error: ValueError | OSError) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        where = f" ({error.filename})" if error.filename else ""
+        return f"{error.strerror.lower()}{where}. What was written before is kept."
+    return str(error)
+
+
+def count_cores() -> int:
+    """Those that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextmanager
+def leave_cores_to_the_networks() -> Iterator[None]:
+    """On arrays this small, BLAS's and OpenCV's own threads only spin against ONNX Runtime's."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        cv2.setNumThreads(before)

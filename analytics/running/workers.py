@@ -1,0 +1,108 @@
+"""Worker processes, each with one pipe to the process that started it."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
+
+from analytics.events.groups import Event
+from analytics.running.camera import follow_camera
+from analytics.running.jobs import Job, Report, explain
+from analytics.running.recording import analyse_recording
+from analytics.store.status import Status
+
+STOP = "stop"
+
+
+@dataclass(frozen=True)
+class Done:
+    status: Status
+
+
+@dataclass(frozen=True)
+class LogLine:
+    level: int
+    text: str
+
+
+Message = Status | Event | LogLine | Done
+
+
+def work(job: Job, stop: threading.Event, report: Report) -> Status:
+    """An ordinary failure comes back as a status."""
+    try:
+        return (follow_camera if job.source.address else analyse_recording)(job, stop, report)
+    except (ValueError, OSError) as error:
+        if os.environ.get("FFORMATION_DEBUG"):
+            raise
+        return Status(source=job.source.name, state="failed", problem=explain(error))
+
+
+class Worker:
+    """Does one job after another. Jobs travel through the pipe, so no password is an argument."""
+
+    def __init__(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        # Ctrl-C reaches every process of a terminal. The worker inherits that it is ignored.
+        is_main = threading.current_thread() is threading.main_thread()
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN) if is_main else None
+        self._process.start()
+        if is_main:
+            signal.signal(signal.SIGINT, handler)
+        theirs.close()
+
+    def send(self, message: Job | str) -> None:
+        with suppress(OSError):  # its death shows when the pipe is next read
+            self.pipe.send(message)
+
+    def receive(self) -> Message | None:
+        """None if the worker has died."""
+        try:
+            return self.pipe.recv()
+        except (EOFError, OSError):
+            return None
+
+    def close(self) -> int | None:
+        """Ends the process, and gives its exit code."""
+        self.pipe.close()
+        self._process.join(timeout=2)
+        self._process.kill()
+        self._process.join()
+        return self._process.exitcode
+
+
+def _serve(pipe: Connection) -> None:
+    stop, lock = threading.Event(), threading.Lock()
+    jobs: SimpleQueue[Job] = SimpleQueue()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: stop.set())
+
+    def send(message: Message) -> None:
+        with lock, suppress(OSError):
+            pipe.send(message)
+
+    def listen() -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                message = pipe.recv()
+                stop.set() if message == STOP else jobs.put(message)
+        # An orphan would keep its source locked against the run that resumes it.
+        os._exit(0)
+
+    class Forwarder(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            send(LogLine(record.levelno, record.getMessage()))
+
+    logging.getLogger().addHandler(Forwarder())
+    for package in "analytics", "fformation", "trackers":
+        logging.getLogger(package).setLevel(logging.INFO)
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        send(Done(work(jobs.get(), stop, send)))

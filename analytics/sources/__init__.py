@@ -1,0 +1,1 @@
+"""Where frames come from: recordings of one or many files, and live cameras."""

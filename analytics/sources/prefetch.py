@@ -1,0 +1,39 @@
+"""Reading ahead in a thread, so that decoding overlaps with inference."""
+
+import threading
+from collections.abc import Generator
+from contextlib import closing, suppress
+from queue import Empty, Queue
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def read_ahead(items: Generator[Item], most: int) -> Generator[Item]:
+    """The same items and errors, with at most `most` of them waiting."""
+    waiting: Queue[tuple[Item] | Exception | None] = Queue(most)
+    unwanted = threading.Event()
+
+    def read() -> None:
+        try:
+            with closing(items):
+                for item in items:
+                    waiting.put((item,))
+                    if unwanted.is_set():
+                        return
+            waiting.put(None)
+        except Exception as error:
+            waiting.put(error)
+
+    thread = threading.Thread(target=read, daemon=True)
+    thread.start()
+    try:
+        while (entry := waiting.get()) is not None:
+            if isinstance(entry, Exception):
+                raise entry
+            yield entry[0]
+    finally:
+        unwanted.set()
+        while thread.is_alive():
+            with suppress(Empty):
+                waiting.get(timeout=0.01)
