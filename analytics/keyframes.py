@@ -9,7 +9,7 @@ from analytics.models import Models
 from analytics.store.rows import Stamp
 from analytics.stored_detections import StoredDetections
 from fformation.features import Features
-from trackers.boxes import Detections
+from trackers.boxes import Detections, compute_iou
 from trackers.camera import outside_masks
 from trackers.detectors.base import suppress_repeats
 from trackers.detectors.search import Search
@@ -17,6 +17,7 @@ from trackers.detectors.settings import DetectorSettings
 
 MOST_PEOPLE = 1000
 REPEAT_IOU = 0.8
+LONGEST_WAIT_S = 0.99  # in a hurry
 
 
 @dataclass(frozen=True)
@@ -35,24 +36,32 @@ class Keyframe:
 
 
 class Keyframes:
+    """Has no state to save: a new one looks at everything, on the same grid of times."""
+
     def __init__(
         self, settings: DetectorSettings, models: Models, masks: Sequence[Sequence[tuple]]
     ) -> None:
         self.trusted_score = settings.trusted_score or models.detector.trusted_score
-        self._rate, self._extractor, self._masks = settings.keyframes_per_s, models.extractor, masks
+        self._settings, self._extractor, self._masks = settings, models.extractor, masks
         self._finder: Search | StoredDetections = (
             models.detector
             if isinstance(models.detector, StoredDetections)
             else Search(models.detector, self.trusted_score, settings.changes_only)
         )
-        self._last = Keyframe(None, Detections.empty(), np.zeros(0, int), None)
+        self._last: Keyframe | None = None
+        self._last_s = -np.inf
+        self._is_busy = False
 
     def take(
-        self, stamp: Stamp, previous_s: float | None, get_image: Callable[[], np.ndarray]
+        self,
+        stamp: Stamp,
+        previous_s: float | None,
+        get_image: Callable[[], np.ndarray],
+        hurry: bool = False,
     ) -> tuple[Keyframe, np.ndarray] | None:
         """A keyframe with its picture, or None for a frame between keyframes."""
         time_s = stamp.time_s or 0.0
-        is_due = previous_s is None or self._slot(time_s) != self._slot(previous_s)
+        is_due = previous_s is None or self._is_due(previous_s, time_s, hurry)
         if isinstance(self._finder, Search):
             if not is_due:
                 return None
@@ -63,11 +72,29 @@ class Keyframes:
             if raw is None and not (is_due and self._finder.from_run):
                 return None
             image = get_image()
-        self._last = replace(self._last, raw=None) if raw is None else self._describe(raw, image)
-        return self._last, image
+            if raw is None and self._last is None:
+                self._last = self._describe(_find_latest(self._finder, stamp.frame), image)
+        if raw is not None:
+            self._last = self._describe(raw, image)
+        assert self._last is not None
+        self._last_s = time_s
+        self._is_busy = raw is not None and self._is_crowding(self._last)
+        return self._last if raw is not None else replace(self._last, raw=None), image
 
-    def _slot(self, time_s: float) -> int:
-        return int(time_s * self._rate + 1e-6)
+    def _is_due(self, previous_s: float, time_s: float, hurry: bool) -> bool:
+        if hurry and time_s - self._last_s < LONGEST_WAIT_S:
+            return False
+        rate = self._settings.keyframes_per_s * (2 if self._is_busy else 1)
+        slot_before, slot = (int(moment * rate + 1e-6) for moment in (previous_s, time_s))
+        return slot != slot_before or time_s - self._last_s >= max(LONGEST_WAIT_S, 1 / rate)
+
+    def _is_crowding(self, keyframe: Keyframe) -> bool:
+        """Whether half of the people overlap someone, which is when tracks get swapped."""
+        people = keyframe.detections[keyframe.described]
+        boxes = people.boxes[people.confidence >= self.trusted_score]
+        if not self._settings.quicken or len(boxes) < 2:
+            return False
+        return bool(((compute_iou(boxes, boxes) > 0.01).sum(1) > 1).mean() >= 0.5)
 
     def _describe(self, raw: Detections, image: np.ndarray) -> Keyframe:
         found = raw[np.isfinite(raw.boxes).all(1) & (raw.boxes[:, 2:] > 0).all(1)]
@@ -79,3 +106,9 @@ class Keyframes:
         return Keyframe(
             raw, found, described, self._extractor.extract(image, found.boxes[described])
         )
+
+
+def _find_latest(stored: StoredDetections, frame: int) -> Detections:
+    """For a run that resumes while nothing changes."""
+    earlier = [number for number in stored.by_frame if number < frame]
+    return stored.by_frame[max(earlier)] if earlier else Detections.empty()

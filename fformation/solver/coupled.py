@@ -59,6 +59,10 @@ class CoupledSolver:
         scores = None if features is None else self._adaptation.score(features)
         return self._group(self._smoother.push(sighting, scores))
 
+    def drain(self) -> list[Solved]:
+        """Release every frame. Groups carry on if more frames come."""
+        return self._group(self._smoother.flush()) + self._finish(self._grouper.drain())
+
     def flush(self) -> list[Solved]:
         """Release every frame and end every group. What was learned is kept."""
         return self._group(self._smoother.flush()) + self._finish(self._grouper.flush())

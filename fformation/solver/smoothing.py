@@ -14,7 +14,7 @@ from fformation.solver.settings import OrientationSettings
 from fformation.solver.sightings import Sighting, align
 
 # The most that one keyframe stands for, and the longest wait for one.
-TICK_S = 1 / 3
+TICK_S = 0.5
 LONGEST_WAIT_S = 1.0
 
 

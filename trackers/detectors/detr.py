@@ -9,12 +9,14 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
+from onnxruntime import InferenceSession
 from platformdirs import user_cache_path
 from safetensors.numpy import load_file
 
 from trackers.boxes import Detections
 from trackers.detectors import detr_graph, graph, regions
 from trackers.detectors.base import IMAGENET_MEAN, IMAGENET_SPREAD, LEAST_SCORE, Detector
+from trackers.detectors.detr_graph import MEMORIES, WIDTH
 from trackers.detectors.download import fetch
 from trackers.detectors.runtime import find_weight_limit, list_accelerators, open_session
 
@@ -46,51 +48,64 @@ class Detr(Detector):
         self._transformer = open_session(folder / "transformer.onnx", threads, accelerate)
 
     def detect(self, image: np.ndarray) -> Detections:
-        return self.read_cells(self.describe(image), image)
+        return self.watch()(image, np.zeros((0, 4)))
 
     def watch(self) -> Callable[[np.ndarray, np.ndarray], Detections]:
-        return _Watch(self)
+        return _Watch(self._backbone, self._transformer)
 
-    def describe(self, image: np.ndarray) -> np.ndarray:
-        """The backbone's map (rows, columns, 256). Cell i is centred on pixel 32 i."""
-        return self._backbone.run(None, {"image": normalise(image)})[0][0].transpose(1, 2, 0)
 
-    def read_cells(self, cells: np.ndarray, image: np.ndarray) -> Detections:
-        rows, columns, width = cells.shape
-        inputs = {"cells": cells.reshape(-1, width), "positions": _encode_positions(rows, columns)}
-        scores, boxes = self._transformer.run(["scores", "boxes"], inputs)
-        boxes = boxes.astype(float) * np.tile(image.shape[1::-1], 2)
+class _Watch:
+    """Describes and encodes only the cells that changed, and remembers the rest.
+
+    Attention still spans the whole picture: given crops alone, DETR misplaces its boxes.
+    """
+
+    def __init__(self, backbone: InferenceSession, transformer: InferenceSession) -> None:
+        self._backbone, self._transformer = backbone, transformer
+        self._memories: list[np.ndarray] = []
+        self._patchings = 0
+
+    def __call__(self, image: np.ndarray, changed: np.ndarray) -> Detections:
+        size = image.shape[1::-1]
+        grid = -(-size[0] // CELL), -(-size[1] // CELL)
+        numbers = np.arange(grid[0] * grid[1]).reshape(grid[::-1])
+        if not self._memories:
+            self._memories = [np.zeros((numbers.size, WIDTH), np.float32)] * len(MEMORIES)
+            self._patchings = MOST_PATCHINGS
+        patches = self._choose_patches(changed, grid)
+        rows = np.concatenate([regions.cut(numbers, patch).ravel() for patch in patches])
+        inputs = {
+            "rows": rows[:, None].astype(np.int64),
+            "cells": np.vstack([self._describe(image, patch, grid) for patch in patches]),
+            "positions": _encode_positions(*numbers.shape)[rows],
+            **dict(zip(MEMORIES, self._memories, strict=True)),
+        }
+        scores, boxes, *self._memories = self._transformer.run(None, inputs)
+        boxes = boxes.astype(float) * np.tile(size, 2)
         boxes[:, :2] -= boxes[:, 2:] / 2
         found = Detections(boxes, scores[:, PERSON].astype(float))
         return found[found.confidence >= LEAST_SCORE]
 
-
-class _Watch:
-    """Runs the backbone, most of the cost, only where the picture changed.
-
-    The transformer still sees the whole map: given crops alone, DETR misplaces its boxes.
-    """
-
-    def __init__(self, detr: Detr) -> None:
-        self._detr = detr
-        self._cells = np.zeros((0, 0, 0))
-        self._patchings = 0
-
-    def __call__(self, image: np.ndarray, changed: np.ndarray) -> Detections:
-        grid = self._cells.shape[1], self._cells.shape[0]
+    def _choose_patches(self, changed: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+        """Rectangles of cells to redo. Cell i is centred on pixel 32 i."""
         centred = regions.pad(changed, REDONE_MARGIN) / CELL + (0.5, 0.5, 0, 0)
         patches = regions.merge(regions.clip(centred, grid))
-        contexts = regions.clip(regions.pad(patches, CONTEXT_CELLS), grid)
-        work = contexts[:, 2:].prod(1).sum()
-        if work >= MOST_PATCHED_SHARE * grid[0] * grid[1] or self._patchings >= MOST_PATCHINGS:
-            self._cells, self._patchings = self._detr.describe(image).copy(), 0
-        else:
+        work = _add_context(patches, grid)[:, 2:].prod(1).sum()
+        if 0 < work < MOST_PATCHED_SHARE * grid[0] * grid[1] and self._patchings < MOST_PATCHINGS:
             self._patchings += 1
-            for patch, context in zip(patches, contexts, strict=True):
-                cells = self._detr.describe(regions.cut(image, context * CELL))
-                within = patch - (*context[:2], 0, 0)
-                regions.cut(self._cells, patch)[:] = regions.cut(cells, within)
-        return self._detr.read_cells(self._cells, image)
+            return patches
+        self._patchings = 0
+        return np.array([[0, 0, *grid]])
+
+    def _describe(self, image: np.ndarray, patch: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+        (context,) = _add_context(patch[None], grid)
+        planes = normalise(regions.cut(image, context * CELL))
+        cells = self._backbone.run(None, {"image": planes})[0][0].transpose(1, 2, 0)
+        return regions.cut(cells, patch - (*context[:2], 0, 0)).reshape(-1, WIDTH)
+
+
+def _add_context(patches: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+    return regions.clip(regions.pad(patches, CONTEXT_CELLS), grid)
 
 
 def load_detr(folder: Path = CACHE, int8: bool | None = None, threads: int = 0) -> Detr:

@@ -4,6 +4,9 @@ The backbone turns an `image` (1, 4, h, w), normalised and with a blank fourth p
 (1, 256, rows, columns), one per 32 pixels. The transformer turns `cells` and their `positions`,
 both (rows × columns, 256), into `scores` (100, classes) and `boxes` (100, 4): centre and size as
 shares of the picture.
+
+The transformer can be given only the cells that changed, with their `rows`. For the others it uses
+the keys and values of last time: each of `MEMORIES` is an input, and comes out updated.
 """
 
 from collections.abc import Mapping
@@ -17,6 +20,7 @@ from trackers.detectors.graph import Graph
 WIDTH, HEADS, LAYERS = 256, 8, 6
 BLOCKS_PER_STAGE = (3, 4, 6, 3)
 IMAGE = helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 4, "height", "width"])
+MEMORIES = [f"memory_{index}" for index in range(4 * LAYERS)]
 
 
 def build_backbone(weights: Mapping[str, np.ndarray], graph: Graph) -> onnx.ModelProto:
@@ -28,15 +32,19 @@ def build_transformer(weights: Mapping[str, np.ndarray], graph: Graph) -> onnx.M
     network = _Network(weights, graph)
     network.predict(network.decode(network.encode("cells")))
     inputs = [
-        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["count", WIDTH])
-        for name in ("cells", "positions")
+        helper.make_tensor_value_info("rows", TensorProto.INT64, [None, 1]),
+        *(
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, WIDTH])
+            for name in ("cells", "positions", *MEMORIES)
+        ),
     ]
-    return graph.to_model(inputs, ["scores", "boxes"])
+    return graph.to_model(inputs, ["scores", "boxes", *(f"new_{name}" for name in MEMORIES)])
 
 
 class _Network:
     def __init__(self, weights: Mapping[str, np.ndarray], graph: Graph) -> None:
         self._weights, self._graph, self._add = weights, graph, graph.add
+        self._memories = iter(MEMORIES)
 
     def backbone(self, image: str) -> str:
         mark = self._graph.mark_activation
@@ -55,7 +63,7 @@ class _Network:
         for index in range(LAYERS):
             layer = f"model.encoder.layers.{index}"
             placed = self._add("Add", x, "positions")
-            x = self._attend(x, placed, placed, x, f"{layer}.self_attn")
+            x = self._attend(x, placed, placed, x, f"{layer}.self_attn", to_cells=True)
             x = self._feed_forward(x, layer)
         return x
 
@@ -68,7 +76,7 @@ class _Network:
             placed = self._add("Add", x, slots)
             x = self._attend(x, placed, placed, x, f"{layer}.self_attn")
             placed = self._add("Add", x, slots)
-            x = self._attend(x, placed, placed_cells, cells, f"{layer}.encoder_attn")
+            x = self._attend(x, placed, placed_cells, cells, f"{layer}.encoder_attn", to_cells=True)
             x = self._feed_forward(x, layer)
         return self._normalise(x, "model.decoder.layernorm")
 
@@ -100,10 +108,15 @@ class _Network:
         x = self._graph.convolve(x, weight, bias, stride)
         return self._graph.mark_activation(self._add("Relu", x) if relu else x, name)
 
-    def _attend(self, x: str, query: str, key: str, value: str, name: str) -> str:
+    def _attend(
+        self, x: str, query: str, key: str, value: str, name: str, to_cells: bool = False
+    ) -> str:
         def split(source: str, role: str, order: list[int], gain: float = 1) -> str:
             weight, bias = self._get(f"{name}.{role}_proj")
             rows = self._graph.project(source, weight * gain, bias * gain, rough=role == "v")
+            if to_cells and role != "q":
+                memory = next(self._memories)
+                rows = self._add("ScatterND", memory, "rows", rows, output=f"new_{memory}")
             heads = self._add("Reshape", rows, np.array([-1, HEADS, WIDTH // HEADS], np.int64))
             return self._add("Transpose", heads, perm=order)
 

@@ -14,6 +14,10 @@ SMALL_HEIGHT = 40
 SMALL_IN_CROWD = 80
 # DETR has 100 slots for all kinds of object, and starts to miss people well before they run out.
 CROWD = 24
+# In pixels of the picture itself. Anyone smaller shows no direction, and is not sought out.
+SPECK_HEIGHT = 28
+# A tile that showed nobody new is left alone for this long.
+REST_S = 5.0
 SURVEY_EVERY_S = 10.0
 MOST_SURVEYED = 6
 SAME_IOU = 0.5
@@ -32,6 +36,7 @@ class Search:
         self._levels: list[list[View]] = []
         self._unsurveyed: dict[View, None] = {}  # oldest first
         self._survey_s = -np.inf
+        self._fruitless_s: dict[View, float] = {}
         self._was_crowded = False
 
     def look(self, time_s: float, image: np.ndarray) -> Detections | None:
@@ -51,17 +56,21 @@ class Search:
         (whole,), *closer = self._levels
         whole.update(image, changed)
         found, coarser = whole.found, [whole]
+        self._was_crowded |= _is_crowd(found)
         for tiles in closer:
-            wanted = surveyed | self._choose_tiles(tiles, coarser, changed)
+            wanted = self._choose_tiles(tiles, coarser, changed)
             for tile in tiles:
-                if tile in wanted:
+                is_resting = time_s - self._fruitless_s.get(tile, -np.inf) < REST_S
+                if tile in surveyed or (tile in wanted and not is_resting):
                     tile.update(image, changed)
+                    if not len(self._list_small(tile, coarser[0])):
+                        self._fruitless_s[tile] = time_s
                     found = self._combine(found, tile)
                 else:
                     tile.close()
             coarser = tiles
         self._note_unexplained(changed, found)
-        self._was_crowded = _count_people(found) >= CROWD
+        self._was_crowded = _is_crowd(found)
         return self._raise_scores(found) if self._was_crowded else found
 
     def _choose_tiles(
@@ -71,7 +80,7 @@ class Search:
         small = []
         for view in coarser:
             found, heights = view.found, view.found.boxes[:, 3] * view.zoom
-            if _count_people(found) >= CROWD or (self._was_crowded and len(coarser) == 1):
+            if _is_crowd(found) or (self._was_crowded and len(coarser) == 1):
                 is_small = (heights < SMALL_IN_CROWD) & (
                     found.confidence >= self._trusted_score / 2
                 )
@@ -82,13 +91,17 @@ class Search:
                 # Neither a part of someone larger, nor a doubtful speck that never moves.
                 is_small &= ~regions.touches(found.boxes, self._list_sure(found[~is_small]))
                 is_small &= regions.touches(found.boxes, changed)
-            small.append(found.boxes[is_small])
-        for tile in tiles:
-            sure = self._list_sure(tile.found)
-            small.append(sure[sure[:, 3] * coarser[0].zoom < SMALL_HEIGHT])
+            small.append(found.boxes[is_small & (found.boxes[:, 3] >= SPECK_HEIGHT)])
+        small += [self._list_small(tile, coarser[0]) for tile in tiles]
         boxes, areas = np.vstack(small), np.array([tile.region for tile in tiles])
         offsets = (boxes[:, None, :2] + boxes[:, None, 2:] / 2) - (areas[:, :2] + areas[:, 2:] / 2)
         return {tiles[nearest] for nearest in np.linalg.norm(offsets, axis=-1).argmin(1)}
+
+    def _list_small(self, tile: View, coarser: View) -> np.ndarray:
+        """The people for whose sake a tile is worth its cost."""
+        sure = self._list_sure(tile.found)
+        limit = SMALL_IN_CROWD if self._was_crowded else SMALL_HEIGHT
+        return sure[(sure[:, 3] >= SPECK_HEIGHT) & (sure[:, 3] * coarser.zoom < limit)]
 
     def _combine(self, found: Detections, tile: View) -> Detections:
         """Where two views show one person, the surer box stays."""
@@ -110,10 +123,11 @@ class Search:
 
     def _raise_scores(self, found: Detections) -> Detections:
         """Scores fall in a crowd. Raise the odds until as many are trusted as are expected."""
-        distinct = found.confidence[suppress_repeats(found, SAME_IOU)]
+        distinct = _list_chances(found)
         least = np.sort(distinct)[-int(distinct.sum())]
         gain = max(logit(self._trusted_score) - logit(min(least, self._trusted_score)), 0)
-        return Detections(found.boxes, expit(logit(found.confidence) + gain))
+        gains = gain * (found.boxes[:, 3] >= SPECK_HEIGHT)
+        return Detections(found.boxes, expit(logit(found.confidence) + gains))
 
     def _note_unexplained(self, changed: np.ndarray, found: Detections) -> None:
         """In a large picture, movement with nobody in it may be people too small to be seen."""
@@ -139,6 +153,11 @@ class Search:
         return found.boxes[found.confidence >= self._trusted_score]
 
 
-def _count_people(found: Detections) -> float:
-    """How many there would be if scores were chances."""
-    return float(found.confidence[suppress_repeats(found, SAME_IOU)].sum())
+def _list_chances(found: Detections) -> np.ndarray:
+    """Each distinct person's score. Their sum is how many people to expect."""
+    found = found[found.boxes[:, 3] >= SPECK_HEIGHT]
+    return found.confidence[suppress_repeats(found, SAME_IOU)]
+
+
+def _is_crowd(found: Detections) -> bool:
+    return bool(_list_chances(found).sum() >= CROWD)

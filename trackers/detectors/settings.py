@@ -39,7 +39,10 @@ class DetectorSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fal
         description="The score that can start a track. Unset: the detector's.",
     )
     keyframes_per_s: float = Field(
-        default=3.0, ge=0.5, le=120, description="How often to look for people."
+        default=2.0, ge=0.5, le=120, description="How often to look for people."
+    )
+    quicken: bool = Field(
+        default=True, description="Look twice as often while half of the people overlap someone."
     )
     changes_only: bool = Field(
         default=True, description="Look only at the parts of a keyframe that changed."
