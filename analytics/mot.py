@@ -14,6 +14,7 @@ from trackers.boxes import Detections, Tracks
 from trackers.tracking import Tracker
 
 LAYOUT = "frame, id, left, top, width, height, score"
+MOST_TITLE_LINES = 10
 LAST_FRAME = 2**53
 
 
@@ -79,16 +80,23 @@ def _fill_frames(
 def _read_rows(path: Path) -> np.ndarray:
     if not path.is_file():
         raise FileNotFoundError(f"{path} is not a file.")
-    values = array("d")
+    values, title = array("d"), None
     try:
         with path.open(encoding="utf-8-sig") as file:
             for number, line in enumerate(file, 1):
                 cells = _split(line)
-                is_heading = not values and "frame" in line.lower()
-                if any(cells) and not is_heading and not line.startswith("#"):
+                if not any(cells) or line.startswith("#"):
+                    continue
+                if values or number > MOST_TITLE_LINES or cells[0].strip()[:1].isdigit():
                     values.extend(_parse(cells, f"{path}, line {number}"))
+                elif "frame" in cells[0].lower():
+                    title = None
+                else:
+                    title = cells, f"{path}, line {number}"
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text with lines of {LAYOUT}.") from None
+    if title and (not values or (len(title[0]) >= 7 and all(title[0]))):
+        _parse(*title)  # it was no title, so say what is wrong with it
     return np.array(values).reshape(-1, 7)
 
 

@@ -1,89 +1,28 @@
-"""How well the camera calibrates itself: `python -m benchmarks.calibration DATA [--cache FOLDER]`.
+"""How well the camera calibrates itself. benchmarks.tracking prints these rows.
 
-The real detector and tracker run with default settings. The figure is the median error of the
-distance between people under 3 m apart: on real clips against the same tracks placed by the clip's
-ground points, and on rendered ones against the exact truth.
+The figure is the median error of the distance between people under 3 m apart: on real clips against
+the same tracks placed by the clip's ground points, and on rendered ones against the exact truth.
 """
 
-import argparse
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.distance import pdist
 
+from analytics.evaluate import score_groups
 from analytics.ground_points import read_ground_points
-from analytics.mot import read_detections
+from analytics.scenes.filming import film_scene
 from analytics.scenes.mingle import mingle
 from analytics.scenes.pinhole import Pinhole
-from analytics.scenes.scene import Scene
-from analytics.video import read_video
-from trackers.boxes import Detections, compute_iou
+from analytics.store.run import Run
+from benchmarks.clip_runs import Moment, analyse, match_boxes, read_moments, relabel_groups
 from trackers.camera import CameraSettings, FloorLocator, Located
-from trackers.detectors.detr import load_detr
-from trackers.tracking import Tracker, TrackingSettings
 
 CLIPS = ["pets09_s2l1", "epfl_campus4_c0", "epfl_terrace1_c0", "epfl_terrace1_c1"]
-# Field of view and tilt.
-VIEWS = [(40, 20), (70, 20), (100, 20), (40, 40), (100, 45), (70, 60), (70, 3)]
-KEYFRAMES_PER_S = 3
-TRUSTED_SCORE = 0.97
+VIEWS = [(40, 20), (70, 20), (100, 20), (70, 60)]  # field of view and tilt
+SCENE_FPS = 6
 NEAR_M = 3.0
-
-Keyframe = tuple[float, np.ndarray]
-get_detector = cache(load_detr)
-
-
-def read_keyframes(video: Path) -> Iterator[tuple[int, Keyframe]]:
-    last_slot = None
-    for frame in read_video(video):
-        slot = int(frame.time_s * KEYFRAMES_PER_S + 1e-6)
-        if slot != last_slot:
-            yield frame.index, (frame.time_s, frame.to_rgb())
-        last_slot = slot
-
-
-def stage_scene(field_of_view_deg: int, tilt_deg: int) -> Scene:
-    camera = Pinhole.overlooking(tilt_deg, field_of_view_deg, span_m=9)
-    return mingle(field_of_view_deg + tilt_deg, camera, people=6, duration_s=42)
-
-
-def film(scene: Scene) -> Iterator[tuple[int, Keyframe]]:
-    for index, time_s in enumerate(scene.times(KEYFRAMES_PER_S)):
-        yield index, (time_s, scene.shoot(time_s).picture)
-
-
-def detect(
-    keyframes: Iterable[tuple[int, Keyframe]], saved: Path | None
-) -> Iterator[tuple[Keyframe, Detections]]:
-    """Runs the detector, unless its boxes were saved by an earlier call."""
-    if saved and saved.exists():
-        known = read_detections(saved)
-        yield from ((keyframe, known.get(i, Detections.empty())) for i, keyframe in keyframes)
-        return
-    rows = []
-    for index, keyframe in keyframes:
-        found = get_detector().detect(keyframe[1])
-        rows += [[index + 1, -1, *row] for row in np.column_stack([found.boxes, found.confidence])]
-        yield keyframe, found
-    if saved:
-        np.savetxt(saved, rows, fmt="%.7g", delimiter=",")
-
-
-def locate(
-    detected: Iterable[tuple[Keyframe, Detections]],
-) -> tuple[FloorLocator, list[Located]]:
-    tracker, locator, located = Tracker(TrackingSettings(), TRUSTED_SCORE), None, []
-    for (time_s, image), found in detected:
-        locator = locator or FloorLocator(CameraSettings(), image.shape[1::-1], hold=True)
-        locator.look(time_s, image, found.boxes[found.confidence > TRUSTED_SCORE])
-        for tracks in tracker.push(time_s, found, image, locator.camera):
-            located += locator.push(tracks)
-    assert locator
-    for tracks in tracker.flush():
-        located += locator.push(tracks)
-    return locator, located + locator.flush()
 
 
 def measure_error(frames: Iterable[tuple[np.ndarray, np.ndarray]]) -> float:
@@ -92,58 +31,46 @@ def measure_error(frames: Iterable[tuple[np.ndarray, np.ndarray]]) -> float:
     return float(np.median(np.nan_to_num(np.abs(found / true - 1)[true < NEAR_M], nan=1.0)))
 
 
-def score_clip(located: list[Located], clip: Path, picture_size: tuple[int, int]) -> float:
+def score_clip(
+    frames: Sequence[Moment | Located], clip: Path, picture_size: tuple[int, int]
+) -> float:
     settings = CameraSettings(ground_points=read_ground_points(clip / "ground_points.csv"))
     reference = FloorLocator(settings, picture_size, hold=False)
-    return measure_error((reference.push(at.tracks)[0].positions, at.positions) for at in located)
+    placed = [true for at in frames for true in reference.push(at.tracks)] + reference.flush()
+    return measure_error((a.positions, b.positions) for a, b in zip(placed, frames, strict=True))
 
 
-def score_scene(located: list[Located], scene: Scene) -> float:
-    frames = []
-    for at in located:
-        truth = scene.truth(at.tracks.time_s)
-        if len(at.tracks):
-            overlap = compute_iou(truth.boxes, at.tracks.boxes)
-            is_found = overlap.max(1) > 0.5
-            frames.append((truth.positions[is_found], at.positions[overlap.argmax(1)[is_found]]))
-    return measure_error(frames)
-
-
-def report(name: str, error: float, locator: FloorLocator) -> None:
-    last = locator.calibrations[-1]
-    camera = last.camera
-    print(
-        f"| {name} | {error:.1%} | {last.distance_error:.0%} | {camera.lens.field_of_view_deg:.0f}°"
-        f" | {camera.tilt_deg:.0f}° | {camera.height_m:.1f} m | {len(locator.calibrations)} |",
-        flush=True,
-    )
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the research data folder (docs/data.md)")
-    parser.add_argument("--cache", type=Path, help="a folder that keeps detections between calls")
-    arguments = parser.parse_args()
-    if arguments.cache:
-        arguments.cache.mkdir(parents=True, exist_ok=True)
-
-    def find_saved(name: str) -> Path | None:
-        return arguments.cache and arguments.cache / f"{name}.txt"
-
-    print("| View | Error | Its own estimate | Field of view | Tilt | Height | Calibrations |")
-    print("|---" * 7 + "|")
+def measure_clips(data: Path, runs: Path) -> Iterator[tuple[str, str]]:
     for name in CLIPS:
-        clip = arguments.data / "video" / name
-        locator, located = locate(detect(read_keyframes(clip / "video.mp4"), find_saved(name)))
-        report(
-            name, score_clip(located, clip, locator.calibrations[0].camera.picture_size), locator
-        )
+        clip = data / "video" / name
+        run = analyse(clip / "video.mp4", runs / name)
+        error = score_clip(read_moments(run), clip, run.sources()[0].picture_size)
+        yield f"`{name}`, self-calibrated", describe(error, run)
+
+
+def measure_scenes(data: Path, runs: Path) -> Iterator[tuple[str, str]]:
     for field_of_view, tilt in VIEWS:
-        scene = stage_scene(field_of_view, tilt)
-        locator, located = locate(detect(film(scene), find_saved(f"scene_{field_of_view}_{tilt}")))
-        name = f"rendered: {field_of_view}° wide, tilted {tilt}°, {scene.camera.height_m:.1f} m up"
-        report(name, score_scene(located, scene), locator)
+        camera = Pinhole.overlooking(tilt, field_of_view, span_m=9)
+        scene = mingle(field_of_view + tilt, camera, people=6, duration_s=32)
+        video = runs / f"rendered_{field_of_view}_{tilt}.mp4"
+        if not video.exists():
+            film_scene(scene, video, SCENE_FPS)
+        run = analyse(video, video.with_suffix(""))
+        positions, true_groups, groups = [], {}, {}
+        for frame, moment in enumerate(read_moments(run)):
+            truth, tracks = scene.truth(moment.tracks.time_s), moment.tracks
+            rows, columns = match_boxes(truth.boxes, tracks.boxes, 0.4)
+            positions.append((truth.positions[rows], moment.positions[columns]))
+            true_ids = dict(zip(tracks.ids[columns], truth.ids[rows], strict=True))
+            groups[frame] = relabel_groups(moment, true_ids)
+            true_groups[frame] = [set(group) for group in truth.groups]
+        f1 = score_groups(true_groups, groups, groups)["two_thirds_pooled"].f1
+        yield (
+            f"Rendered, {field_of_view}° wide, tilted {tilt}°, self-calibrated",
+            f"{describe(measure_error(positions), run)}, group F1 {f1:.2f}",
+        )
 
 
-if __name__ == "__main__":
-    main()
+def describe(error: float, run: Run) -> str:
+    own = run.sources()[0].calibrations[-1]["distance_error"]
+    return f"distance error {error:.1%} (its own estimate {own:.0%})"

@@ -18,6 +18,16 @@ PEDESTRIAN = 1
 LOOKALIKES = [PEDESTRIAN, 2, 7, 8, 12]
 
 
+def read_track_file(path: Path) -> list[tuple[int, Tracks]]:
+    rows, frames = np.loadtxt(path, delimiter=","), []
+    for frame in np.unique(rows[:, 0]).astype(int).tolist():
+        here = rows[rows[:, 0] == frame]
+        ids, ones = here[:, 1].astype(int), np.ones(len(here))
+        tracks = Tracks(np.nan, ids, here[:, 2:6], here[:, 6], ones > 0, np.arange(len(ids)), ones)
+        frames.append((frame - 1, tracks))
+    return frames
+
+
 def score_tracks(truth_file: Path, frames: Iterable[tuple[int, Tracks]]) -> dict[str, float]:
     """HOTA, its detection and association parts, and IDF1, in percent. Frames count from 0."""
     truth = np.loadtxt(truth_file, delimiter=",")

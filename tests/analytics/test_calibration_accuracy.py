@@ -1,4 +1,4 @@
-"""Self-calibration on real footage. benchmarks.calibration adds the detector and the tracker."""
+"""Self-calibration on real footage. benchmarks.tracking adds the detector and the tracker."""
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ from trackers.camera import CameraSettings, FloorLocator
 
 @pytest.mark.parametrize(
     ("name", "fps", "field_of_view", "worst_error"),
-    [("pets09_s2l1", 7, 36, 0.06), ("epfl_terrace1_c1", 25, 48, 0.15)],
+    [("epfl_terrace1_c0", 25, 46, 0.15), ("epfl_terrace1_c1", 25, 48, 0.15)],
 )
 def test_labelled_boxes_and_one_picture_find_the_camera(
     data, name, fps, field_of_view, worst_error

@@ -1,4 +1,4 @@
-"""Scripted scenes for the tracker: coloured figures, and a detector that cannot see through them."""
+"""Scenes for the tracker: coloured figures, and a detector that cannot see through them."""
 
 from dataclasses import dataclass
 

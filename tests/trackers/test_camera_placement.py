@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -66,3 +68,19 @@ def test_standing_people_are_steady_and_walkers_do_not_trail(fps):
 
     path = np.array([-2, 5]) + np.arange(3 * fps)[:, None] / fps * [1, 0.9]
     assert np.linalg.norm(place([VIEW.box(p) for p in path], fps=fps) - path, axis=1).max() < 0.3
+
+
+def test_frames_between_keyframes_come_out_in_order_and_on_the_way():
+    settings = CameraSettings(field_of_view_deg=70, height_m=3.5, tilt_deg=25)
+    locator, located, truth = FloorLocator(settings, SIZE, hold=False), [], []
+    for frame in range(60):
+        places = [(-2 + frame / 20, 6), (3, 8)][: 2 if 13 < frame < 45 else 1]
+        tracks = make_tracks(frame / 25, [VIEW.box(at) for at in places])
+        truth.append(np.array(places))
+        located += locator.push(replace(tracks, observed=tracks.observed & (frame % 8 == 0)))
+        assert len(located) > frame - 8
+    located += locator.flush()
+    assert [at.tracks.time_s for at in located] == [frame / 25 for frame in range(60)]
+    for at, places in zip(located, truth, strict=True):
+        assert at.positions == pytest.approx(places, abs=0.2)
+    assert (np.diff([at.positions[0, 0] for at in located]) > 0).all()

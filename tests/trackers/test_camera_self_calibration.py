@@ -1,10 +1,10 @@
 import logging
-import pickle
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from analytics.store.state import dump_state, load_state
 from tests.trackers.floor_people import (
     SIZE,
     View,
@@ -107,9 +107,7 @@ def test_resuming_from_saved_state_changes_nothing():
     _, expected = calibrate(frames, field_of_view_deg=70)
     locator, located = FloorLocator(CameraSettings(field_of_view_deg=70), SIZE, True), []
     for tracks, _ in frames:
-        locator = FloorLocator(
-            locator.settings, SIZE, True, pickle.loads(pickle.dumps(locator.state))
-        )
+        locator = FloorLocator(locator.settings, SIZE, True, load_state(dump_state(locator.state)))
         located += locator.push(tracks)
     located += locator.flush()
     assert np.array_equal([at.positions for at in located], [at.positions for at in expected])
@@ -125,6 +123,6 @@ def test_memory_is_bounded_however_many_people_pass():
         evidence.add(tracks)
         locator.push(tracks)
         if step in (100, 399):
-            sizes.append(len(pickle.dumps(locator.state)))
+            sizes.append(len(dump_state(locator.state)))
     assert len(evidence.samples) <= CAPACITY < evidence.total
     assert sizes[1] < 1.05 * sizes[0]

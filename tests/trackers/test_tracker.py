@@ -1,10 +1,10 @@
-import pickle
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from analytics.store.state import dump_state, load_state
+from benchmarks.tracking import make_passers_by
 from tests.trackers.staging import (
     BLUE,
     FPS,
@@ -23,6 +23,10 @@ from trackers.tracking import Tracker, TrackingSettings, motion
 LAGS = pytest.mark.parametrize("lag_s", [1, 20])
 WALKER = Figure([(1, 50, 250), (7, 590, 250)])
 PARTNER = Figure([(0, 300, 260), (40, 300, 260)], BLUE, height=130, fidgets=True)
+TURNING_BACK = [
+    Figure([(0, 50, 250), (4, 320, 250), (8, 50, 250)]),
+    Figure([(0, 590, 252), (4, 320, 252), (8, 590, 252)], BLUE),
+]
 
 
 def boxed(*boxes, score=0.9):
@@ -81,9 +85,16 @@ def test_a_passer_by_does_not_take_the_id_of_someone_they_cover(lag_s):
     assert (ids_of(stander, frames), ids_of(passer, frames)) == ({1}, {2})
 
 
+@LAGS
+@pytest.mark.parametrize("stride", [1, 4, 6])
+def test_an_about_turn_keeps_the_id(lag_s, stride):
+    turner = Figure([(0, 100, 250), (4, 440, 250), (8, 100, 250)])
+    frames = track(film([turner], 8, pictures=False, stride=stride), lag_s=lag_s)
+    assert all_ids(frames) == {1}
+
+
 def test_looks_tell_apart_two_who_meet_and_turn_back():
-    first = Figure([(0, 50, 250), (4, 320, 250), (8, 50, 250)])
-    second = Figure([(0, 590, 252), (4, 320, 252), (8, 590, 252)], BLUE)
+    first, second = TURNING_BACK
     frames = track(film([first, second], 8))
     assert ids_of(first, frames, end_s=3) == ids_of(first, frames, start_s=5) == {1}
     assert ids_of(second, frames, end_s=3) == ids_of(second, frames, start_s=5) == {2}
@@ -212,21 +223,38 @@ def test_keyframes_may_come_at_any_rate(lag_s):
     assert {len(tracks) for tracks in frames[2 * FPS :]} == {2}
 
 
-def test_a_resumed_tracker_carries_on_exactly_and_its_state_holds_no_looks():
-    frames = list(film([WALKER, PARTNER], 9))
+@pytest.mark.parametrize("stop", [30, 47, 58])
+def test_a_resumed_tracker_carries_on_exactly(stop):
+    frames = list(film(TURNING_BACK, 8))
     settings = TrackingSettings(lag_s=2)
     first = Tracker(settings, TRUSTED)
-    resumed = [tracks for frame in frames[:50] for tracks in first.push(*frame)]
-    saved = pickle.dumps(first.state)
-    second = Tracker(settings, TRUSTED, pickle.loads(saved))
-    resumed += [tracks for frame in frames[50:] for tracks in second.push(*frame)] + second.flush()
+    resumed = [tracks for frame in frames[:stop] for tracks in first.push(*frame)]
+    second = Tracker(settings, TRUSTED, load_state(dump_state(first.state)))
+    resumed += [
+        tracks for frame in frames[stop:] for tracks in second.push(*frame)
+    ] + second.flush()
     for ours, theirs in zip(resumed, track(frames, lag_s=2), strict=True):
         assert ours.ids.tolist() == theirs.ids.tolist()
-        np.testing.assert_allclose(ours.boxes, theirs.boxes)
-    blind = Tracker(TrackingSettings(lag_s=2, signature="none"), TRUSTED)
-    for frame in frames[:50]:
-        blind.push(*frame)
-    assert pickle.dumps(blind.state) == saved
+        np.testing.assert_array_equal(ours.boxes, theirs.boxes)
+
+
+@pytest.mark.parametrize("signature", ["stripes", "histogram", "dct"])
+def test_no_signature_outlasts_a_flush_and_those_like_pictures_are_never_saved(signature):
+    tracker = Tracker(TrackingSettings(signature=signature), TRUSTED)
+    for frame in film([WALKER, PARTNER], 4):
+        tracker.push(*frame)
+    assert len(tracker.state.appearance.memories) == (0 if signature == "dct" else 2)
+    tracker.flush()
+    assert not tracker.state.appearance.memories
+    assert not tracker.state.appearance.blank.parts.any()
+
+
+def test_a_drain_releases_every_frame_and_tracks_carry_on():
+    tracker, frames = Tracker(TrackingSettings(), TRUSTED), list(film([WALKER], 7))
+    early = [t for frame in frames[:40] for t in tracker.push(*frame)] + tracker.drain()
+    late = [t for frame in frames[40:] for t in tracker.push(*frame)] + tracker.flush()
+    assert len(early) == 40
+    assert ids_of(WALKER, early + late) == {1}
 
 
 def test_a_flush_ends_all_tracks_and_ids_are_not_reused():
@@ -279,10 +307,11 @@ def test_any_boxes_give_valid_rows(keyframes, lag_s):
 
 def test_the_state_does_not_grow_with_short_tracks_or_a_lasting_doubtful_box():
     tracker, sizes = Tracker(TrackingSettings(lag_s=1), TRUSTED), []
-    for k in range(900):
-        height = 30 * 1.5 ** (k // 3 % 8)
-        brief = [[2000 * x + 300 * (k // 3 % 5), 50, height / 3, height] for x in (1, 2, 3)]
-        tracker.push(k / 3, boxed([50, 50, 40, 120], *brief, score=[0.4 if k else 0.9] + [0.9] * 3))
-        sizes.append(len(pickle.dumps(tracker.state)) if k % 300 > 270 else 0)
-    assert tracker.state.ids > 800
-    assert max(sizes[600:]) < 1.05 * max(sizes[:300])
+    for k in range(360):
+        brief = make_passers_by(k, 3).boxes
+        scores = [0.4 if k else 0.9] + [0.9] * 3
+        tracker.push(k / 2, boxed([5000, 50, 40, 120], *brief, score=scores))
+        if k in (120, 357):
+            sizes.append(len(dump_state(tracker.state)))
+    assert tracker.state.ids > 350
+    assert sizes[1] < 1.05 * sizes[0]

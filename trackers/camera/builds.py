@@ -20,11 +20,14 @@ class Build:
     shapes: deque[float] = field(default_factory=lambda: deque(maxlen=SIGHTINGS_KEPT))
 
 
+@dataclass
 class Builds:
     """What is usual here, which stands in for anyone not yet measured."""
 
-    def __init__(self, assumed_height_m: float) -> None:
-        self.height_m, self.shape = assumed_height_m, WIDTH_PER_HEIGHT
+    height_m: float  # assumed, to begin with
+    shape: float = WIDTH_PER_HEIGHT
+
+    def __post_init__(self) -> None:
         # Two imagined people keep the first real one from deciding alone.
         self._people = deque([(self.height_m, self.shape)] * 2, maxlen=PEOPLE_KEPT)
 

@@ -65,7 +65,7 @@ class LocatorState:
     problem: str | None = None
     watch: WatchState = field(default_factory=WatchState)
     unchecked: deque[Tracks] = field(default_factory=deque)  # waiting for the watch
-    held: deque[Tracks] = field(default_factory=deque)  # waiting for a calibration
+    held: deque[Tracks] = field(default_factory=deque)  # waiting for a calibration or a keyframe
     waiting_since_s: float | None = None
     next_fit_samples: int = FIRST_FIT_SAMPLES
     looked_s: float = -np.inf
@@ -138,9 +138,8 @@ class FloorLocator:
     def flush(self) -> list[Located]:
         state = self.state
         rest, state.unchecked = state.unchecked, deque()
-        if (
-            state.watch.doubted_s < np.inf
-        ):  # the camera may just have moved, and we will not learn more
+        # The camera may just have moved, and we will not learn more.
+        if state.watch.doubted_s < np.inf:
             return self._decide() + [_without_metres(tracks) for tracks in rest]
         return [located for tracks in rest for located in self._take(tracks)] + self._decide()
 
@@ -176,9 +175,9 @@ class FloorLocator:
         return released + self._release()
 
     def _decide(self) -> list[Located]:
-        if self.state.held:
+        if self.state.held and self.state.placer is None:
             self._fit(must_decide=True)
-        return self._release()
+        return self._release(everything=True)
 
     def _start_again(self, move: Move) -> None:
         state = self.state
@@ -250,18 +249,27 @@ class FloorLocator:
         state.placer, state.problem = Placer(calibration.camera, builds), None
         log.info("Calibration %d: %s", calibration.id, calibration.summary)
 
-    def _release(self) -> list[Located]:
-        released = [self._locate(tracks) for tracks in self.state.held]
-        self.state.held.clear()
+    def _release(self, everything: bool = False) -> list[Located]:
+        """Frames between keyframes wait for the next, since placing each one would be slow."""
+        held, placer = self.state.held, self.state.placer
+        frames = list(held)
+        held.clear()
+        if placer is None:
+            return [_without_metres(tracks) for tracks in frames]
+        released: list[Located] = []
+        for tracks in frames:
+            held.append(tracks)
+            if placer.is_due(tracks) or (everything and tracks is frames[-1]):
+                released += map(self._locate, held, placer.place(list(held)))
+                held.clear()
         return released
 
-    def _locate(self, tracks: Tracks) -> Located:
-        placer = self.state.placer
-        if placer is None:
-            return _without_metres(tracks)
-        positions, camera = placer.place(tracks), placer.camera
-        bearing_deg = camera.compute_bearing(positions)
-        return Located(tracks, positions, bearing_deg, camera.handedness, self.calibrations[-1].id)
+    def _locate(self, tracks: Tracks, positions: np.ndarray) -> Located:
+        calibration = self.calibrations[-1]
+        bearing_deg = calibration.camera.compute_bearing(positions)
+        return Located(
+            tracks, positions, bearing_deg, calibration.camera.handedness, calibration.id
+        )
 
 
 def _without_metres(tracks: Tracks) -> Located:

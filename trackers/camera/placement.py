@@ -45,6 +45,7 @@ SQUATTEST = 1.35  # against the usual shape: a wider box may have lost its legs
 PACE_M_S, STEP_M = 1.0, 0.18
 STEADY_S = 1.0
 FORGET_S = 60.0
+LONGEST_GLIDE_S = 0.5
 
 
 @dataclass
@@ -75,9 +76,27 @@ class Placer:
     camera: Camera
     builds: Builds
     people: dict[int, Person] = field(default_factory=dict)
+    latest: tuple[Tracks, np.ndarray] | None = None  # the last frame placed
 
-    def place(self, tracks: Tracks) -> np.ndarray:
-        """The centre of each body on the floor (n, 2)."""
+    def is_due(self, tracks: Tracks) -> bool:
+        """Whether a frame says more than the frames around it, between which boxes only glide."""
+        if self.latest is None or not len(tracks) or tracks.observed.any():
+            return True
+        before = self.latest[0]
+        is_late = tracks.time_s - before.time_s >= LONGEST_GLIDE_S
+        return is_late or not np.array_equal(tracks.ids, before.ids)
+
+    def place(self, frames: list[Tracks]) -> list[np.ndarray]:
+        """The centre of each body on the floor (n, 2). No frame but the last may be due."""
+        *between, last = frames
+        if between and not np.array_equal(between[-1].ids, last.ids):
+            return self.place(between) + self.place([last])
+        end = self._place(last)
+        (first, start), self.latest = self.latest or (last, end), (last, end)
+        shares = [(at.time_s - first.time_s) / (last.time_s - first.time_s) for at in between]
+        return [*(start + share * (end - start) for share in shares), end]
+
+    def _place(self, tracks: Tracks) -> np.ndarray:
         now = tracks.time_s
         self.people = {i: p for i, p in self.people.items() if now - p.seen_s <= FORGET_S}
         if not len(tracks):

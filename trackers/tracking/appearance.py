@@ -1,7 +1,4 @@
-"""What each tracked person looks like, and how much a likeness proves in this recording.
-
-None of this is saved: a resumed tracker learns it again within seconds.
-"""
+"""What each tracked person looks like, and how much a likeness proves in this recording."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -18,11 +15,15 @@ MOST_EVIDENCE = 4.0  # log odds
 USUAL_GAP = 1.0  # in log distance, assumed until two people have been seen together
 
 
-class Looks(NamedTuple):
+@dataclass
+class Looks:
     """One look, or several along a first axis."""
 
     parts: np.ndarray  # (parts, length)
     weights: np.ndarray  # (parts,): how many clear views each part rests on
+
+    def __getitem__(self, rows: int | list[int]) -> "Looks":
+        return Looks(self.parts[rows], self.weights[rows])
 
 
 class Likeness(NamedTuple):
@@ -32,28 +33,27 @@ class Likeness(NamedTuple):
     evidence: np.ndarray  # (tracks, looks)
 
 
-class _Glance(NamedTuple):
-    time_s: float
-    look: Looks
-    earlier: Looks  # the template before this look
-
-
 @dataclass
 class _Memory:
-    template: Looks
-    recent: list[_Glance] = field(default_factory=list)
+    template: Looks  # of all looks
+    earlier: Looks  # of those before the recent ones
+    recent: list[tuple[float, Looks]] = field(default_factory=list)
 
     def add(self, time_s: float, look: Looks) -> None:
-        self.recent = [glance for glance in self.recent if glance.time_s > time_s - RECENT_S]
-        self.recent.append(_Glance(time_s, look, self.template))
+        self.recent.append((time_s, look))
         self.template = _blend(self.template, look)
 
-    def rewind(self, time_s: float) -> list[_Glance]:
+    def age(self, until_s: float) -> None:
+        while self.recent and self.recent[0][0] <= until_s:
+            self.earlier = _blend(self.earlier, self.recent.pop(0)[1])
+
+    def rewind(self, time_s: float) -> list[tuple[float, Looks]]:
         """Forgets the looks from that time on, and returns them."""
-        later = [glance for glance in self.recent if glance.time_s >= time_s]
-        if later:
-            self.template, self.recent = later[0].earlier, self.recent[: -len(later)]
-        return later
+        recent, self.recent, self.template = self.recent, [], self.earlier
+        for seen_s, look in recent:
+            if seen_s < time_s:
+                self.add(seen_s, look)
+        return recent[len(self.recent) :]
 
 
 @dataclass
@@ -72,6 +72,15 @@ class _Moments:
             self.variance += share * (values.var() + (1 - share) * shift**2 - self.variance)
 
 
+@dataclass
+class AppearanceState:
+    memories: dict[Track, _Memory] = field(default_factory=dict)
+    blank: Looks = field(default_factory=lambda: Looks(np.zeros((1, 0)), np.zeros(1)))
+    # Of the log distances between looks of one person, and of two.
+    same: _Moments = field(default_factory=_Moments)
+    different: _Moments = field(default_factory=_Moments)
+
+
 class Appearance:
     """Templates of the people being tracked.
 
@@ -79,11 +88,10 @@ class Appearance:
     the looks of one person, and of two, tend to be. Where all dress alike, looks count for little.
     """
 
-    def __init__(self, signature: str) -> None:
+    def __init__(self, signature: str, state: AppearanceState) -> None:
         self._signature = None if signature == "none" else signatures.create_signature(signature)
-        self._blank = Looks(np.zeros((1, 1)), np.zeros(1))
-        self._memories: dict[Track, _Memory] = {}
-        self._same, self._different = _Moments(), _Moments()  # of log distances
+        # These two can be turned back into a blurred picture, so they stay out of the saved state.
+        self._state = AppearanceState() if signature in ("pca", "dct") else state
 
     def describe(self, image: np.ndarray, boxes: np.ndarray, cover: np.ndarray) -> Looks | None:
         if self._signature is None or not len(boxes):
@@ -92,7 +100,7 @@ class Appearance:
         parts = self._signature(signatures.cut_thumbnails(image, boxes), in_view)
         if parts is None:
             return None
-        self._blank = Looks(np.zeros_like(parts[0]), np.zeros(parts.shape[1]))
+        self._state.blank = Looks(np.zeros_like(parts[0]), np.zeros(parts.shape[1]))
         return Looks(parts, in_view.reshape(*parts.shape[:2], -1).mean(2) ** 2)
 
     def learn(self, tracks: list[Track], looks: Looks, time_s: float) -> None:
@@ -101,18 +109,21 @@ class Appearance:
         # Someone standing looks so unchanged that any later movement would seem a stranger.
         usable = (overlap > 0.5) & np.array([not track.standing for track in tracks])
         own = np.eye(len(tracks), dtype=bool)
-        for moments, pairs in (self._same, usable & own), (self._different, usable & ~own):
+        state = self._state
+        for moments, pairs in (state.same, usable & own), (state.different, usable & ~own):
             moments.add(distances[pairs], int(pairs.any(0).sum()))
-        for track, parts, weights in zip(tracks, *looks, strict=True):
-            self._recall(track).add(time_s, Looks(parts, weights))
+        halved = Looks(looks.parts.astype(np.float16), looks.weights)  # most of the saved state
+        for row, track in enumerate(tracks):
+            self._recall(track).add(time_s, halved[row])
+        for memory in state.memories.values():
+            memory.age(time_s - RECENT_S)
 
     def get_templates(self, tracks: list[Track]) -> Looks:
-        known = [self._memories.get(track) for track in tracks]
-        return _stack([memory.template if memory else self._blank for memory in known])
+        return _stack([self._recall(track).template for track in tracks])
 
     def weigh(self, templates: Looks, looks: Looks) -> np.ndarray:
         """The log odds that each template (rows) is of the person in each look (columns)."""
-        same, different = self._same, self._different
+        same, different = self._state.same, self._state.different
         if same.count < 5:
             return np.zeros((len(templates.parts), len(looks.parts)))
         distances, overlap = _compare(templates, looks)
@@ -124,43 +135,46 @@ class Appearance:
 
     def weigh_recent(self, tracks: list[Track], since_s: float) -> list[Likeness]:
         """One for each track, or none if nobody was seen since then."""
-        templates = self.get_templates(tracks)
-        recent = []
-        for row, track in enumerate(tracks):
-            glances = self._memories[track].recent if track in self._memories else []
-            recent.append([glance for glance in glances if glance.time_s > since_s])
-            if recent[row]:
-                templates.parts[row], templates.weights[row] = recent[row][0].earlier
-        if not any(recent):
+        memories = [self._recall(track) for track in tracks]
+        for memory in memories:
+            memory.age(since_s)
+        if not (looks := [look for memory in memories for _, look in memory.recent]):
             return []
-        evidence = self.weigh(templates, _stack([g.look for glances in recent for g in glances]))
-        blocks = np.split(evidence, np.cumsum([len(glances) for glances in recent])[:-1], axis=1)
+        evidence = self.weigh(_stack([memory.earlier for memory in memories]), _stack(looks))
+        ends = np.cumsum([len(memory.recent) for memory in memories])
         return [
-            Likeness(np.array([glance.time_s for glance in glances]), block)
-            for glances, block in zip(recent, blocks, strict=True)
+            Likeness(np.array([time_s for time_s, _ in memory.recent]), block)
+            for memory, block in zip(memories, np.split(evidence, ends[:-1], axis=1), strict=True)
         ]
 
     def exchange(self, first: Track, second: Track, from_s: float) -> None:
         """Gives each the other's looks from that time on."""
         later = [self._recall(track).rewind(from_s) for track in (second, first)]
-        for track, glances in zip((first, second), later, strict=True):
-            for glance in glances:
-                self._recall(track).add(glance.time_s, glance.look)
+        for track, looks in zip((first, second), later, strict=True):
+            for time_s, look in looks:
+                self._recall(track).add(time_s, look)
 
     def merge(self, track: Track, into: Track) -> None:
-        if track in self._memories:
+        if merged := self._state.memories.pop(track, None):
             memory = self._recall(into)
-            memory.template = _blend(memory.template, self._memories.pop(track).template)
+            memory.template = _blend(memory.template, merged.template)
+            memory.earlier = _blend(memory.earlier, merged.template)
 
     def keep(self, tracks: list[Track]) -> None:
-        self._memories = {t: self._memories[t] for t in tracks if t in self._memories}
+        memories = self._state.memories
+        self._state.memories = {track: memories[track] for track in tracks if track in memories}
 
     def _recall(self, track: Track) -> _Memory:
-        return self._memories.setdefault(track, _Memory(self._blank))
+        """Nothing is remembered before the first look, whose shape is not known until then."""
+        blank = _Memory(self._state.blank, self._state.blank)
+        if not self._state.blank.parts.size:
+            return blank
+        return self._state.memories.setdefault(track, blank)
 
 
 def _stack(looks: list[Looks]) -> Looks:
-    return Looks(*map(np.array, zip(*looks, strict=True)))
+    parts = np.array([look.parts for look in looks], np.float32)
+    return Looks(parts, np.array([look.weights for look in looks]))
 
 
 def _blend(template: Looks, look: Looks) -> Looks:

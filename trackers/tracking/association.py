@@ -13,6 +13,7 @@ STRANGER = -1.5  # log density of a stranger's four edges, in body heights
 UNSEEN = -1.0  # the track was not seen in the last keyframe
 UNCONFIRMED = -1.0
 DOUBTFUL = -2.0  # the box's score is below the trusted one
+TURNED = -4.0  # they stopped or turned sharply
 CUT_BY_PERSON = -2.0  # the box is only the upper body
 CUT_BY_THING = -5.0
 
@@ -35,14 +36,17 @@ def match(
 ) -> list[Match]:
     """Trusted boxes choose first; doubtful ones can only carry on a track that got none."""
     unseen_s = time_s - np.array([track.last.time_s for track in tracks])
-    expected = motion.forecast(
-        motion.stack([track.last.estimate for track in tracks]),
-        moving_s=step_s + np.array([track.absence.coasted_s for track in tracks]),
-        doubt_s=np.minimum(unseen_s, max(DOUBT_S, step_s)),
-    )
+    latest = motion.stack([track.last.estimate for track in tracks])
+    moving_s = step_s + np.array([track.absence.coasted_s for track in tracks])
+    doubt_s = np.minimum(unseen_s, max(DOUBT_S, step_s))
+    expected = motion.forecast(latest, moving_s, doubt_s)
     edge_cover = occlusion.compute_edge_cover(motion.to_boxes(expected.mean))
     edge_noise = motion.EDGE_NOISE + COVERED_EDGE_NOISE * edge_cover
     evidence, cut = _weigh_boxes(expected, edge_noise, edge_cover[:, 3], found.boxes)
+    turning = motion.forecast(motion.forget_speed(latest), moving_s, doubt_s)
+    turned = motion.compute_log_density(*motion.compare_edges(turning, edge_noise, found.boxes))
+    turned = np.where((unseen_s > step_s)[:, None], -np.inf, turned + TURNED - STRANGER)
+    evidence, cut = np.maximum(evidence, turned), cut & (evidence > turned)
     confirmed = np.array([track.confirmed for track in tracks])
     shortfall = np.maximum(-found.strength, 0)
     evidence += (UNSEEN * (unseen_s > step_s) + UNCONFIRMED * ~confirmed)[:, None]

@@ -6,6 +6,7 @@ from trackers.tracking import motion, occlusion
 from trackers.tracking.track import Track
 
 HIDDEN_SHARE = 0.7  # of the box
+STILL_HIDDEN_SHARE = 0.5
 MISSING_S = 1.0  # from plain view, before someone is lost
 UNCONFIRMED_S = 0.5
 PASSING_S = 1.5  # a walker stays hidden for longer only by stopping behind someone who stands
@@ -29,10 +30,14 @@ def coast(
     behind_anyone = np.array([track.standing for track in missed]) | (unseen_s < PASSING_S)
     may_hide = behind_anyone[:, None] | np.array([track.standing for track in seen], bool)
     screens = np.array([track.last.box for track in seen]).reshape(-1, 4)
-    hidden_here, hidden_ahead = (
-        occlusion.compute_hidden_share(boxes, screens, may_hide) > HIDDEN_SHARE
-        for boxes in (here, ahead)
+    share_here, share_ahead = (
+        occlusion.compute_hidden_share(boxes, screens, may_hide) for boxes in (here, ahead)
     )
+    # Boxes jitter and people sway, so it takes less to stay hidden than to become so.
+    was_hidden = np.array([track.absence.hidden for track in missed])
+    hidden_here = share_here > np.where(was_hidden, STILL_HIDDEN_SHARE, HIDDEN_SHARE)
+    has_stopped = hidden_here & (unseen_s > PASSING_S) & (share_ahead <= share_here)
+    hidden_ahead = (share_ahead > HIDDEN_SHARE) & ~has_stopped
     size = np.array(picture_size or (np.inf, np.inf))
     centres = ahead[:, :2] + ahead[:, 2:] / 2
     outside = ((centres < 0) | (centres > size)).any(1)
@@ -40,7 +45,9 @@ def coast(
         absence = track.absence
         if hidden_ahead[row] or not hidden_here[row]:
             absence.coasted_s += step_s
-        if not hidden_ahead[row] and not hidden_here[row]:
+        if hidden_ahead[row] or hidden_here[row]:
+            absence.hidden, absence.exposed_s = True, 0.0
+        else:
             absence.exposed_s += step_s
         longest_s = (
             compute_longest_hiding(track, max_hidden_s) if track.confirmed else UNCONFIRMED_S

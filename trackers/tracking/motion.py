@@ -7,8 +7,8 @@ that a hidden edge can be trusted less than the others.
 filterpy is imported on first use: it loads matplotlib and scipy.stats, which takes a second.
 """
 
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,17 +22,23 @@ EDGE_NOISE = np.array([0.04, 0.025, 0.04, 0.035])
 FIRST_SPEED = np.array([0.7, 0.3])  # a second
 SPEED_DRIFT = np.array([0.2, 0.09])  # a second, after one second
 SIZE_DRIFT = np.array([0.12, 0.07])  # after one second
+SURPRISING = 3.0  # squared standard deviations
+MOST_SWERVE = 50.0  # enough for an about-turn
+_IS_SIZE = np.diag([0, 0, 1, 1, 0, 0]) > 0
 
 
-class Estimate(NamedTuple):
+@dataclass
+class Estimate:
     """One estimate, or several along a first axis."""
 
     mean: np.ndarray  # (6,)
     covariance: np.ndarray  # (6, 6)
+    swerve: float = 1.0  # how many times the usual drift of speed led to it
 
 
 def stack(estimates: list[Estimate]) -> Estimate:
-    return Estimate(*map(np.array, zip(*estimates, strict=True)))
+    means = np.array([estimate.mean for estimate in estimates])
+    return Estimate(means, np.array([estimate.covariance for estimate in estimates]))
 
 
 def to_edges(boxes: np.ndarray) -> np.ndarray:
@@ -49,29 +55,47 @@ def start(box: np.ndarray) -> Estimate:
     return Estimate(np.concatenate([box[:2] + box[2:] / 2, box[2:], [0, 0]]), np.diag(spread**2))
 
 
-def predict(estimate: Estimate, seconds: float) -> Estimate:
+def forget_speed(estimates: Estimate) -> Estimate:
+    """The same people, who may now go any way."""
+    place_and_size = np.arange(6) < 4
+    covariances = estimates.covariance * np.outer(place_and_size, place_and_size)
+    covariances[:, [4, 5], [4, 5]] = (FIRST_SPEED * estimates.mean[:, 3:4]) ** 2
+    return Estimate(estimates.mean * place_and_size, covariances)
+
+
+def update(estimate: Estimate, seconds: float, box: np.ndarray, edge_noise: np.ndarray) -> Estimate:
+    """Takes a box seen that much later. A surprising place means that they stopped or turned."""
     from filterpy import kalman
 
     transition, drift = _compute_step(seconds)
-    return Estimate(*kalman.predict(*estimate, transition, drift * estimate.mean[3] ** 2))
-
-
-def update(estimate: Estimate, box: np.ndarray, edge_noise: np.ndarray) -> Estimate:
-    from filterpy import kalman
-
-    noise = np.diag((edge_noise * estimate.mean[3]) ** 2)
-    mean, covariance = kalman.update(*estimate, to_edges(box), noise, EDGES_OF_STATE)
+    height = estimate.mean[3]
+    mean, covariance = kalman.predict(
+        estimate.mean, estimate.covariance, transition, drift * height**2
+    )
+    noise = (edge_noise * height) ** 2
+    misses = box[:2] + box[2:] / 2 - mean[:2]
+    surprise = (misses**2 / (covariance.diagonal()[:2] + (noise[:2] + noise[2:]) / 4)).sum()
+    swerve = min(max(float(surprise) / SURPRISING, 1.0), MOST_SWERVE)
+    if swerve > 1:
+        covariance += (_add_swerve(drift, swerve) - drift) * height**2
+    mean, covariance = kalman.update(
+        mean, covariance, to_edges(box), np.diag(noise), EDGES_OF_STATE
+    )
     mean[2:4] = np.maximum(mean[2:4], 1)
-    return Estimate(mean, covariance)
+    return Estimate(mean, covariance, swerve)
 
 
 def smooth(times: np.ndarray, estimates: list[Estimate]) -> np.ndarray:
     """The means that the filter would have had, had it known the later measurements."""
     from filterpy import kalman
 
-    means, covariances = stack(estimates)
+    stacked = stack(estimates)
+    means, covariances = stacked.mean, stacked.covariance
     steps = [_compute_step(seconds) for seconds in np.diff(times).tolist()]
-    drifts = [drift * mean[3] ** 2 for (_, drift), mean in zip(steps, means, strict=False)]
+    drifts = [
+        _add_swerve(drift, later.swerve) * mean[3] ** 2
+        for (_, drift), mean, later in zip(steps, means, estimates[1:], strict=False)
+    ]
     return kalman.rts_smoother(means, covariances, [step[0] for step in steps], drifts)[0]
 
 
@@ -99,11 +123,25 @@ def compare_edges(
     return errors, spread + edge_noise[..., None] ** 2 * np.eye(4)
 
 
+def correct(expected: Estimate, errors: np.ndarray, spread: np.ndarray) -> Estimate:
+    """`update` for many estimates at once, from what `compare_edges` gave for one box each."""
+    heights = expected.mean[:, 3, None, None]
+    shared = expected.covariance @ EDGES_OF_STATE.T / heights
+    gain = shared @ np.linalg.inv(spread)
+    means = expected.mean + (gain @ errors[..., None])[..., 0]
+    means[:, 2:4] = np.maximum(means[:, 2:4], 1)
+    return Estimate(means, expected.covariance - gain @ shared.swapaxes(1, 2))
+
+
 def compute_log_density(errors: np.ndarray, spread: np.ndarray) -> np.ndarray:
     """Student's t for errors (..., n, d), scaled to match a Gaussian at its peak."""
     distances = (errors @ np.linalg.inv(spread) * errors).sum(-1)
     peak = -np.linalg.slogdet(2 * np.pi * spread)[1] / 2
     return peak[..., None] - (TAIL + errors.shape[-1]) / 2 * np.log1p(distances / TAIL)
+
+
+def _add_swerve(drift: np.ndarray, swerve: float) -> np.ndarray:
+    return drift if swerve == 1 else drift * np.where(_IS_SIZE, 1, swerve)
 
 
 @lru_cache(maxsize=256)

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from dataclasses import dataclass, field, replace
 from math import hypot
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -14,7 +14,8 @@ WALK = 0.75  # body heights from where they were first seen
 FIRST_CREDIT_S = 5.0
 
 
-class Sighting(NamedTuple):
+@dataclass
+class Sighting:
     frame: int  # counts the frames pushed
     time_s: float
     row: int  # in that frame's Detections
@@ -30,6 +31,7 @@ class Absence:
 
     coasted_s: float = 0.0  # how long they are thought to have kept moving
     exposed_s: float = 0.0  # how long they have been missing from plain view
+    hidden: bool = False  # they went behind someone
     lost: bool = False  # neither seen nor hidden, so without rows unless found again
     went_out: bool = False  # lost at the picture's edge
     replaced: bool = False  # they came back, and a later track has their id
@@ -63,9 +65,9 @@ class Track:
 
     def add(self, sighting: Sighting) -> None:
         """Runs the filter on a later sighting, whose own estimate is replaced."""
-        expected = motion.predict(self.last.estimate, sighting.time_s - self.last.time_s)
-        estimate = motion.update(expected, sighting.box, sighting.edge_noise)
-        self.sightings.append(sighting._replace(estimate=estimate))
+        seconds = sighting.time_s - self.last.time_s
+        estimate = motion.update(self.last.estimate, seconds, sighting.box, sighting.edge_noise)
+        self.sightings.append(replace(sighting, estimate=estimate))
         self.absence = Absence()
         if not self.walked:
             self.walked = hypot(*estimate.mean[:2] - self.origin) > WALK * float(estimate.mean[3])

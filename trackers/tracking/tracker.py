@@ -7,7 +7,7 @@ import numpy as np
 
 from trackers.boxes import Detections, Tracks
 from trackers.tracking import association, coasting, mending, motion, occlusion
-from trackers.tracking.appearance import RECENT_S, Appearance, Looks
+from trackers.tracking.appearance import RECENT_S, Appearance, AppearanceState, Looks
 from trackers.tracking.liveness import Liveness
 from trackers.tracking.rows import release_rows
 from trackers.tracking.screening import Candidates, find_newcomers, screen
@@ -15,7 +15,7 @@ from trackers.tracking.settings import TrackingSettings
 from trackers.tracking.track import Absence, Sighting, Track
 from trackers.tracking.untangling import untangle
 
-CONFIRM_TIMES = 3
+CONFIRM_TIMES = 2
 CONFIRM_S = 0.3
 SETTLE_S = 2.0  # how long a new track is watched before it is given an id
 REVIEW_S = 1.0  # how often tracks are checked for swaps and for signs of life
@@ -33,6 +33,7 @@ class TrackerState:
     step_s: float = 0.0  # between the last two keyframes
     reviewed_s: float = -np.inf
     picture_size: tuple[int, int] | None = None
+    appearance: AppearanceState = field(default_factory=AppearanceState)  # emptied by a flush
 
 
 class Tracker:
@@ -44,7 +45,7 @@ class Tracker:
         self.settings = settings
         self.trusted_score = trusted_score
         self.state = state or TrackerState()
-        self._appearance = Appearance(settings.signature)
+        self._appearance = Appearance(settings.signature, self.state.appearance)
         self._liveness = Liveness()
         self._floor: mending.Floor | None = None
 
@@ -73,13 +74,19 @@ class Tracker:
         # Batches share the cost of smoothing.
         return self._release(bisect_right(state.held_s, time_s - 0.75 * self.settings.lag_s))
 
+    def drain(self) -> list[Tracks]:
+        """Releases every frame held. Tracks carry on."""
+        return self._release(len(self.state.held_s)) if self.state.held_s else []
+
     def flush(self) -> list[Tracks]:
         """Releases every frame held, and ends all tracks."""
         state = self.state
-        for track in state.tracks:  # those who have only just come get the benefit of the doubt
-            never_missed = track.last.time_s == state.keyframe_s
-            track.confirmed |= never_missed and track.times_trusted >= len(track.sightings)
-        frames = self._release(len(state.held_s)) if state.held_s else []
+        # Newcomers get the benefit of the doubt, as does everyone in a still picture.
+        least = 2 if any(len(track.sightings) > 1 or track.id for track in state.tracks) else 1
+        for track in state.tracks:
+            is_here = track.last.time_s == state.keyframe_s
+            track.confirmed |= is_here and track.times_trusted >= max(least, len(track.sightings))
+        frames = self.drain()
         self._keep([])
         return frames
 
@@ -101,7 +108,7 @@ class Tracker:
             lasted = time_s - track.born_s >= CONFIRM_S
             track.confirmed |= lasted and track.times_trusted >= CONFIRM_TIMES
         if looks is not None and present:
-            self._appearance.learn(present, Looks(looks.parts[rows], looks.weights[rows]), time_s)
+            self._appearance.learn(present, looks[rows], time_s)
         if missed := [track for track in tracks if track.last.frame < state.frames]:
             max_hidden_s = self.settings.max_hidden_s
             coasting.coast(missed, present, time_s, state.step_s, max_hidden_s, state.picture_size)

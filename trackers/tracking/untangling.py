@@ -1,6 +1,6 @@
 """Undoes swaps: two people passed each other, and each track has since looked like the other."""
 
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,60 +13,77 @@ LOOK_SHARE = 0.7  # successive looks are not independent
 MOST_FROM_LOOKS = 12.0  # and all of them mislead when someone walks into other light
 STEPS = 3  # the sightings after a swap that show which way someone went
 NEAR = 1.0  # body heights, and as much again for each second unseen
+MOST_SWAPS = 40  # weighed at one time
+
+
+class Swap(NamedTuple):
+    looks: float  # the evidence of appearance
+    first: int
+    second: int
+    cut_s: float
 
 
 def untangle(tracks: list[Track], appearance: Appearance, since_s: float) -> None:
     """Exchanges what was seen of two tracks from some moment after `since_s`, where that fits."""
-    likeness = appearance.weigh_recent(tracks, since_s)
-    swaps = []
-    for a, b in _find_suspects(likeness):
-        for cut_s in sorted(set(chain(likeness[a].times.tolist(), likeness[b].times.tolist()))):
-            looks = _weigh_looks(likeness, a, b, cut_s) + _weigh_looks(likeness, b, a, cut_s)
-            if looks > PROOF / 2:
-                swaps.append((looks + _weigh_paths(tracks[a], tracks[b], cut_s), a, b, cut_s))
+    swaps: list[Swap] = []
+    paths: list[tuple[Sighting, list[Sighting]]] = []
+    for swap in sorted(_find_swaps(appearance.weigh_recent(tracks, since_s)), reverse=True):
+        head_a, tail_a = tracks[swap.first].split(swap.cut_s)
+        head_b, tail_b = tracks[swap.second].split(swap.cut_s)
+        if head_a and head_b and _are_near(a := head_a[-1], b := head_b[-1], swap.cut_s):
+            swaps.append(swap)
+            paths += [(a, tail_b), (b, tail_a), (a, tail_a), (b, tail_b)]
+        if len(swaps) == MOST_SWAPS:
+            break
+    if not swaps:
+        return
+    evidence = _weigh_paths(paths).reshape(-1, 4) @ [1, 1, -1, -1] + [s.looks for s in swaps]
     done: set[int] = set()
-    for evidence, a, b, cut_s in sorted(swaps, reverse=True):
-        if evidence > PROOF and not done & {a, b}:
-            tracks[a].exchange(tracks[b], cut_s)
-            appearance.exchange(tracks[a], tracks[b], cut_s)
-            done |= {a, b}
+    for row in np.argsort(-evidence, kind="stable"):
+        _, first, second, cut_s = swaps[row]
+        if evidence[row] > PROOF and not done & {first, second}:
+            tracks[first].exchange(tracks[second], cut_s)
+            appearance.exchange(tracks[first], tracks[second], cut_s)
+            done |= {first, second}
 
 
-def _find_suspects(likeness: list[Likeness]) -> set[tuple[int, int]]:
-    """Pairs in which one has lately looked more like the other than like themselves."""
-    suspects = set()
-    for own, (_, evidence) in enumerate(likeness):
-        gains = LOOK_SHARE * (evidence - evidence[own])[:, ::-1].cumsum(1).max(1, initial=0)
-        for other in np.flatnonzero(gains > PROOF / 2).tolist():
-            suspects.add((min(own, other), max(own, other)))
-    return suspects
+def _find_swaps(likeness: list[Likeness]) -> list[Swap]:
+    """The pairs and moments from which two tracks look more like each other than themselves."""
+    if not likeness:
+        return []
+    cuts_s = np.unique(np.concatenate([times for times, _ in likeness]))
+    gains = LOOK_SHARE * np.array(
+        [
+            (evidence - evidence[own]) @ (times[:, None] >= cuts_s)
+            for own, (times, evidence) in enumerate(likeness)
+        ]
+    )
+    gains = MOST_FROM_LOOKS * np.tanh(gains / MOST_FROM_LOOKS)
+    gains = gains + gains.swapaxes(0, 1)
+    seen = np.array([np.isin(cuts_s, times) for times, _ in likeness])
+    likely = np.argwhere((gains > PROOF / 2) & (seen[:, None] | seen)).tolist()
+    return [Swap(gains[a, b, cut], a, b, cuts_s[cut]) for a, b, cut in likely if a < b]
 
 
-def _weigh_looks(likeness: list[Likeness], own: int, other: int, cut_s: float) -> float:
-    times, evidence = likeness[own]
-    gain = LOOK_SHARE * (evidence[other] - evidence[own])[times >= cut_s].sum()
-    return MOST_FROM_LOOKS * np.tanh(gain / MOST_FROM_LOOKS)
-
-
-def _weigh_paths(first: Track, second: Track, cut_s: float) -> float:
-    """How much better each one's later boxes follow on from the other's earlier ones."""
-    (head_a, tail_a), (head_b, tail_b) = first.split(cut_s), second.split(cut_s)
-    if not head_a or not head_b:
-        return -np.inf
-    a, b = head_a[-1], head_b[-1]
+def _are_near(a: Sighting, b: Sighting, cut_s: float) -> bool:
     reach = NEAR * (1 + cut_s - min(a.time_s, b.time_s))
-    if np.hypot(*a.estimate.mean[:2] - b.estimate.mean[:2]) > reach * a.estimate.mean[3]:
-        return -np.inf
-    return _follow(a, tail_b) + _follow(b, tail_a) - _follow(a, tail_a) - _follow(b, tail_b)
+    return np.hypot(*a.estimate.mean[:2] - b.estimate.mean[:2]) <= reach * a.estimate.mean[3]
 
 
-def _follow(last: Sighting, later: list[Sighting]) -> float:
-    """The log density of the later sightings, given the last."""
-    estimate, time_s, density = last.estimate, last.time_s, 0.0
-    for sighting in later[:STEPS]:
-        expected = motion.predict(estimate, sighting.time_s - time_s)
-        errors, spread = motion.compare_edges(expected, sighting.edge_noise, sighting.box)
-        density += motion.compute_log_density(errors, spread).item()
-        estimate = motion.update(expected, sighting.box, sighting.edge_noise)
-        time_s = sighting.time_s
+def _weigh_paths(paths: list[tuple[Sighting, list[Sighting]]]) -> np.ndarray:
+    """For each sighting, the log density of the few later ones that would follow it."""
+    estimates = motion.stack([last.estimate for last, _ in paths])
+    times = np.array([last.time_s for last, _ in paths])
+    density = np.zeros(len(paths))
+    for step in range(STEPS):
+        going = np.array([len(later) > step for _, later in paths])
+        seen = [later[step] if len(later) > step else last for last, later in paths]
+        seen_s = np.array([sighting.time_s for sighting in seen])
+        seconds, times = (seen_s - times) * going, seen_s
+        boxes = np.array([sighting.box for sighting in seen])
+        edge_noise = np.array([sighting.edge_noise for sighting in seen])
+        expected = motion.forecast(estimates, seconds, seconds)
+        errors, spread = motion.compare_edges(expected, edge_noise, boxes[:, None])
+        density += going * motion.compute_log_density(errors, spread)[:, 0]
+        estimates = motion.correct(expected, errors[:, 0], spread)
     return density

@@ -1,0 +1,139 @@
+"""The table of docs/tracking.md. Runs have default settings, and are kept for the next call."""
+
+import argparse
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from analytics.evaluate import score_groups
+from analytics.store.schema import BOX_COLUMNS
+from analytics.store.state import dump_state
+from benchmarks import calibration
+from benchmarks.clip_runs import Moment, analyse, call, match_boxes, read_moments, relabel_groups
+from benchmarks.track_scores import read_track_file, score_tracks
+from trackers.boxes import Detections
+from trackers.tracking import Tracker, TrackingSettings
+
+CLIPS = ["pets09_s2l1", "epfl_terrace1_c0", "epfl_terrace1_c1", "mot16_09", "tud_campus"]
+CONVERSATION, CROWD = "epfl_campus4_c0", "ucy_students003_3s"
+LOOSE_IOU = 0.3  # both clips' boxes are made from points, not drawn
+
+Rows = Iterator[tuple[str, str]]
+
+
+def describe(scores: dict[str, float]) -> str:
+    return f"HOTA {scores['HOTA']:.1f}, IDF1 {scores['IDF1']:.1f}"
+
+
+def measure_clips(data: Path, runs: Path) -> Rows:
+    for name in CLIPS:
+        clip = data / "video" / name
+        moments = read_moments(analyse(clip / "video.mp4", runs / name))
+        frames = enumerate(moment.tracks for moment in moments)
+        yield f"`{name}`", describe(score_tracks(clip / "gt.txt", frames))
+
+
+def measure_detections(data: Path, runs: Path) -> Rows:
+    hota = {}
+    for sequence in sorted((data / "mot").glob("MOT17-*")):
+        out = runs / f"{sequence.name}.txt"
+        call("track", sequence / "det.txt", "--fps", 30, "--out", out)
+        hota[sequence.name] = score_tracks(sequence / "gt.txt", read_track_file(out))["HOTA"]
+    each = ", ".join(f"{value:.1f}" for value in hota.values())
+    yield f"{', '.join(hota)}, by `track`", f"HOTA {each}; mean {np.mean([*hota.values()]):.1f}"
+
+
+def match_labels(clip: Path, moments: list[Moment]) -> pd.DataFrame:
+    """The clip's labels, each with the id of the track found there, or 0."""
+    labels = pd.read_csv(clip / "labels.csv").assign(found=0)
+    for frame, rows in labels.groupby("frame"):
+        tracks = moments[frame].tracks
+        true, found = match_boxes(rows[list(BOX_COLUMNS)].to_numpy(), tracks.boxes, LOOSE_IOU)
+        labels.loc[rows.index[true], "found"] = tracks.ids[found]
+    return labels
+
+
+def measure_conversation(data: Path, runs: Path) -> Rows:
+    clip = data / "video" / CONVERSATION
+    moments = read_moments(analyse(clip / "video.mp4", runs / CONVERSATION))
+    labels = match_labels(clip, moments).query("720 <= frame <= 1100 and found > 0")
+    ids = ", ".join(map(str, labels.groupby("person").found.nunique()))
+    yield f"`{CONVERSATION}`, frames 720 to 1100", f"ids for each of the three men: {ids}"
+    formations = [[g for g in at.groups if g["kind"] == "formation"] for at in moments[840:1031]]
+    share = np.mean([[group["size"] for group in groups] == [3] for groups in formations])
+    count = len({group["group_id"] for groups in formations for group in groups})
+    yield (
+        f"`{CONVERSATION}`, frames 840 to 1030",
+        f"the trio is found in {share:.0%} of frames, under {count} group id",
+    )
+
+
+def measure_crowd(data: Path, runs: Path) -> Rows:
+    """People at the edges have no labels, so only the labelled count as members of a group."""
+    clip = data / "video" / CROWD
+    moments = read_moments(analyse(clip / "video.mp4", runs / CROWD))
+    labels = match_labels(clip, moments)
+    truth, found = {}, {}
+    for frame, rows in labels.groupby("frame"):
+        true_groups = [set(members) for _, members in rows.groupby("group").person]
+        groups = relabel_groups(moments[frame], dict(zip(rows.found, rows.person, strict=True)))
+        groups = [group & set(rows.person) for group in groups]
+        truth[frame], found[frame] = ([g for g in gs if len(g) > 1] for gs in (true_groups, groups))
+    scores = score_groups(truth, found, truth)
+    yield (
+        f"`{CROWD}`",
+        f"{(labels.found > 0).mean():.0%} of labelled people found, group F1 "
+        f"{scores['two_thirds_pooled'].f1:.2f} (exact {scores['exact_pooled'].f1:.2f})",
+    )
+
+
+def make_passers_by(keyframe: int, count: int) -> Detections:
+    """People who are each seen in three keyframes, somewhere nobody has been for a long time."""
+    left = 300.0 * np.arange(count)
+    boxes = np.column_stack([left, np.tile([600.0 * (keyframe // 3 % 100), 40, 120], (count, 1))])
+    return Detections(boxes, np.full(count, 0.9))
+
+
+def measure_endurance(data: Path, runs: Path) -> Rows:
+    tracker, keyframe, figures = Tracker(TrackingSettings(), trusted_score=0.6), 0, []
+    for tracks in 1_000, 100_000:
+        while tracker.state.ids < tracks or keyframe % 30:
+            tracker.push(keyframe / 2, make_passers_by(keyframe, 10))
+            keyframe += 1
+        size, start = len(dump_state(tracker.state)), time.process_time()
+        for keyframe in range(keyframe, keyframe + 300):  # noqa: B020
+            tracker.push(keyframe / 2, make_passers_by(keyframe, 10))
+        keyframe += 1
+        figures.append(f"{size / 1000:.0f} kB, {(time.process_time() - start) / 0.3:.1f} ms")
+    yield "State, and time a keyframe, after 1,000 and 100,000 short tracks", "; ".join(figures)
+
+
+PARTS = {
+    "clips": measure_clips,
+    "detections": measure_detections,
+    "conversation": measure_conversation,
+    "crowd": measure_crowd,
+    "calibration": calibration.measure_clips,
+    "rendered": calibration.measure_scenes,
+    "endurance": measure_endurance,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the research data folder (docs/data.md)")
+    parser.add_argument("runs", type=Path, help="a folder for the runs")
+    parser.add_argument("--only", choices=PARTS, action="append", help="may be repeated")
+    arguments = parser.parse_args()
+    arguments.runs.mkdir(parents=True, exist_ok=True)
+    print("| Input | Result |\n|---|---|")
+    for part in arguments.only or PARTS:
+        for name, result in PARTS[part](arguments.data, arguments.runs):
+            print(f"| {name} | {result} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
