@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,10 @@ from fformation.solver.sightings import Sighting
 from trackers.boxes import Tracks
 from trackers.camera import FloorLocator, Located, LocatorState
 from trackers.tracking import Tracker, TrackerState
+
+# The detector's memory is pictures, which are never saved. Starting it afresh this often bounds
+# what an exact resume has to look at again.
+AFRESH_EVERY_S = 600.0
 
 
 @dataclass
@@ -48,7 +53,10 @@ class Pipeline:
         self.locator = FloorLocator(
             settings.camera, picture_size, not live, state.locator if state else None
         )
-        self._keyframes = Keyframes(settings.detector, models, self.locator.settings.masks)
+        self._start_keyframes = partial(
+            Keyframes, settings.detector, models, self.locator.settings.masks
+        )
+        self._keyframes, self._is_live = self._start_keyframes(), live
         self.trusted_score = self._keyframes.trusted_score
         self._tracker = Tracker(
             settings.tracking, self.trusted_score, state.tracker if state else None
@@ -74,7 +82,9 @@ class Pipeline:
         state, time_s = self.state, stamp.time_s or 0.0
         finished = self.flush() if stamp.after_gap else []
         previous_s = state.last.time_s if state.last else None
-        taken = self._keyframes.take(stamp, previous_s, get_image)
+        if self.starts_afresh(stamp):
+            self._keyframes = self._start_keyframes()
+        taken = self._keyframes.take(stamp, previous_s, get_image, hurry)
         state.last = stamp
         if taken is None:
             state.unlocated.append((stamp, None))
@@ -90,6 +100,19 @@ class Pipeline:
         return finished + self._locate(
             self._tracker.push(time_s, found, image, self.locator.camera)
         )
+
+    def starts_afresh(self, stamp: Stamp) -> bool:
+        """Whether the detector forgets the earlier pictures when this frame is pushed."""
+        if self._is_live or self.state.last is None:
+            return False
+        before_s, time_s = self.state.last.time_s or 0.0, stamp.time_s or 0.0
+        return before_s // AFRESH_EVERY_S != time_s // AFRESH_EVERY_S
+
+    def replay(
+        self, stamp: Stamp, previous_s: float | None, get_image: Callable[[], np.ndarray]
+    ) -> None:
+        """Shows the detector a frame that was pushed before a resume, to restore its memory."""
+        self._keyframes.take(stamp, previous_s, get_image)
 
     def flush(self) -> list[FrameResult]:
         """Finish every frame pushed. Tracks and groups end; what was learned stays."""

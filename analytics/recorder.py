@@ -32,6 +32,7 @@ class Checkpoint:
     pipeline: PipelineState
     row_slot: int = -1  # of the last frame written, where rows are thinned
     place: Place | None = None  # in a recording
+    before_afresh: Place | None = None  # the frame before the detector last started afresh
     announced: Announced = field(default_factory=Announced)  # of a live camera
 
 

@@ -115,7 +115,7 @@ def _explain(problem: Mapping[str, Any]) -> str:
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] != "extra_forbidden":
         message = problem["msg"].removeprefix("Value error, ")
-        is_secret = _SECRET_KEYS & set(problem["loc"])
+        is_secret = _SECRET_KEYS & set(problem["loc"]) or "://" in repr(problem["input"])
         given = "" if is_secret else f" = {problem['input']!r:.60}"
         return f"{key}{given}: {message[0].lower()}{message[1:]}"
     known = [*Settings.model_fields, *SourceSettings.model_fields]

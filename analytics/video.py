@@ -128,7 +128,7 @@ class VideoFile:
                     return False
                 index, time_s, offset_s = seek_to.index, seek_to.time_s, seek_to.time_s - own_s
             for picture in pictures:
-                own_s = get_time(picture) if is_timed else None
+                own_s = get_time(picture, container.format.name == "avi") if is_timed else None
                 index, next_s = index + 1, time_s + step_s
                 if own_s is not None:
                     if offset_s is None or own_s + offset_s < time_s - RESET_S:
@@ -223,9 +223,9 @@ def measure(picture: av.VideoFrame, pixel_aspect: float | Fraction | None, name:
     return size[::-1] if round(picture.rotation / 90) % 2 else size
 
 
-def get_time(picture: av.VideoFrame) -> float | None:
-    """On the stream's own clock. AVI's plain timestamps go backwards around B-frames."""
-    ticks = picture.best_effort_timestamp
+def get_time(picture: av.VideoFrame, is_avi: bool = False) -> float | None:
+    """On the stream's own clock. AVI stores only decoding times, and FFmpeg guesses the others."""
+    ticks = picture.dts if is_avi else picture.best_effort_timestamp
     return None if ticks is None or not picture.time_base else float(ticks * picture.time_base)
 
 

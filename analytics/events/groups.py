@@ -61,7 +61,9 @@ class GroupEvents:
                 after = set()
             if before == after:
                 continue
-            state.seats ^= {(group_id, member) for member in before ^ after}
+            for member in before ^ after:
+                state.seats ^= {(group_id, member)}
+                state.differs_since_s.pop((group_id, member), None)
             if before and after:
                 events += [
                     self._describe(

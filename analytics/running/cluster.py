@@ -1,13 +1,13 @@
 """Recordings spread over Dask workers, which must see the files and the run at the same paths.
 
-A task that Dask runs again after a worker's death is just a resumed run.
+A task that Dask runs again after a worker's death is a resumed run, and an exact one.
 """
 
 import logging
 import threading
+import time
 import uuid
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import distributed
@@ -41,7 +41,11 @@ def run_on_cluster(
         halt = distributed.Event(f"fformation-{uuid.uuid4().hex}", client)
         futures = [
             client.submit(
-                _work, replace(job, out=run.path), halt.name, pure=False, key=f"{halt.name}-{i}"
+                _work,
+                replace(job, out=run.path, is_exact=True),
+                halt.name,
+                pure=False,
+                key=f"{halt.name}-{i}",
             )
             for i, job in enumerate(jobs)
         ]
@@ -51,9 +55,7 @@ def run_on_cluster(
                 halt.set()
                 if not client.nthreads():
                     client.cancel(futures)
-            with suppress(TimeoutError, distributed.client.CancelledError):
-                pending = [future for future in futures if not future.done()]
-                distributed.wait(pending, timeout=REPORT_EVERY_S, return_when="FIRST_COMPLETED")
+            time.sleep(REPORT_EVERY_S / 2)
             for index, (job, future) in enumerate(zip(jobs, futures, strict=True)):
                 if index in ends:
                     continue

@@ -34,6 +34,7 @@ class Job:
     model_dir: Path | None = None
     threads: int = 1
     detector: Detector | None = None
+    is_exact: bool = False  # a resume first replays some minutes, and so changes no number
 
     @property
     def info(self) -> SourceInfo:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, dropwhile, takewhile
 from pathlib import Path
 from threading import Event
 
@@ -18,7 +18,7 @@ from analytics.store.info import SourceInfo
 from analytics.store.run import Run
 from analytics.store.status import Status
 from analytics.store.writer import SourceWriter
-from analytics.video import to_text
+from analytics.video import Size, to_text
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +46,8 @@ def analyse_recording(
         clips = _list_remaining(source, writer, recorder.checkpoint.place)
         reporter = Reporter(writer, report)
         with reporter.noting_failure():
+            if job.is_exact:
+                _replay(source, writer, recorder, size)
             is_whole = _record(job, clips, writer, recorder, reporter, stop, on_frame)
             recorder.flush() if is_whole else recorder.drain()
             recorder.commit()
@@ -111,6 +113,8 @@ def _record(
                 break
             if stamp.file and frame.index == 0:
                 _add_file(writer, paths[stamp.file], place)
+            if recorder.pipeline.starts_afresh(stamp):
+                checkpoint.before_afresh = checkpoint.place
             recorder.push(stamp, frame.to_rgb)
             checkpoint.place, count = place, count + 1
             recorder.commit_if_due()
@@ -121,6 +125,24 @@ def _record(
         send(checkpoint.place)
     writer.update_info(finished_bytes=last_bytes)
     return is_whole
+
+
+def _replay(source: Source, writer: SourceWriter, recorder: Recorder, size: Size) -> None:
+    before, until = recorder.checkpoint.before_afresh, recorder.checkpoint.place
+    if until is None:
+        return
+    stored = _match_files(source.clips, writer.info)
+    clips = [replace(clip, stored_as=stored.get(clip.path)) for clip in source.clips]
+    if before is not None:
+        clips = list(dropwhile(lambda clip: clip.file != before.stamp.file, clips))
+    previous_s = before.stamp.time_s if before else None
+    frames = read_recording(clips, source.settings.recording, size, before, lambda note: None)
+    with closing(frames):
+        for frame, place in takewhile(
+            lambda read: read[1].stamp.frame <= until.stamp.frame, frames
+        ):
+            recorder.pipeline.replay(place.stamp, previous_s, frame.to_rgb)
+            previous_s = place.stamp.time_s
 
 
 def _add_file(writer: SourceWriter, path: Path, place: Place) -> None:

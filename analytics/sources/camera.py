@@ -53,7 +53,8 @@ class Camera:
         size: Size | None = None,
         is_proven: bool = False,
     ) -> None:
-        self.started, self.skipped, self.reconnects = started, 0, 0
+        self.started = started and started.astimezone(UTC)
+        self.skipped = self.reconnects = 0
         self.has_people = False  # for the caller to keep up to date
         self._address, self._settings = address, settings
         self._pixel_aspect, self._size = pixel_aspect, size

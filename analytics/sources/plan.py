@@ -17,7 +17,7 @@ from analytics.video import VideoFile, to_text
 from trackers.camera.calibration import calibrate_from_settings
 
 FINGERPRINT_BYTES = 2**16
-LAG_SHARES = {"tracking": 0.5, "orientation": 0.1, "grouping": 0.4}  # of live.lag_s
+LAG_SHARES = {"tracking": 0.5, "orientation": 0.0, "grouping": 0.5}  # of live.lag_s
 
 
 @dataclass(frozen=True)

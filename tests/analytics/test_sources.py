@@ -1,0 +1,231 @@
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from analytics.settings import Settings, load_settings
+from analytics.sources.address import Address
+from analytics.sources.blindness import Blindness
+from analytics.sources.clock import LiveClock
+from analytics.sources.plan import make_plan
+from analytics.sources.prefetch import read_ahead
+from analytics.sources.recording import read_recording
+from analytics.video import read_video
+from tests.servers import film
+
+NOISE = np.random.default_rng(0).integers(0, 255, (10, 48, 64, 3), np.uint8)
+
+
+@pytest.fixture(scope="module")
+def ten_seconds(tmp_path_factory):
+    return film(tmp_path_factory.mktemp("clip") / "a.mp4", NOISE, 1)
+
+
+@pytest.fixture
+def plan_of(tmp_path, ten_seconds):
+    """Plans a folder `site` that holds a 10 s video under each name."""
+
+    def plan(*names, one_by_one=False, created=(), **recording):
+        paths = [tmp_path / "site" / name for name in names]
+        for path in paths:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ten_seconds, path)
+        for path, time in zip(paths, created, strict=False):
+            with av.open(ten_seconds) as source, av.open(path, "w", "mp4") as copy:
+                copy.metadata["creation_time"] = time
+                stream = copy.add_stream_from_template(source.streams.video[0])
+                for packet in filter(lambda packet: packet.size, source.demux()):
+                    packet.stream = stream
+                    copy.mux(packet)
+        named = paths if one_by_one else [tmp_path / "site"]
+        return make_plan(list(map(str, named)), Settings().replace(recording=recording))
+
+    return plan
+
+
+def list_files(plan):
+    return {source.name: [clip.path.name for clip in source.clips] for source in plan.sources}
+
+
+def list_stamps(plan):
+    [source] = plan.sources
+    frames = read_recording(source.clips, source.settings.recording, (64, 48), None, print)
+    stamps = [place.stamp for _, place in frames]
+    assert [stamp.frame for stamp in stamps] == list(range(len(stamps)))
+    assert (np.diff([stamp.time_s for stamp in stamps]) > 0).all()
+    return [stamp for stamp in stamps if stamp.file_frame == 0]
+
+
+def test_gopro_chapters_are_in_order_without_their_proxies(plan_of):
+    plan = plan_of("GX010002.MP4", "GX020001.MP4", "GX010001.MP4", "GL010001.LRV", "GX010001.THM")
+    assert list_files(plan) == {"site": ["GX010001.MP4", "GX020001.MP4", "GX010002.MP4"]}
+    assert [path.suffix for path, _ in plan.skipped] == [".LRV", ".THM"]
+    assert [stamp.after_gap for stamp in list_stamps(plan)] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["part10.mp4", "part9.mp4"], {"part": ["part9.mp4", "part10.mp4"]}),
+        (["cam1.mp4", "cam2.mp4"], {"cam1": ["cam1.mp4"], "cam2": ["cam2.mp4"]}),
+        (["a/video.mp4", "b/video.mp4"], {"a/video": ["video.mp4"], "b/video": ["video.mp4"]}),
+        (["hall.mp4", "hall.mov"], {"hall.mov": ["hall.mov"], "hall.mp4": ["hall.mp4"]}),
+        (
+            ["ch1_20300517090010.mp4", "ch2_20300517090000.mp4", "ch1_20300517090000.mp4"],
+            {
+                "ch1": ["ch1_20300517090000.mp4", "ch1_20300517090010.mp4"],
+                "ch2": ["ch2_20300517090000.mp4"],
+            },
+        ),
+        (
+            ["door/2030-05-18/2030-05-18_00-00-05.mp4", "door/2030-05-17/2030-05-17_23-59-55.mp4"],
+            {"door": ["2030-05-17_23-59-55.mp4", "2030-05-18_00-00-05.mp4"]},
+        ),
+    ],
+)
+def test_names_tell_which_files_are_one_cameras(plan_of, names, expected):
+    assert list_files(plan_of(*names)) == expected
+
+
+def test_numbered_files_named_one_by_one_stay_apart_unless_joined(plan_of):
+    assert len(plan_of("t1.mp4", "t2.mp4", one_by_one=True).sources) == 2
+    assert len(plan_of("t1.mp4", "t2.mp4", one_by_one=True, join="all").sources) == 1
+    assert len(plan_of("t1.mp4", "t2.mp4", join="none").sources) == 2
+
+
+def test_a_name_pattern_gives_starts_gaps_and_overlaps(plan_of):
+    names = [f"17052030 09{time}.mp4" for time in ("0000", "0011", "0100", "0104")]
+    plan = plan_of(*names, name_pattern="%d%m%Y %H%M%S", time_zone="Europe/Paris")
+    stamps = list_stamps(plan)
+    assert [(s.time_s, s.after_gap) for s in stamps] == [(0, 0), (10, 0), (60, 1), (70, 0)]
+    assert stamps[0].timestamp == datetime(2030, 5, 17, 7, tzinfo=UTC)
+    assert stamps[3].timestamp == datetime(2030, 5, 17, 7, 1, 4, tzinfo=UTC)
+    notes = " ".join(plan.sources[0].notes)
+    assert all(text in notes for text in ("Europe/Paris", "gap of 39 s", "by 6 s"))
+
+
+def test_names_without_a_zone_give_gaps_but_no_timestamps(plan_of):
+    stamps = list_stamps(plan_of("20300517_090000.mp4", "20300517_090100.mp4"))
+    assert [(stamp.time_s, stamp.timestamp) for stamp in stamps] == [(0, None), (60, None)]
+
+
+def test_chapters_that_all_bear_one_time_follow_each_other(plan_of):
+    same = ["2030-05-17T09:00:00Z"] * 2
+    plan = plan_of(
+        "GX010001.MP4", "GX020001.MP4", created=same, container_time="local", time_zone="Asia/Tokyo"
+    )
+    assert [str(s.timestamp.time()) for s in list_stamps(plan)] == ["00:00:00", "00:00:10"]
+    assert "overlap" in plan.sources[0].notes[0]
+
+
+def test_a_given_start_wins_and_needs_its_zone(plan_of):
+    plan = plan_of("a.mp4", created=["2030-01-01T00:00:00Z"], start="2031-05-17T09:00+02:00")
+    assert list_stamps(plan)[0].timestamp == datetime(2031, 5, 17, 7, tzinfo=UTC)
+    with pytest.raises(ValueError, match="time-zone"):
+        plan_of("a.mp4", start="2031-05-17T09:00")
+
+
+def test_a_broken_file_is_a_failure_and_a_gap(plan_of, tmp_path):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "p2.mp4").write_text("no video")
+    plan = plan_of("p1.mp4", "p3.mp4")
+    assert "p2.mp4" in plan.failures[0]
+    assert [stamp.after_gap for stamp in list_stamps(plan)] == [False, True]
+
+
+@given(st.text("aZ09#@!/:?& é", min_size=1))
+def test_any_password_reaches_the_camera_and_nothing_else(password):
+    address = Address.parse(f"rtsp://admin:{password}@10.0.0.5:554/main?channel=2", ("rtsp", ""))
+    assert address.password == password
+    assert Address.parse(address.reveal(), ("rtsp", "")) == address
+    assert str(address) == "rtsp://10.0.0.5:554/main?channel=2"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rtsp://host/user=admin&password=hunter2&channel=1",
+        "rtsp://host/user=admin_password=hunter2_channel=1_stream=0.sdp",
+        "rtsp://host/user=admin&password=hunter2@hunter2&channel=1",
+        "rtsp://host:554/live?pwd=hunter2",
+        "rtps://admin:hunter2@host/main",
+        "rtsp:/admin:hunter2@host/main",
+        "admin:hunter2@host/main",
+        "rtsp://admin:hunter2",
+    ],
+)
+def test_odd_and_mistyped_addresses_keep_their_password(text):
+    try:
+        [source] = make_plan([text], Settings()).sources
+        shown = repr(source)
+    except ValueError as error:
+        shown = str(error)
+    assert "hunter2" not in shown
+
+
+def test_a_password_from_the_environment_is_taken_literally(monkeypatch):
+    monkeypatch.setenv("LOBBY", "50%41")
+    settings = Settings().replace(live={"password_env": "LOBBY"})
+    [source] = make_plan(["rtsp://admin@host/main"], settings).sources
+    assert source.address.reveal() == "rtsp://admin:50%2541@host/main"
+    monkeypatch.delenv("LOBBY")
+    with pytest.raises(ValueError, match="not set"):
+        make_plan(["rtsp://admin@host/main"], settings)
+
+
+def test_the_live_clock_rises_through_resets_and_jumps_and_includes_outages():
+    clock = LiveClock()
+    times = [clock.tell(*pair) for pair in [(7, 0), (8, 1.2), (0, 2.2), (1, 3), (9000, 4)]]
+    clock.reconnect()
+    assert [*times, clock.tell(0, 60)] == pytest.approx([0, 1, 2, 3, 4, 60])
+
+
+def test_the_live_clock_does_not_drift_with_the_camera():
+    clock = LiveClock()
+    for second in range(86_400):
+        time_s = clock.tell(second * 1.0002, second)
+    assert time_s == pytest.approx(second, abs=0.6)
+
+
+@pytest.mark.parametrize(
+    ("scene", "problem"), [("still", None), ("frozen", "frozen"), ("black", "black")]
+)
+def test_a_frozen_or_black_picture_is_told_from_a_still_scene(tmp_path, scene, problem):
+    room = np.kron(NOISE[0, :12, :16] // 2 + 60, np.ones((10, 10, 1)))
+    noise = np.random.default_rng(1).normal(0, 4, (60, *room.shape))
+    pictures = {"still": room + noise, "frozen": room + noise[:1] + 0 * noise, "black": abs(noise)}
+    path = film(tmp_path / "a.mp4", pictures[scene].clip(0, 255).astype(np.uint8), 10)
+    blindness = Blindness(frozen_s=3)
+    found = [blindness.check(frame.picture, frame.time_s, True) for frame in read_video(path)]
+    assert set(found[40:]) == {problem and f"its picture is {problem}"}
+
+
+def test_reading_ahead_is_bounded_and_passes_errors_on():
+    taken = []
+
+    def count():
+        for number in range(100):
+            taken.append(number)
+            yield number
+        raise OSError("disk")
+
+    numbers = read_ahead(count(), 3)
+    assert next(numbers) == 0
+    numbers.close()
+    assert len(taken) <= 6
+    with pytest.raises(OSError, match="disk"):
+        list(read_ahead(count(), 3))
+
+
+def test_the_example_config_names_cameras_with_their_own_settings(monkeypatch):
+    monkeypatch.setenv("LOBBY_PASSWORD", "x")
+    settings = load_settings(Path(__file__).parents[2] / "configs" / "cameras.toml")
+    lobby, canteen = make_plan(["lobby", "canteen"], settings).sources
+    assert lobby.settings.camera.ground_points and not canteen.settings.camera.ground_points
+    assert (lobby.settings.live.transport, canteen.settings.live.transport) == ("tcp", "udp")
+    assert settings.of_source("archive").recording.time_zone == "Europe/Paris"

@@ -1,0 +1,244 @@
+"""Live cameras, against a real RTSP server and a real broker."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing, contextmanager
+
+import numpy as np
+import paho.mqtt.client as mqtt
+import psutil
+import pytest
+
+from analytics.events.outlets import Outlets
+from analytics.running.camera import follow_camera
+from analytics.running.jobs import Job
+from analytics.sources.address import Address
+from analytics.sources.camera import Camera, Outage, Shot
+from analytics.sources.plan import make_plan
+from analytics.sources.settings import EventSettings, LiveSettings
+from analytics.store.run import Run
+from analytics.store.status import Status, read_status
+from tests import party
+from tests.servers import (
+    PASSWORD,
+    USER,
+    MediaMtx,
+    Mosquitto,
+    Publisher,
+    film,
+    has_password,
+    require,
+    wait_for,
+)
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("live")
+
+
+@pytest.fixture(scope="module")
+def video(folder):
+    """The two talk from beginning to end."""
+    pictures = party.list_pictures()[4 * party.FPS : 13 * party.FPS]
+    return film(folder / "talk.mp4", pictures, party.FPS)
+
+
+@pytest.fixture(scope="module")
+def server(folder):
+    certificate, key = folder / "camera.crt", folder / "camera.key"
+    request = (
+        "req -x509 -newkey rsa:2048 -nodes -subj /CN=camera -addext subjectAltName=IP:127.0.0.1"
+    )
+    command = [require("openssl"), *request.split(), "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    with MediaMtx(folder, (certificate, key)) as running:
+        yield running
+
+
+def connect(url, **settings):
+    return closing(Camera(Address.parse(url, ("rtsp", "rtsps")), LiveSettings(**settings)))
+
+
+def read_until(camera, kind):
+    return wait_for(lambda: [item for item in camera.read(0.1) if isinstance(item, kind)])[0]
+
+
+@contextmanager
+def follow(url, out, detector, **live):
+    """Gives the list of what the camera's worker reports."""
+    [source] = make_plan([url], party.SETTINGS.replace(live=live)).sources
+    stop, reports = threading.Event(), []
+    job = Job(source, out, detector=detector)
+    thread = threading.Thread(target=follow_camera, args=(job, stop, reports.append))
+    thread.start()
+    try:
+        yield reports
+    finally:
+        stop.set()
+        thread.join()
+
+
+def list_kinds(reports):
+    return [report["event"] for report in reports if isinstance(report, dict)]
+
+
+def assert_no_password(folder, *texts):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    contents = [f"{path} {path.read_bytes().decode('latin-1')}" for path in files]
+    assert files and not any(map(has_password, [*contents, *texts]))
+
+
+@pytest.mark.parametrize(("codec", "transport"), [("libx264", "udp"), ("libx265", "tcp")])
+def test_both_codecs_and_transports_give_pictures(server, tmp_path, codec, transport):
+    video = film(tmp_path / "a.mp4", party.list_pictures()[:6], party.FPS, codec)
+    with Publisher(server, codec, video), connect(server.url(codec), transport=transport) as camera:
+        first, second = read_until(camera, Shot), read_until(camera, Shot)
+    assert first.stamp.time_s == 0 < second.stamp.time_s
+    assert first.frame.to_rgb().shape == (240, 320, 3)
+
+
+def test_rtsps_checks_the_certificate(server, video, folder):
+    url = f"rtsps://{USER}:{PASSWORD}@127.0.0.1:{server.tls_port}/tls"
+    with Publisher(server, "tls", video):
+        with connect(url) as camera, pytest.raises(ValueError, match="ca_file"):
+            read_until(camera, Shot)
+        for settings in {"ca_file": folder / "camera.crt"}, {"verify_certificate": False}:
+            with connect(url, **settings) as camera:
+                assert read_until(camera, Shot)
+
+
+@pytest.mark.parametrize(
+    ("login", "message"), [(f"x:{PASSWORD}", "password"), (f"{USER}:{PASSWORD}", "path")]
+)
+def test_a_wrong_password_or_path_at_the_start_is_an_error(server, login, message):
+    with connect(server.url("no", login)) as camera, pytest.raises(ValueError) as refusal:
+        read_until(camera, Shot)
+    assert message in str(refusal.value) and not has_password(str(refusal.value))
+
+
+def test_dead_video_beside_live_sound_is_an_outage(server, video):
+    with (
+        Publisher(server, "sound", video, with_sound=True) as publisher,
+        connect(server.url("sound"), timeout_s=1) as camera,
+    ):
+        read_until(camera, Shot)
+        publisher.is_dead = True
+        read_until(camera, Outage)
+        publisher.is_dead = False
+        assert read_until(camera, Shot).stamp.after_gap
+
+
+def test_a_slow_reader_skips_frames_instead_of_falling_behind(server, video):
+    with Publisher(server, "slow", video), connect(server.url("slow")) as camera:
+        first = read_until(camera, Shot)
+        time.sleep(3.5)
+        later = read_until(camera, Shot)
+    assert later.stamp.time_s > 2.5
+    assert later.stamp.frame - first.stamp.frame - 1 == camera.skipped > 2 * party.FPS
+
+
+def test_outages_are_gaps_that_end_groups_and_the_camera_comes_back(video, tmp_path, caplog):
+    def wait_for_count(kind, count):
+        wait_for(lambda: list_kinds(reports).count(kind) >= count)
+
+    run = Run(tmp_path / "run")
+    with (
+        MediaMtx(tmp_path) as server,
+        Publisher(server, "hall", video),
+        follow(server.url("hall"), run.path, party.Oracle(), timeout_s=1.5) as reports,
+    ):
+        wait_for_count("group_formed", 1)
+        server.freeze()
+        wait_for_count("camera_down", 1)
+        server.thaw()
+        wait_for_count("group_formed", 2)
+        server.stop()
+        wait_for_count("camera_down", 2)
+        server.start()
+        wait_for_count("camera_up", 3)
+    cycle = ["camera_up", "group_formed", "group_ended", "camera_down"]
+    assert list_kinds(reports)[:9] == [*cycle, *cycle, "camera_up"]
+    assert [report for report in reports if isinstance(report, Status)][-1].reconnects == 2
+    frames = run.read("frames").to_pandas()
+    assert (np.diff(frames.frame) > 0).all() and (np.diff(frames.time_s) > 0).all()
+    assert frames.time_s.diff()[frames.after_gap].iloc[0] > 1.5
+    frames["stretch"] = frames.after_gap.cumsum()
+    groups = run.read("groups").to_pandas().merge(frames[["frame", "stretch"]])
+    assert set(groups.groupby("group_id").stretch.nunique()) == {1}
+    assert_no_password(run.path, caplog.text, repr(reports))
+
+
+def test_a_crashed_worker_is_restarted_and_a_killed_run_goes_on(server, video, cli, tmp_path):
+    def start():
+        command = [sys.executable, "-m", "analytics", "run", "--config", config, "--out", run.path]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+        return subprocess.Popen(command, env=os.environ | {"HALL": PASSWORD}, **pipes)
+
+    def wait_for_new_people():
+        known = set(run.read("people")["person_id"].to_pylist())
+        wait_for(lambda: set(run.read("people")["person_id"].to_pylist()) - known)
+
+    run = Run.create(tmp_path / "run")
+    source = f"sources.hall = {{url = '{server.url('hall', USER)}', live.password_env = 'HALL'}}"
+    config = party.write_config(tmp_path, source)
+    with Publisher(server, "hall", video):
+        first = start()
+        try:
+            wait_for_new_people()
+            assert json.loads(cli("status", run.path, "--format", "json").stdout)[0]["fps"] > 0
+            children = psutil.Process(first.pid).children()
+            arguments = [" ".join(child.cmdline()) for child in children]
+            [worker] = [c for c, a in zip(children, arguments, strict=True) if "spawn_main" in a]
+            worker.kill()
+            wait_for(lambda: read_status(run.source_folder(1)).frames < 3 * party.FPS)
+            wait_for_new_people()
+        finally:
+            first.kill()
+        texts = first.communicate()
+        assert "dead" in cli("status", run.path, ok=False).stdout
+        last = start()
+        try:
+            wait_for(lambda: json.loads(last.stdout.readline())["event"] == "camera_up")
+        finally:
+            last.terminate()
+        texts += last.communicate()
+    assert last.returncode == 0 and "restarting" in texts[1]
+    frames, people = run.read("frames").to_pandas(), run.read("people").to_pandas()
+    assert not run.snapshot()["frames"].unsealed
+    assert (np.diff(frames.frame) > 0).all() and (np.diff(frames.time_s) > 0).all()
+    frames["stretch"] = frames.after_gap.cumsum()
+    assert frames.stretch.max() >= 2
+    assert people.merge(frames, on="frame").groupby("person_id").stretch.nunique().max() == 1
+    assert_no_password(run.path, *texts, *arguments)
+
+
+def test_events_wait_for_a_broker_that_is_away(tmp_path):
+    broker, heard = Mosquitto(tmp_path), []
+    settings = EventSettings(mqtt=f"mqtt://127.0.0.1:{broker.port}/site")
+    listener = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, "listener", clean_session=False)
+    listener.on_message = lambda _, __, message: heard.append((message.topic, message.payload))
+    subscribed = threading.Event()
+    listener.on_subscribe = lambda *_: subscribed.set()
+    with broker, closing(Outlets(tmp_path, settings)) as outlets:
+        listener.connect("127.0.0.1", broker.port)
+        listener.subscribe("#", qos=1)
+        listener.loop_start()
+        assert subscribed.wait(30)
+        broker.freeze()
+        for number in range(300):
+            outlets.send({"event": "group_formed", "source": "a/b", "group_id": number})
+        broker.thaw()
+        wait_for(lambda: len(heard) >= 300)
+        listener.disconnect()
+        broker.stop()
+        outlets.send({"event": "camera_down", "source": "a/b"})
+    lines = (tmp_path / "events.jsonl").read_bytes().splitlines()
+    assert heard == [("site/a_b/group_formed", line) for line in lines[:-1]]
+    assert len(lines) == 301
