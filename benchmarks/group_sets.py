@@ -37,6 +37,10 @@ class LabelledSet:
         return score_groups(self.truth, sets, self.labelled_frames)
 
 
+def is_walking(name: str) -> bool:
+    return name.startswith("walk")
+
+
 def load_set(data: Path, name: str) -> LabelledSet:
     folder = data / "groups" / name
     labels = read_table(folder / "groups.csv", [FRAME, GROUP, PERSON])

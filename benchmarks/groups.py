@@ -1,4 +1,7 @@
-"""Accuracy and speed of grouping, as in docs/grouping.md: python -m benchmarks.groups DATA"""
+"""Accuracy and speed of grouping: python -m benchmarks.groups DATA
+
+Each `measure_*` function returns the rows of a table, as dictionaries of heading and value.
+"""
 
 import argparse
 import time
@@ -6,60 +9,72 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from benchmarks.group_sets import RECORDINGS, LabelledSet, load_set
-from fformation.grouping import Group, Grouper, GroupingSettings, People
+from benchmarks.group_sets import RECORDINGS, LabelledSet, is_walking, load_set
+from fformation.grouping import Grouper, GroupingSettings, People
 from fformation.grouping.affinity import Affinity, load_shipped
 from training.affinity.corpus import draw_corpus, fit_without
 from training.affinity.noise import as_video
 
-CONFIDENCE_BANDS = [0.7, 0.8, 0.9, 0.97]
+PARTIES = ["cocktailparty", "salsa_poster", "salsa_cocktail"]
+LIVE_LAG_S = 1.0
+
+Row = dict[str, str | float]
 
 
-def report_accuracy(data: Path) -> None:
+def measure_accuracy(data: Path) -> list[Row]:
+    """F1 on each set, and the mean of the three parties. Walking sets are pooled over frames.
+
+    All columns but the last use an affinity that was fitted without the set's recording.
+    """
     corpus = draw_corpus(data)
     held_out = {name: fit_without(corpus, name) for name in set(RECORDINGS.values())}
-    verdicts = []
-    print("| Set | Held out | Held out, 2/3 | Held out, 1 s lag | Held out, noisy | Shipped |")
-    for name, recording in RECORDINGS.items():
-        labelled, affinity = load_set(data, name), held_out[recording]
-        noisy = replace(labelled, recording=as_video(labelled.recording, np.random.default_rng(0)))
-        pooled = "_pooled" if name.startswith("walk") else ""
-        found = _find(labelled, affinity)
-        figures = [
-            labelled.score(found)["exact" + pooled],
-            labelled.score(found)["two_thirds" + pooled],
-            labelled.score(_find(labelled, affinity, lag_s=1))["exact" + pooled],
-            labelled.score(_find(noisy, affinity))["exact" + pooled],
-            labelled.score(_find(labelled, load_shipped()))["exact" + pooled],
-        ]
-        print(f"| `{name}` |", " | ".join(f"{score.f1:.3f}" for score in figures), "|", flush=True)
-        verdicts += [
-            (group.confidence, set(group.members) in labelled.truth.get(frame, []))
-            for frame in labelled.labelled_frames
-            for group in found.get(frame, [])
-        ]
-    confidence, right = np.array(verdicts).T
-    bands = np.digitize(confidence, CONFIDENCE_BANDS)
-    print(
-        f"\nHeld-out groups in bands of confidence cut at {CONFIDENCE_BANDS}:", np.bincount(bands)
-    )
-    print("Share exactly right:", (np.bincount(bands, right) / np.bincount(bands)).round(2))
+    scores = {
+        name: _score_set(load_set(data, name), held_out[recording], is_walking(name))
+        for name, recording in RECORDINGS.items()
+    }
+    scores["mean of the three parties"] = {
+        column: float(np.mean([scores[name][column] for name in PARTIES]))
+        for column in scores[PARTIES[0]]
+    }
+    return [{"Set": name, **figures} for name, figures in scores.items()]
 
 
-def report_speed() -> None:
-    times = {count: min(_time_frame(count) for _ in range(3)) for count in (20, 100, 1000)}
-    for count, seconds in times.items():
-        print(f"{count} people at 25 fps: {1000 * seconds:.2f} ms of CPU a frame")
-    print(f"1000 people take {times[1000] / times[100]:.1f} times as long as 100")
+def measure_speed() -> list[Row]:
+    """CPU time for a party at 25 frames a second."""
+    times = {count: _time_frame(count) for count in (20, 100, 1000)}
+    return [
+        {"People": str(count), "ms a frame": 1000 * seconds, "Against 100": seconds / times[100]}
+        for count, seconds in times.items()
+    ]
 
 
-def _find(labelled: LabelledSet, affinity: Affinity, **settings: float) -> dict[int, list[Group]]:
-    return labelled.find_groups(Grouper(GroupingSettings(**settings), affinity=affinity))
+def format_table(rows: list[Row]) -> str:
+    lines = [list(rows[0]), ["---"] * len(rows[0])]
+    lines += [[v if isinstance(v, str) else f"{v:.3f}" for v in row.values()] for row in rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _score_set(labelled: LabelledSet, held_out: Affinity, pooled: bool) -> dict[str, float]:
+    def score(chosen: LabelledSet, affinity: Affinity, **settings: float) -> list[float]:
+        grouper = Grouper(GroupingSettings(**settings), affinity=affinity)
+        scores = chosen.score(chosen.find_groups(grouper))
+        return [scores[match + "_pooled" * pooled].f1 for match in ("exact", "two_thirds")]
+
+    noisy = replace(labelled, recording=as_video(labelled.recording, np.random.default_rng(0)))
+    exact, two_thirds = score(labelled, held_out)
+    return {
+        "Exact": exact,
+        "2/3": two_thirds,
+        "Exact, 1 s lag": score(labelled, held_out, lag_s=LIVE_LAG_S)[0],
+        "Exact, video noise": score(noisy, held_out)[0],
+        "Exact, shipped affinity": score(labelled, load_shipped())[0],
+    }
 
 
 def _time_frame(count: int, duration_s: float = 30) -> float:
-    """A party of circles of four, 2.5 m apart, seen with the noise of video."""
+    """Circles of four, 2.5 m apart, seen with the noise of video."""
     rng = np.random.default_rng(0)
     ids = np.arange(count)
     circle, place = np.divmod(ids, 4)
@@ -82,5 +97,6 @@ def _time_frame(count: int, duration_s: float = 30) -> float:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of research data")
-    report_accuracy(parser.parse_args().data)
-    report_speed()
+    with threadpool_limits(1):
+        print(format_table(measure_accuracy(parser.parse_args().data)), end="\n\n", flush=True)
+        print(format_table(measure_speed()))

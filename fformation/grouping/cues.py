@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from fformation.grouping.motion import Motion, estimate_motion
 from fformation.grouping.timeline import Window
 
-STRIDE_M = 0.6  # D: from a person to the centre of their shared space
+STRIDE_M = 0.5  # from a person to the centre that they vote for
 REACH_M = 3.2
 NEIGHBOURS = 12
 FAR_M = 4.0  # greater distances say no more than this one

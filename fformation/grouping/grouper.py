@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from fformation.grouping.affinity import Affinity, load_shipped
 from fformation.grouping.ballot import Ballot, cast_votes, steady_chances
 from fformation.grouping.identities import Identities
+from fformation.grouping.lasting import SHORTEST_GROUP_S, Found, keep_lasting
 from fformation.grouping.settings import GroupingSettings
 from fformation.grouping.spaces import find_spaces
 from fformation.grouping.timeline import HORIZON_S, ROUNDING_S, Tick, Timeline
@@ -22,6 +23,7 @@ class Entry:
     frames: Sequence[People]  # emptied once they are released
     ballot: Ballot
     steadied: Ballot | None = None
+    found: Found | None = None
 
 
 @dataclass
@@ -29,6 +31,7 @@ class GrouperState:
     timeline: Timeline = field(default_factory=Timeline)
     undecided: deque[Entry] = field(default_factory=deque)
     decided: deque[Entry] = field(default_factory=deque)
+    shown: list[Group] = field(default_factory=list)  # of the last tick decided
     identities: Identities = field(default_factory=Identities)
 
 
@@ -56,22 +59,28 @@ class Grouper:
         self._enter(self.state.timeline.push(people, look_ahead(self.settings.lag_s)))
         return self._release(people.time_s - self.settings.lag_s + ROUNDING_S)
 
+    def drain(self) -> list[list[Group]]:
+        """The groups of all frames still held. They may carry on into later frames."""
+        self._enter(self.state.timeline.drain())
+        return self._release(math.inf)
+
     def flush(self) -> list[list[Group]]:
         """The groups of all frames still held. No group carries on past this."""
-        released = self._drain()
+        released = self._finish()
         self.state.identities.recent.clear()
         return released
 
-    def _drain(self) -> list[list[Group]]:
-        self._enter(self.state.timeline.flush())
-        released = self._release(math.inf)
+    def _finish(self) -> list[list[Group]]:
+        released = self.drain()
+        self.state.timeline.past.clear()
         self.state.decided.clear()
+        self.state.shown = []
         return released
 
     def _judge_snapshot(self, people: People) -> list[list[Group]]:
-        released = self._drain()
+        released = self._finish()
         self.state.timeline.gathering.append(replace(people, time_s=0.0))
-        [groups] = self._drain()
+        [groups] = self._finish()
         # Only the snapshot before can pass its ids on.
         self.state.identities.recent = {group.id: (0.0, group) for group in groups}
         return [*released, groups]
@@ -97,16 +106,33 @@ class Grouper:
         while decided and time_s - decided[0].ballot.time_s > HORIZON_S:
             decided.popleft()
         entries = [*decided, *self.state.undecided]
-        ballots, now = [], 0
-        for entry in entries:
-            if abs(entry.ballot.time_s - time_s) <= max(TIME_TERM_S, 1.5 * step_s):
-                entry.steadied = entry.steadied or steady_chances(
-                    entry.ballot, [e.ballot for e in entries]
-                )
-                now = len(ballots) if entry is current else now
-                ballots.append(entry.steadied)
+        near, now = _select_near(entries, current, SHORTEST_GROUP_S)
+        found = [_cluster(entry, entries) for entry in near]
+        self.state.shown = keep_lasting(found, now, self.state.shown, self.settings.lag_s)
         since_s = time_s - self.settings.rejoin_s - 1.5 * step_s
-        return self.state.identities.assign(find_spaces(ballots, now), time_s, since_s)
+        return self.state.identities.assign(self.state.shown, time_s, since_s)
+
+
+def _cluster(entry: Entry, entries: Sequence[Entry]) -> Found:
+    """Done once for each entry, with as much of the future as is known by then."""
+    if entry.found is None:
+        ballot = entry.ballot
+        near, now = _select_near(entries, entry, max(TIME_TERM_S, 1.5 * ballot.step_s))
+        ballots = [_steady(other, entries) for other in near]
+        entry.found = Found(ballot.time_s, ballot.step_s, find_spaces(ballots, now))
+    return entry.found
+
+
+def _steady(entry: Entry, entries: Sequence[Entry]) -> Ballot:
+    if entry.steadied is None:
+        entry.steadied = steady_chances(entry.ballot, [other.ballot for other in entries])
+    return entry.steadied
+
+
+def _select_near(entries: Sequence[Entry], own: Entry, reach_s: float) -> tuple[list[Entry], int]:
+    """Those within reach of `own`, and its place among them."""
+    near = [entry for entry in entries if abs(entry.ballot.time_s - own.ballot.time_s) <= reach_s]
+    return near, next(place for place, entry in enumerate(near) if entry is own)
 
 
 def look_ahead(lag_s: float) -> float:

@@ -9,9 +9,9 @@ import numpy as np
 from fformation.grouping.grouper import Grouper
 from fformation.people import Group, People
 
-# What an angle given without a confidence is taken to be worth: errors of about 18 and 26 degrees.
+# What an angle given without a confidence is taken to be worth: errors of about 18 and 43 degrees.
 BODY_CONFIDENCE = 0.95
-HEAD_CONFIDENCE = 0.9
+HEAD_CONFIDENCE = 0.75
 COARSE_HEAD_CONFIDENCE = {4: 0.3, 8: 0.6}  # from a classifier of so many directions
 SHORTEST_OUTAGE_S = 6.0
 FASTEST_CLOCK_HZ = 30

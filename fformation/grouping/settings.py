@@ -3,7 +3,7 @@ from pydantic import BaseModel, Field
 
 class GroupingSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     lag_s: float = Field(
-        default=8.0,
+        default=10.0,
         ge=0,
         le=20,
         description="Seconds of the future that are seen before a moment's groups are decided.",

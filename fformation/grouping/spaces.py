@@ -10,10 +10,13 @@ from fformation.grouping.clustering import fuse_centres, label_fused
 from fformation.grouping.timeline import find_ids
 from fformation.people import Group
 
-PULL_M = 2.5  # γ_P
+PULL_M = 3.5  # γ_P
 STEADINESS_M_S = 0.3  # γ_T
-LEAST_CHANCE = 0.3  # pairs below it do not pull at all
-VOTE_SPREAD_M = 0.45  # between the votes of one group, where angles are exact
+# Where angles are unknown the votes say little, so pairs below this chance do not pull at all.
+LEAST_BLIND_CHANCE = 0.3
+LEAST_PULL_M = 0.01  # weaker pairs would only cost time
+USUAL_COMPANIONS = 2.5
+VOTE_SPREAD_M = 0.5  # between the votes of one group, where angles are exact
 BLIND_PULL = 3.0  # extra, for people who vote for where they stand
 TOLERANCE_M = 2e-3
 FUSED_M = 0.03
@@ -28,7 +31,7 @@ KINDS: dict[int, Literal["formation", "walking"]] = {FORMATION: "formation", WAL
 def find_spaces(ballots: Sequence[Ballot], now: int) -> list[Group]:
     """The groups of `ballots[now]`, with ids yet to be given."""
     ballot = ballots[now]
-    if not (ballot.chances > LEAST_CHANCE).any():
+    if not (_weigh_pairs(ballot) > LEAST_PULL_M).any():
         return []
     starts = np.cumsum([0, *(len(other.ids) for other in ballots)])
     centres, labels = _cluster(ballots, starts)
@@ -44,9 +47,9 @@ def _cluster(ballots: Sequence[Ballot], starts: np.ndarray) -> tuple[np.ndarray,
     """A centre and a cluster for each person at each tick. Clusters stay within a tick."""
     pairs, pulls, links = [], [], [np.zeros((0, 2), int)]
     for index, ballot in enumerate(ballots):
-        likely = ballot.chances > LEAST_CHANCE
-        pairs.append(starts[index] + ballot.pairs[likely])
-        pulls.append(ballot.step_s * _weigh_pairs(ballot)[likely])
+        weights = _weigh_pairs(ballot)
+        pairs.append(starts[index] + ballot.pairs[weights > LEAST_PULL_M])
+        pulls.append(ballot.step_s * weights[weights > LEAST_PULL_M])
         if index:
             links.append(starts[index - 1 : index + 1] + _link_in_time(ballots[index - 1], ballot))
     centres = fuse_centres(
@@ -62,11 +65,16 @@ def _cluster(ballots: Sequence[Ballot], starts: np.ndarray) -> tuple[np.ndarray,
 def _weigh_pairs(ballot: Ballot) -> np.ndarray:
     """Two people on their own fuse when their pull reaches the gap between their votes."""
     first, second = ballot.pairs.T
-    affinity = ((ballot.chances - LEAST_CHANCE) / (1 - LEAST_CHANCE)) ** 2
-    trust = np.minimum(ballot.certainty[first], ballot.certainty[second]) ** 2
+    certainty = np.minimum(ballot.certainty[first], ballot.certainty[second])
+    trust = certainty**2
+    least = np.interp(trust, [0, 0.3], [LEAST_BLIND_CHANCE, 0])
+    affinity = (np.maximum(ballot.chances - least, 0) / (1 - least)) ** 2
+    # Without this, the many pairs of a large group would drag in whoever stands near.
+    companions = np.bincount(ballot.pairs.ravel(), np.repeat(ballot.chances, 2)).clip(1)
+    sharing = (USUAL_COMPANIONS**2 / (companions[first] * companions[second])) ** 0.25
     gaps = np.linalg.norm(ballot.votes[first] - ballot.votes[second], axis=1)
-    agreement = np.exp(-0.5 * (trust * gaps / VOTE_SPREAD_M) ** 2)
-    return PULL_M * affinity * agreement * (1 + BLIND_PULL * (1 - trust))
+    agreement = np.exp(-0.5 * (certainty * gaps / VOTE_SPREAD_M) ** 2)
+    return PULL_M * affinity * sharing * agreement * (1 + BLIND_PULL * (1 - trust))
 
 
 def _link_in_time(earlier: Ballot, later: Ballot) -> np.ndarray:

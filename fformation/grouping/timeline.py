@@ -62,12 +62,12 @@ class Timeline:
         while self.waiting and people.time_s - self.waiting[0].start_s >= look_ahead_s - ROUNDING_S:
             yield self._hand_on()
 
-    def flush(self) -> Iterator[tuple[Tick, list[Tick]]]:
+    def drain(self) -> Iterator[tuple[Tick, list[Tick]]]:
+        """Yields every tick that is left, without waiting for more."""
         if self.gathering:
             self._close_tick()
         while self.waiting:
             yield self._hand_on()
-        self.past.clear()
 
     def _close_tick(self) -> None:
         self.waiting.append(average_frames(self.gathering))

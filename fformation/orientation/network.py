@@ -22,8 +22,8 @@ class NetworkFeatures:
         content = (folder / "network.onnx").read_bytes()
         self.checksum = hashlib.sha256(content).hexdigest()
         model = onnx.load_from_string(content)
-        self._bodies = _Branch(model, "bodies", ["body", "head_place"], threads)
-        self._heads = _Branch(model, "heads", ["head"], threads)
+        self._bodies = Branch(model, "bodies", ["body", "head_place"], threads)
+        self._heads = Branch(model, "heads", ["head"], threads)
         self.body_sums, self.head_sums = load_sums(folder / "network_sums.npz", self)
 
     def extract(self, image: np.ndarray, boxes: np.ndarray) -> Features:
@@ -49,8 +49,8 @@ class NetworkFeatures:
         return body, crops.frame_squares(centres, place[:, 2] * windows[:, 3])
 
 
-class _Branch:
-    """One of the two ways through the network. The file holds their shared weights once."""
+class Branch:
+    """One of the two ways through the network: from bodies, or from heads."""
 
     def __init__(
         self, model: onnx.ModelProto, source: str, outputs: list[str], threads: int | None

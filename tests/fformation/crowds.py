@@ -21,7 +21,7 @@ def make_people(time_s, poses, confidence=0.95):
     )
 
 
-def play(script, duration_s, rate_hz=5, noise=0.0, lag_s=8.0):
+def play(script, duration_s, rate_hz=5, noise=0.0, lag_s=10.0):
     """The groups at each time. `noise` is a multiple of 0.1 m and 17 degrees."""
     rng = np.random.default_rng(0)
     grouper, found = Grouper(GroupingSettings(lag_s=lag_s)), []
@@ -39,5 +39,7 @@ def members(groups):
     return sorted(group.members for group in groups)
 
 
-def share(found, expected):
-    return np.mean([members(groups) == expected for groups in found.values()])
+def share(found, expected, lag_s=10):
+    """With a short lag, the first second goes to confirming a group."""
+    from_s = 1 if lag_s <= 1 else 0
+    return np.mean([members(groups) == expected for t, groups in found.items() if t >= from_s])

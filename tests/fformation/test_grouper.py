@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fformation.grouping import Grouper, GroupingSettings
+from fformation.grouping import Group, Grouper, GroupingSettings, find_groups
+from fformation.grouping.lasting import Found, keep_lasting
 from tests.fformation.crowds import circle, make_people, members, play, share
 
 NAN = np.nan
 # Rate, noise and lag: slow labels, tags, a recording and a live camera.
-CONDITIONS = [(0.2, 0, 8), (2, 0, 8), (7, 1, 8), (25, 1, 1)]
+CONDITIONS = [(0.2, 0, 10), (2, 0, 10), (7, 1, 10), (25, 1, 0.8)]
 TOGETHER = {
     "face to face": circle(2, 0.5),
     "face to face, 1.5 m apart": circle(2, 0.75),
@@ -42,7 +43,7 @@ def duration_for(rate_hz):
 def test_who_stands_together(name, rate_hz, noise, lag_s):
     poses, expected = CASES[name]
     found = play(lambda _: poses, duration_for(rate_hz), rate_hz, noise, lag_s)
-    assert share(found, expected) >= (0.9 if noise else 1)
+    assert share(found, expected, lag_s) >= (0.9 if noise else 1)
     assert all(group.kind == "formation" for groups in found.values() for group in groups)
 
 
@@ -59,7 +60,7 @@ def test_a_passer_by_does_not_join(speed, rate_hz, noise, lag_s):
     def script(time_s):
         return {**circle(2, 0.6), 9: (speed * (time_s - 5), 0.6, 0)}
 
-    assert share(play(script, 10, rate_hz, noise, lag_s), [(1, 2)]) >= (0.95 if noise else 1)
+    assert share(play(script, 10, rate_hz, noise, lag_s), [(1, 2)], lag_s) >= (0.95 if noise else 1)
 
 
 @pytest.mark.parametrize(("rate_hz", "noise", "lag_s"), CONDITIONS)
@@ -68,19 +69,37 @@ def test_walking_abreast_is_a_walking_group(rate_hz, noise, lag_s):
         return {1: (1.2 * t, 0, 20), 2: (1.2 * t, 0.7, -20), 3: (7 - 1.2 * t, -0.7, 180)}
 
     found = play(script, duration_for(rate_hz), rate_hz, noise, lag_s)
-    assert share(found, [(1, 2)]) >= 0.9
+    assert share(found, [(1, 2)], lag_s) >= 0.9
     for time_s, groups in found.items():
         assert all(group.kind == "walking" for group in groups)
         assert all(abs(group.centre[0] - 1.2 * time_s) < 0.3 for group in groups)
 
 
-def test_a_moment_of_company_is_no_group():
-    found = play(lambda time_s: circle(2) if 2 <= time_s < 2.5 else {1: circle(2)[1]}, 5, 12)
-    assert share(found, []) == 1
+@pytest.mark.parametrize(("lasts_s", "is_group"), [(0.5, False), (1.4, False), (3, True)])
+def test_a_moment_of_company_is_no_group(lasts_s, is_group):
+    found = play(lambda t: circle(2) if 2 <= t < 2 + lasts_s else {1: circle(2)[1]}, 7, 12)
+    assert any(found.values()) == is_group
+
+
+def test_a_blink_of_the_clustering_does_not_break_a_group():
+    pair = [Group(0, "formation", (1, 2), (0, 0), 1)]
+    ticks = [Found(tick / 3, 1 / 3, pair if tick in (0, 3) else []) for tick in range(9)]
+    assert keep_lasting(ticks, 1, pair, 10) == pair
+    assert keep_lasting(ticks, 4, pair, 10) == []
+
+
+def test_a_group_carries_on_after_draining():
+    grouper, found = Grouper(GroupingSettings()), []
+    for frame in range(20):
+        found += grouper.push(make_people(frame / 2, circle(3)))
+        if frame in (9, 11, 19):
+            found += grouper.drain()
+            assert len(found) == frame + 1
+    assert [[group.id for group in groups] for groups in found] == [[1]] * 20
 
 
 def test_the_centre_is_where_bodies_point():
-    [group] = play(lambda _: {1: (5.6, 2, 180), 2: (5, 2.6, 270)}, 2)[1.0]
+    [group] = play(lambda _: {1: (5.5, 2, 180), 2: (5, 2.5, 270)}, 2)[1.0]
     np.testing.assert_allclose(group.centre, (5, 2), atol=0.06)
 
 
@@ -108,8 +127,8 @@ def test_meeting_again_later_is_a_new_group():
 
 def test_flush_ends_groups_and_never_reuses_ids():
     grouper, ids = Grouper(GroupingSettings()), []
-    for start_s in 0, 2:
-        assert not any(grouper.push(make_people(start_s + t, circle(3))) for t in (0, 0.5, 1))
+    for start_s in 0, 3:
+        assert not any(grouper.push(make_people(start_s + t, circle(3))) for t in (0, 1, 2))
         ids += [group.id for groups in grouper.flush() for group in groups]
     assert ids == [1, 1, 1, 2, 2, 2]
 
@@ -138,6 +157,30 @@ def test_a_saved_state_resumes_exactly_and_does_not_grow():
         sizes.append(len(saved := pickle.dumps(resumed.state)))
         resumed = Grouper(GroupingSettings(), pickle.loads(saved))
     assert max(sizes[200:]) < 1.05 * max(sizes[:100])
+
+
+def test_arrays_of_one_moment_or_of_many_in_any_order():
+    [moment] = find_groups([(0, 0), (1.2, 0), (5, 5)], body_deg=[0, 180, 90])
+    assert (moment.time_s, members(moment.groups)) == (None, [(0, 1)])
+    time_s = np.repeat(np.arange(10.0), 2)[::-1]
+    walkers = np.column_stack([time_s, np.tile([0, 0.7], 10)])
+    moments = find_groups(walkers, ids=np.tile([7, 9], 10), time_s=time_s)
+    assert [moment.time_s for moment in moments] == list(range(10))
+    assert {(g.kind, g.members) for m in moments for g in m.groups} == {("walking", (7, 9))}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"body_deg": [0]}, "must have shape"),
+        ({"time_s": [0, 0]}, "ids must say"),
+        ({"ids": [1, 1.5]}, "whole numbers"),
+        ({"ids": [1, 1]}, "already has other values"),
+    ],
+)
+def test_unusable_arrays_are_refused(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        find_groups([(0, 0), (1, 0)], **arguments)
 
 
 @settings(max_examples=10)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.group_sets import RECORDINGS, load_set
+from benchmarks.group_sets import RECORDINGS, is_walking, load_set
 from fformation.grouping.affinity import Affinity
 from training.affinity.examples import Examples, draw_from_set, draw_staged
 from training.affinity.fit import fit_affinity
@@ -21,6 +21,7 @@ PAIRS = {
     "walk_students03": (100_000, 1),
     "staged": (60_000, 2),
 }
+STYLE_GAIN = 3.0  # large inputs need small weights, which the decay then spares
 
 
 def draw_corpus(data: Path) -> dict[str, Examples]:
@@ -37,7 +38,21 @@ def draw_corpus(data: Path) -> dict[str, Examples]:
 def fit_without(corpus: dict[str, Examples], recording: str | None) -> Affinity:
     """Leaves out every set that was made from `recording`."""
     kept = [name for name in corpus if RECORDINGS.get(name, name) != recording]
-    weights = np.repeat(
-        [PAIRS[name][1] for name in kept], [len(corpus[name].pairs) for name in kept]
+    counts = [len(corpus[name].pairs) for name in kept]
+    return fit_affinity(
+        Examples.join([corpus[name] for name in kept]),
+        np.repeat([PAIRS[name][1] for name in kept], counts),
+        np.repeat(_code_styles(kept), counts, axis=0),
     )
-    return fit_affinity(Examples.join([corpus[name] for name in kept]), weights)
+
+
+def _code_styles(names: list[str]) -> np.ndarray:
+    """A row for each set that names its recording of formations, such that zero is their average.
+
+    Some labellers count more people in than others. Told whose labels it sees, a network need not
+    blame that on the cues.
+    """
+    recordings = np.array([RECORDINGS.get(name, name) for name in names])
+    parties = sorted({name for name in recordings if name != "staged" and not is_walking(name)})
+    own = recordings[:, None] == parties
+    return STYLE_GAIN * (own - own.mean(axis=1, keepdims=True)).astype(np.float32)

@@ -14,7 +14,7 @@ from fformation.grouping.timeline import Tick, Timeline, make_window
 from training.affinity import noise
 from training.affinity.staged import stage_scene
 
-LAGS_S = [8.0, 8.0, 1.0]
+LAGS_S = [10.0, 10.0, 1.0]
 SNAPSHOT_SHARE = 0.12
 
 
@@ -107,4 +107,4 @@ def _list_ticks(recording: Recording, ahead_s: float) -> Iterator[tuple[Tick, li
     timeline = Timeline()
     for people in recording:
         yield from timeline.push(people, ahead_s)
-    yield from timeline.flush()
+    yield from timeline.drain()

@@ -53,14 +53,13 @@ def hide_angles(
 
 
 def as_head_tracker(recording: Recording, rng: np.random.Generator) -> Recording:
-    """Heads only, with errors of up to 70 degrees that go unreported below 35."""
+    """Heads only, with errors of up to 70 degrees."""
     rows, spread = recording.rows, rng.uniform(10, 70)
     noisy = replace(
         rows,
         body_deg=np.full(len(rows.ids), np.nan),
         head_deg=rows.head_deg + spread * _drift(recording, rng, 1)[:, 0],
-        head_confidence=rows.head_confidence
-        * np.exp(-0.5 * np.radians(spread * (spread > 35)) ** 2),
+        head_confidence=np.full(len(rows.ids), 0.95 * np.exp(-0.5 * np.radians(spread) ** 2)),
     )
     return replace(recording, rows=noisy)
 

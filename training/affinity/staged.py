@@ -91,7 +91,7 @@ def _circle(rng: np.random.Generator) -> list[Figure]:
         behind = rng.choice(bearings) + step * rng.uniform(-0.25, 0.25)
         inward = rng.random() < 0.6
         facing = behind + np.pi + rng.normal(0, 0.2) if inward else behind + rng.uniform(-1.8, 1.8)
-        outside = radius + rng.uniform(0.6 if inward else 0.45, 1.4)
+        outside = radius + rng.uniform(0.45, 1.3)
         figures.append(_stand(outside * np.exp(1j * behind), facing))
     figures = [_visit(rng, figure) if rng.random() < 0.25 else figure for figure in figures]
     return figures + [_pass_by(rng, rng.uniform(0, radius + 1)) for _ in range(rng.integers(2))]

@@ -1,18 +1,18 @@
 """Step 4: writes the files that ship. `python -m training.orientation.export WORK FOLDER`"""
 
 import hashlib
-import io
 import sys
 from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
-from onnx import helper, numpy_helper
+from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 from torch import Tensor, nn
 
 from fformation.features import LabelledSums
 from fformation.orientation import crops
+from fformation.orientation.network import Branch
 from fformation.orientation.sums import save_sums
 from training.orientation.augment import Augmenter
 from training.orientation.labels import load_labelled
@@ -50,63 +50,79 @@ class Shipped(nn.Module):
         return self.finish(body, "body"), head_place, self.finish(head, "head")
 
 
-def describe(network: Network, augmenter: Augmenter, part: str) -> tuple[Tensor, np.ndarray]:
-    """Features and angles of degraded crops, so that the sums know how often features mislead."""
-    features, angles = [], []
-    for _ in range(CROPS // 64):
-        pictures, degrees, _ = augmenter.draw(part, 64)
-        features.append(network(torch.from_numpy(pictures), part)[1])
-        angles.append(degrees)
-    return torch.cat(features), np.concatenate(angles)
+class Examples(CalibrationDataReader):
+    """Degraded crops, from which each activation's range is taken."""
+
+    def __init__(self, augmenter: Augmenter) -> None:
+        self._batches = (
+            {"bodies": augmenter.draw("body", 8)[0], "heads": augmenter.draw("head", 8)[0]}
+            for _ in range(40)
+        )
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        return next(self._batches, None)
 
 
-def to_onnx(shipped: Shipped) -> onnx.ModelProto:
+def write_onnx(shipped: Shipped, path: Path) -> None:
     inputs, outputs = ["bodies", "heads"], ["body", "head_place", "head"]
     sizes = crops.BODY_SIZE, crops.HEAD_SIZE
     examples = tuple(torch.zeros(2, height, width, 3, dtype=torch.uint8) for width, height in sizes)
-    file = io.BytesIO()
     torch.onnx.export(
         shipped,
         examples,
-        file,
+        path,
         input_names=inputs,
         output_names=outputs,
         dynamic_axes={name: {0: f"n_{name}"} for name in inputs + outputs},
         opset_version=17,
         dynamo=False,
-        # Folding each part's batch norm into the convolutions would store them twice.
-        do_constant_folding=False,
     )
-    model = onnx.load_from_string(file.getvalue())
-    store_as_float16(model.graph)
-    return model
 
 
-def store_as_float16(graph: onnx.GraphProto) -> None:
-    for weights in graph.initializer:
-        if len(weights.dims) == 4:
-            name, halved = weights.name, numpy_helper.to_array(weights).astype(np.float16)
-            weights.CopyFrom(numpy_helper.from_array(halved, f"{name}.half"))
-            cast = helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT)
-            graph.node.insert(0, cast)
+def quantise(exact: Path, rounded: Path, augmenter: Augmenter) -> None:
+    """The trunk in 8 bits. Its weights get 7, which no processor's arithmetic saturates."""
+    trunk = [
+        node.name
+        for node in onnx.load(exact).graph.node
+        if "/stem" in node.name or "/blocks" in node.name or is_pooling(node)
+    ]
+    quantize_static(
+        exact,
+        rounded,
+        Examples(augmenter),
+        nodes_to_quantize=trunk,
+        per_channel=True,
+        reduce_range=True,
+        activation_type=QuantType.QUInt8,
+        extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
+    )
+
+
+def is_pooling(node: onnx.NodeProto) -> bool:
+    return "/trunk" in node.name and node.op_type in ("MaxPool", "Relu")
+
+
+def compute_sums(content: bytes, augmenter: Augmenter, part: str) -> LabelledSums:
+    """From degraded crops, so that the sums know how often features mislead."""
+    pictures, degrees, _ = augmenter.draw(part, CROPS)
+    source = {"body": "bodies", "head": "heads"}[part]
+    (features,) = Branch(onnx.load_from_string(content), source, [part], None).run(pictures)
+    return LabelledSums.from_samples(features, degrees)
 
 
 @torch.no_grad()
 def main(work: Path, folder: Path) -> None:
-    network = Network().eval().to(memory_format=torch.channels_last)
+    network = Network().eval()
     network.load_state_dict(torch.load(work / "network.pt"))
     augmenter = Augmenter(load_labelled(work)[0], SEED)
-    features, angles = {}, {}
-    for part in PARTS:
-        features[part], angles[part] = describe(network, augmenter, part)
-    shipped = Shipped(network, features).eval()
-    content = to_onnx(shipped).SerializeToString()
+    features = {
+        part: network(torch.from_numpy(augmenter.draw(part, 1024)[0]), part)[1] for part in PARTS
+    }
+    write_onnx(Shipped(network, features).eval(), work / "exact.onnx")
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "network.onnx").write_bytes(content)
-    sums = [
-        LabelledSums.from_samples(shipped.finish(features[part], part).numpy(), angles[part])
-        for part in PARTS
-    ]
+    quantise(work / "exact.onnx", folder / "network.onnx", augmenter)
+    content = (folder / "network.onnx").read_bytes()
+    sums = [compute_sums(content, augmenter, part) for part in PARTS]
     save_sums(folder / "network_sums.npz", hashlib.sha256(content).hexdigest(), *sums)
 
 

@@ -24,7 +24,9 @@ def evaluate(
         list[str] | None,
         typer.Option(metavar="NAME=HEADING", help="A column under another heading, as group=Team."),
     ] = None,
-    source: Annotated[str | None, typer.Option(help="Which source, if the run has several.")] = None,
+    source: Annotated[
+        str | None, typer.Option(help="Which source, if the run has several.")
+    ] = None,
     output: Annotated[Literal["table", "csv", "json"], typer.Option("--format")] = "table",
 ) -> None:
     """Score a run's groups against your own labels."""

@@ -59,4 +59,6 @@ def groups(
         task = progress.add_task("Grouping", total=len(table.recording))
         for frames in positions.write_groups(table, out, settings):
             progress.advance(task, frames)
-    logger.info("Wrote %d frames to %s. Next: fformation query %s episodes", len(table.recording), out, out)
+    logger.info(
+        "Wrote %d frames to %s. Next: fformation query %s episodes", len(table.recording), out, out
+    )

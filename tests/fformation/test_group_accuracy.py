@@ -1,0 +1,34 @@
+"""Floors on real labels. The shipped affinity was fitted to these sets, so they guard against
+a loss of accuracy and do not measure it: benchmarks/groups.py does that."""
+
+from dataclasses import replace
+
+import pytest
+
+from benchmarks.group_sets import is_walking, load_set
+from fformation.grouping import Grouper, GroupingSettings
+from training.affinity.noise import select_frames
+
+MOST_FRAMES = 330
+
+
+@pytest.mark.parametrize(
+    ("name", "floor"),
+    [
+        ("cocktailparty", 1),
+        ("cocktailparty_head", 1),
+        ("salsa_poster", 1),
+        ("salsa_cocktail", 1),
+        ("gdet_s1", 1),
+        ("walk_eth", 1),
+        ("walk_zara01", 1),
+        ("walk_students03", 1),
+    ],
+)
+def test_exact_f1_on_the_first_frames(data, name, floor):
+    labelled = load_set(data, name)
+    recording = select_frames(labelled.recording, slice(MOST_FRAMES))
+    frames = [frame for frame in labelled.labelled_frames if frame <= recording.frames[-1]]
+    part = replace(labelled, recording=recording, labelled_frames=frames)
+    scores = part.score(part.find_groups(Grouper(GroupingSettings())))
+    assert scores["exact_pooled" if is_walking(name) else "exact"].f1 >= floor
