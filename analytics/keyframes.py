@@ -18,6 +18,9 @@ from trackers.detectors.settings import DetectorSettings
 MOST_PEOPLE = 1000
 REPEAT_IOU = 0.8
 LONGEST_WAIT_S = 0.99  # in a hurry
+# The detector's memory is pictures, which are never saved. Starting it afresh this often bounds
+# what an exact resume has to look at again.
+AFRESH_EVERY_S = 600.0
 
 
 @dataclass(frozen=True)
@@ -35,32 +38,50 @@ class Keyframe:
         return has, self.features[np.searchsorted(self.described, rows[has])]
 
 
+# A keyframe with its upright RGB picture, or None for a frame between keyframes.
+Taken = tuple[Keyframe, np.ndarray] | None
+
+
+def starts_afresh(previous_s: float | None, time_s: float | None) -> bool:
+    """Whether the detector forgets a recording's earlier pictures between these two frames."""
+    return (previous_s or 0.0) // AFRESH_EVERY_S != (time_s or 0.0) // AFRESH_EVERY_S
+
+
 class Keyframes:
-    """Has no state to save: a new one looks at everything, on the same grid of times."""
+    """Needs nothing from later stages, so it can run ahead of them in a thread.
+
+    It has no state to save: a new one looks at everything, on the same grid of times.
+    """
 
     def __init__(
-        self, settings: DetectorSettings, models: Models, masks: Sequence[Sequence[tuple]]
+        self,
+        settings: DetectorSettings,
+        models: Models,
+        masks: Sequence[Sequence[tuple]],
+        live: bool = False,
     ) -> None:
         self.trusted_score = settings.trusted_score or models.detector.trusted_score
-        self._settings, self._extractor, self._masks = settings, models.extractor, masks
+        self.previous_s: float | None = None  # the time of the frame before the next one
+        self._settings, self._models, self._masks, self._is_live = settings, models, masks, live
+        self._forget()
+
+    def _forget(self) -> None:
+        detector = self._models.detector
         self._finder: Search | StoredDetections = (
-            models.detector
-            if isinstance(models.detector, StoredDetections)
-            else Search(models.detector, self.trusted_score, settings.changes_only)
+            detector
+            if isinstance(detector, StoredDetections)
+            else Search(detector, self.trusted_score, self._settings.changes_only)
         )
         self._last: Keyframe | None = None
         self._last_s = -np.inf
         self._is_busy = False
 
-    def take(
-        self,
-        stamp: Stamp,
-        previous_s: float | None,
-        get_image: Callable[[], np.ndarray],
-        hurry: bool = False,
-    ) -> tuple[Keyframe, np.ndarray] | None:
-        """A keyframe with its picture, or None for a frame between keyframes."""
-        time_s = stamp.time_s or 0.0
+    def take(self, stamp: Stamp, get_image: Callable[[], np.ndarray], hurry: bool = False) -> Taken:
+        """With `hurry`, keyframes are put off for as long as tracking allows."""
+        previous_s, time_s = self.previous_s, stamp.time_s or 0.0
+        self.previous_s = time_s
+        if not self._is_live and starts_afresh(previous_s, time_s):
+            self._forget()
         is_due = previous_s is None or self._is_due(previous_s, time_s, hurry)
         if isinstance(self._finder, Search):
             if not is_due:
@@ -103,9 +124,8 @@ class Keyframes:
         if len(likely) > MOST_PEOPLE:
             raise ValueError(f"a frame holds {len(likely)} people; the limit is {MOST_PEOPLE}.")
         described = np.sort(likely[suppress_repeats(found[likely], REPEAT_IOU)])
-        return Keyframe(
-            raw, found, described, self._extractor.extract(image, found.boxes[described])
-        )
+        features = self._models.extractor.extract(image, found.boxes[described])
+        return Keyframe(raw, found, described, features)
 
 
 def _find_latest(stored: StoredDetections, frame: int) -> Detections:

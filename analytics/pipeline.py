@@ -1,13 +1,11 @@
 """One source's frames in, finished results out. Files and live cameras share it."""
 
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
-from analytics.keyframes import Keyframe, Keyframes
+from analytics.keyframes import Keyframe, Keyframes, Taken
 from analytics.models import Models
 from analytics.settings import Settings
 from analytics.store.rows import FrameResult, Stamp
@@ -17,10 +15,6 @@ from fformation.solver.sightings import Sighting
 from trackers.boxes import Tracks
 from trackers.camera import FloorLocator, Located, LocatorState
 from trackers.tracking import Tracker, TrackerState
-
-# The detector's memory is pictures, which are never saved. Starting it afresh this often bounds
-# what an exact resume has to look at again.
-AFRESH_EVERY_S = 600.0
 
 
 @dataclass
@@ -53,11 +47,9 @@ class Pipeline:
         self.locator = FloorLocator(
             settings.camera, picture_size, not live, state.locator if state else None
         )
-        self._start_keyframes = partial(
-            Keyframes, settings.detector, models, self.locator.settings.masks
-        )
-        self._keyframes, self._is_live = self._start_keyframes(), live
-        self.trusted_score = self._keyframes.trusted_score
+        self.keyframes = Keyframes(settings.detector, models, self.locator.settings.masks, live)
+        self.keyframes.previous_s = state.last.time_s if state and state.last else None
+        self.trusted_score = self.keyframes.trusted_score
         self._tracker = Tracker(
             settings.tracking, self.trusted_score, state.tracker if state else None
         )
@@ -72,19 +64,10 @@ class Pipeline:
             self._tracker.state, self.locator.state, self.solver.state
         )
 
-    def push(
-        self, stamp: Stamp, get_image: Callable[[], np.ndarray], hurry: bool = False
-    ) -> list[FrameResult]:
-        """`get_image` gives the upright RGB picture, and is called only on keyframes.
-
-        With `hurry`, keyframes are put off for as long as tracking allows.
-        """
+    def push(self, stamp: Stamp, taken: Taken) -> list[FrameResult]:
+        """`taken` is what `keyframes` made of this frame."""
         state, time_s = self.state, stamp.time_s or 0.0
         finished = self.flush() if stamp.after_gap else []
-        previous_s = state.last.time_s if state.last else None
-        if self.starts_afresh(stamp):
-            self._keyframes = self._start_keyframes()
-        taken = self._keyframes.take(stamp, previous_s, get_image, hurry)
         state.last = stamp
         if taken is None:
             state.unlocated.append((stamp, None))
@@ -100,19 +83,6 @@ class Pipeline:
         return finished + self._locate(
             self._tracker.push(time_s, found, image, self.locator.camera)
         )
-
-    def starts_afresh(self, stamp: Stamp) -> bool:
-        """Whether the detector forgets the earlier pictures when this frame is pushed."""
-        if self._is_live or self.state.last is None:
-            return False
-        before_s, time_s = self.state.last.time_s or 0.0, stamp.time_s or 0.0
-        return before_s // AFRESH_EVERY_S != time_s // AFRESH_EVERY_S
-
-    def replay(
-        self, stamp: Stamp, previous_s: float | None, get_image: Callable[[], np.ndarray]
-    ) -> None:
-        """Shows the detector a frame that was pushed before a resume, to restore its memory."""
-        self._keyframes.take(stamp, previous_s, get_image)
 
     def flush(self) -> list[FrameResult]:
         """Finish every frame pushed. Tracks and groups end; what was learned stays."""

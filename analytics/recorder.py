@@ -2,13 +2,12 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from analytics.events.groups import Announced
+from analytics.keyframes import Taken
 from analytics.models import Models
 from analytics.pipeline import Pipeline, PipelineState
 from analytics.settings import Settings
@@ -60,10 +59,8 @@ class Recorder:
             zones=settings.camera.zones,
         )
 
-    def push(
-        self, stamp: Stamp, get_image: Callable[[], np.ndarray], hurry: bool = False
-    ) -> list[FrameResult]:
-        return self._keep(self.pipeline.push(stamp, get_image, hurry))
+    def push(self, stamp: Stamp, taken: Taken) -> list[FrameResult]:
+        return self._keep(self.pipeline.push(stamp, taken))
 
     def flush(self) -> list[FrameResult]:
         """Finish every frame pushed, and end all tracks and groups."""

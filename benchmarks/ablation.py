@@ -1,22 +1,17 @@
 """What each term of the solver is worth, on real video and on rendered scenes.
 
-    python -m benchmarks.ablation DATA WORK
-
-Each video is detected once, into WORK. Every variant then solves the same tracks and features.
+Each video is detected once. Every variant then solves the same tracks and features.
 """
 
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 
 from analytics.models import load_models
 from analytics.pipeline import Pipeline
-from analytics.running import run_video
 from analytics.scenes.filming import film_scene
 from analytics.scenes.mingle import mingle
 from analytics.scenes.pinhole import Pinhole
@@ -24,18 +19,19 @@ from analytics.settings import Settings
 from analytics.store.rows import Stamp
 from analytics.store.schema import BOX_COLUMNS
 from analytics.video import read_video
+from benchmarks.clip_runs import analyse, match_boxes
+from benchmarks.clip_scores import LOOSE_IOU
 from fformation import directions
 from fformation.features import FeatureExtractor
 from fformation.solver.coupled import CoupledSolver, Solved
 from fformation.solver.sightings import Sighting
-from trackers.boxes import compute_iou
 
 TERMS = ("manifold", "coupling", "walking", "formation")
 FPS = 6
 RENDERED = {
     "level": (9101, 12, {}),
     "steep": (9102, 50, {}),
-    "turned heads": (9103, 25, {"head_turn_deg": (45, 70)}),
+    "turned_heads": (9103, 25, {"head_turn_deg": (45, 70)}),
     "seated": (9104, 30, {"seated_share": 0.5}),
 }
 
@@ -51,7 +47,7 @@ class Replay:
 
 def list_videos(data: Path, work: Path) -> Iterator[tuple[str, Path, pd.DataFrame]]:
     clip = data / "video" / "epfl_campus4_c0"
-    yield "campus4", clip / "video.mp4", pd.read_csv(clip / "labels.csv")
+    yield clip.name, clip / "video.mp4", pd.read_csv(clip / "labels.csv")
     for name, (seed, tilt_deg, options) in RENDERED.items():
         video, labels = work / f"{name}.mp4", work / f"{name}.csv"
         if not labels.exists():
@@ -70,8 +66,7 @@ def list_videos(data: Path, work: Path) -> Iterator[tuple[str, Path, pd.DataFram
 
 
 def record(video: Path, labels: pd.DataFrame, run: Path, features: str) -> Replay:
-    if not run.exists():
-        run_video(video, run)
+    analyse(video, run)
     settings = Settings().replace(detector={"detections": run}, orientation={"features": features})
     models = load_models(settings, video.stem)
     pipeline = Pipeline(settings, models, next(read_video(video)).size)
@@ -79,15 +74,15 @@ def record(video: Path, labels: pd.DataFrame, run: Path, features: str) -> Repla
     pipeline.solver.push = lambda sighting: sightings.append(sighting) or solve(sighting)
     results = []
     for frame in read_video(video):
-        results += pipeline.push(Stamp(frame.index, frame.time_s), frame.to_rgb)
+        stamp = Stamp(frame.index, frame.time_s)
+        results += pipeline.push(stamp, pipeline.keyframes.take(stamp, frame.to_rgb))
     results += pipeline.flush()
 
     matched = []
     for frame, real in labels.groupby("frame"):
         boxes = np.column_stack([results[frame].people[name] for name in BOX_COLUMNS])
-        overlap = compute_iou(real[list(BOX_COLUMNS)].to_numpy(), boxes)
-        labelled, rows = linear_sum_assignment(overlap, maximize=True)
-        matched.append(real.iloc[labelled].assign(row=rows)[overlap[labelled, rows] >= 0.3])
+        labelled, rows = match_boxes(real[list(BOX_COLUMNS)].to_numpy(), boxes, LOOSE_IOU)
+        matched.append(real.iloc[labelled].assign(row=rows))
     return Replay(models.extractor, sightings, pd.concat(matched))
 
 
@@ -115,29 +110,25 @@ def solve(replay: Replay, settings: Settings) -> pd.DataFrame:
     )
 
 
-def main(data: Path, work: Path) -> None:
-    work.mkdir(parents=True, exist_ok=True)
+def measure(data: Path, runs: Path) -> Iterator[tuple[str, pd.DataFrame, int]]:
     steps = ["no adaptation", *(f"+ {term}" for term in TERMS)]
-    errors, full = {}, {}
-    for name, video, labels in list_videos(data, work):
-        for features in "network", "hog":
-            replay = record(video, labels, work / name, features)
+    errors, full = {"network": {}, "hog": {}}, {}
+    for name, video, labels in list_videos(data, runs):
+        for features in errors:
+            replay, errors[features][name] = record(video, labels, runs / name, features), {}
             for count, step in enumerate(steps):
                 unused = dict.fromkeys(TERMS[count:], 0)
                 rows = solve(replay, Settings().replace(orientation=unused))
-                errors.setdefault((features, name), {})[step] = rows.body_error.mean()
+                errors[features][name][step] = rows.body_error.mean()
             if features == "network":
                 full[name] = rows
-    print("Mean body error, degrees")
-    print(pd.DataFrame(errors).T.sort_index(level=0, sort_remaining=False).round(1).to_string())
+    for features, by_scene in errors.items():
+        table = pd.DataFrame(by_scene)
+        yield f"Mean body error, {features} features", table.assign(mean=table.mean(axis=1)).T, 1
     rows = pd.concat(full, names=["scene"])
-    print("\nThe full solver: head error, and that of copying the body's angle")
-    print(rows.groupby("scene")[["head_error", "copy_error"]].mean().dropna().round(1))
-    print("\nBody confidence against the mean cosine of the error")
+    heads = rows.groupby("scene")[["head_error", "copy_error"]].mean().dropna()
+    yield "Head error, and that of copying the body's angle", heads, 1
     rows["cosine"] = np.cos(np.radians(rows.body_error))
     bands = rows.groupby(pd.cut(rows.confidence, [0, 0.5, 0.8, 0.9, 1]), observed=True)
-    print(bands[["confidence", "cosine", "body_error"]].mean().assign(rows=bands.size()).round(2))
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    table = bands[["confidence", "cosine", "body_error"]].mean()
+    yield "Body confidence against the error", table.assign(share=bands.size() / len(rows)), 2

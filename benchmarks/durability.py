@@ -139,6 +139,7 @@ def measure_day(arguments: argparse.Namespace, work: Path) -> None:
         if frame.index in stored.by_frame and frame.time_s >= len(images) / arguments.fps:
             boxes[len(images)] = latest
             images.append(frame.to_rgb())
+    count = len(images)
     models = Models(Loop(boxes, stored.trusted_score, "", True), RememberedFeatures())
     settings = make_plan(["rtsp://simulated/"], Settings()).sources[0].settings
     run, started, process = Run.create(work / "run"), datetime.now(UTC), psutil.Process()
@@ -156,7 +157,8 @@ def measure_day(arguments: argparse.Namespace, work: Path) -> None:
             for number in range(hour * per_hour, (hour + 1) * per_hour):
                 time_s = number / arguments.fps
                 stamp = Stamp(number, time_s, started + timedelta(seconds=time_s))
-                results = recorder.push(stamp, lambda n=number: images[n % len(images)])
+                taken = recorder.pipeline.keyframes.take(stamp, lambda n=number: images[n % count])
+                results = recorder.push(stamp, taken)
                 delay_s = max([delay_s, *(time_s - result.stamp.time_s for result in results)])
                 events += len(groups.push(results))
                 if (number + 1) % per_commit == 0:

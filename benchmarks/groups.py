@@ -1,15 +1,12 @@
-"""Accuracy and speed of grouping: python -m benchmarks.groups DATA
+"""Accuracy and speed of grouping. benchmarks.accuracy prints these tables."""
 
-Each `measure_*` function returns the rows of a table, as dictionaries of heading and value.
-"""
-
-import argparse
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+import pandas as pd
 
 from benchmarks.group_sets import RECORDINGS, LabelledSet, is_walking, load_set
 from fformation.grouping import Grouper, GroupingSettings, People
@@ -20,10 +17,13 @@ from training.affinity.noise import as_video
 PARTIES = ["cocktailparty", "salsa_poster", "salsa_cocktail"]
 LIVE_LAG_S = 1.0
 
-Row = dict[str, str | float]
+
+def measure(data: Path) -> Iterator[tuple[str, pd.DataFrame, int]]:
+    yield "Groups from positions and angles: F1", measure_accuracy(data), 3
+    yield "The cost of grouping", measure_speed(), 2
 
 
-def measure_accuracy(data: Path) -> list[Row]:
+def measure_accuracy(data: Path) -> pd.DataFrame:
     """F1 on each set, and the mean of the three parties. Walking sets are pooled over frames.
 
     All columns but the last use an affinity that was fitted without the set's recording.
@@ -38,22 +38,13 @@ def measure_accuracy(data: Path) -> list[Row]:
         column: float(np.mean([scores[name][column] for name in PARTIES]))
         for column in scores[PARTIES[0]]
     }
-    return [{"Set": name, **figures} for name, figures in scores.items()]
+    return pd.DataFrame(scores).T
 
 
-def measure_speed() -> list[Row]:
+def measure_speed() -> pd.DataFrame:
     """CPU time for a party at 25 frames a second."""
-    times = {count: _time_frame(count) for count in (20, 100, 1000)}
-    return [
-        {"People": str(count), "ms a frame": 1000 * seconds, "Against 100": seconds / times[100]}
-        for count, seconds in times.items()
-    ]
-
-
-def format_table(rows: list[Row]) -> str:
-    lines = [list(rows[0]), ["---"] * len(rows[0])]
-    lines += [[v if isinstance(v, str) else f"{v:.3f}" for v in row.values()] for row in rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    times = pd.Series({f"{count} people": _time_frame(count) for count in (20, 100, 1000)})
+    return pd.DataFrame({"ms a frame": 1000 * times, "Against 100": times / times["100 people"]})
 
 
 def _score_set(labelled: LabelledSet, held_out: Affinity, pooled: bool) -> dict[str, float]:
@@ -92,11 +83,3 @@ def _time_frame(count: int, duration_s: float = 30) -> float:
         grouper.push(people)
     grouper.flush()
     return (time.process_time() - start) / len(frames)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of research data")
-    with threadpool_limits(1):
-        print(format_table(measure_accuracy(parser.parse_args().data)), end="\n\n", flush=True)
-        print(format_table(measure_speed()))

@@ -1,9 +1,5 @@
-"""Single-crop accuracy and cost of each kind of features, with no smoothing or adaptation.
+"""Single-crop accuracy and cost of each kind of features, with no smoothing or adaptation."""
 
-python -m benchmarks.orientation_network DATA
-"""
-
-import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -20,8 +16,6 @@ from fformation.features import FeatureExtractor
 from fformation.orientation.hog import HogFeatures
 from fformation.orientation.network import NetworkFeatures
 from fformation.orientation.sums import fit_regressor
-from trackers.boxes import compute_iou
-from trackers.detectors.detr import load_detr
 from training.orientation import clips, stills
 
 BOX = ["left", "top", "width", "height"]
@@ -50,17 +44,6 @@ def pair_with_frames(folder: Path, labels: pd.DataFrame, every: int) -> list[Sho
         for frame in read_video(folder / "video.mp4")
         if (people := by_frame.get(frame.index)) is not None
     ]
-
-
-def redetect(shots: list[Shot]) -> Iterator[Shot]:
-    detector = load_detr(threads=1)
-    for image, boxes, degrees in shots:
-        found = detector.detect(image)
-        found = found[found.confidence > 0.5]
-        if len(found):
-            overlap = compute_iou(boxes, found.boxes)
-            matched = overlap.max(1) > 0.5
-            yield image, found.boxes[overlap.argmax(1)[matched]], degrees[matched]
 
 
 def make_grey(image: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -130,7 +113,6 @@ def gather_cases(data: Path) -> Iterator[tuple[str, list[Shot], str, list[Shot]]
     campus = read_campus(data)
     real = {
         "campus4, true boxes": campus,
-        "campus4, DETR's boxes": list(redetect(campus)),
         "campus4, grey": alter(campus, make_grey),
         "campus4, 40 px tall": alter(campus, make_small),
         "campus4, waist up": alter(campus, make_waist_up),
@@ -146,40 +128,20 @@ def gather_cases(data: Path) -> Iterator[tuple[str, list[Shot], str, list[Shot]]
         yield f"Head copied from the body: rendered, {name}", bodies, "body", heads
 
 
-def print_certainty(extractor: FeatureExtractor, shots: list[Shot]) -> None:
-    scores = predict(extractor, shots, "body")
-    errors = compute_errors(scores, shots)
-    lengths = np.linalg.norm(scores @ directions.TO_FACING.T, axis=1)
-    print("\n| Length of the facing vector | Crops | Mean error | Over 90° |\n|---|---|---|---|")
-    for low, high in (0, 0.5), (0.5, 0.75), (0.75, 0.9), (0.9, np.inf):
-        some = errors[(low <= lengths) & (lengths < high)]
-        print(f"| from {low} | {len(some)} | {some.mean():.1f} | {(some > 90).mean():.1%} |")
-
-
 def time_crop_ms(extractor: FeatureExtractor, shots: list[Shot]) -> float:
     start = time.process_time()
     count = len(predict(extractor, shots, "body"))
     return 1000 * (time.process_time() - start) / count
 
 
-def main(data: Path) -> None:
-    cv2.setNumThreads(1)
-    extractors = NetworkFeatures(threads=1), HogFeatures()
-    print("| Mean error in degrees | Crops | Network | HOG |\n|---|---|---|---|")
-    real: list[Shot] = []
-    for name, shots, part, truth in gather_cases(data):
-        network, hog = (compute_errors(predict(each, shots, part), truth) for each in extractors)
-        print(f"| {name} | {len(network)} | {network.mean():.1f} | {hog.mean():.1f} |", flush=True)
-        real += [] if "rendered" in name else shots
+def measure(data: Path) -> Iterator[tuple[str, pd.DataFrame]]:
+    extractors = {"Network": NetworkFeatures(threads=1), "HOG": HogFeatures()}
+    rows = {
+        name: [compute_errors(predict(e, shots, part), truth).mean() for e in extractors.values()]
+        for name, shots, part, truth in gather_cases(data)
+    }
     for side in 16, 24, 48:
-        errors = " | ".join(f"{score_pointing(each, data, side):.1f}" for each in extractors)
-        print(f"| Head: Pointing'04 people 12 to 15, {side} px | 728 | {errors} |")
-    print_certainty(extractors[0], real)
-    for extractor in extractors:
-        print(
-            f"\n{type(extractor).__name__}: {time_crop_ms(extractor, real[:200]):.2f} CPU ms a person"
-        )
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+        errors = [score_pointing(each, data, side) for each in extractors.values()]
+        rows[f"Head: Pointing'04 people 12 to 15, {side} px"] = errors
+    rows["CPU ms a person"] = [time_crop_ms(e, read_campus(data)) for e in extractors.values()]
+    yield "Single crops: mean error in degrees", pd.DataFrame(rows, list(extractors)).T

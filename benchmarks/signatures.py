@@ -1,6 +1,5 @@
 """The tracker's signatures compared: matching across cameras, and keeping ids within a clip."""
 
-import argparse
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -77,16 +76,3 @@ def measure(data: Path, runs: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     columns = {f"Rank-1, {n}": measure_rank_one(data / "orientation" / n) for n in PICTURE_SETS}
     columns |= {f"IDF1, {n}": measure_idf1(data / "video" / n, runs / n) for n in CLIPS}
     yield "Signatures, in percent", pd.DataFrame(columns)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the research data folder (docs/data.md)")
-    parser.add_argument("runs", type=Path, help="a folder for the runs")
-    arguments = parser.parse_args()
-    for title, table in measure(arguments.data, arguments.runs):
-        print(title, table.to_string(float_format="%.1f", na_rep=""), sep="\n")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,9 +1,6 @@
-"""The four comparisons of docs/supporting-methods.md, as Markdown tables."""
+"""The four comparisons of docs/supporting-methods.md. Runs are kept for the next call."""
 
 import argparse
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,44 +8,36 @@ import cv2
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks import hand_signs, head_direction, stops
-
-PARTS = ["stops", "signatures", "heads", "gestures"]
-
-
-def measure_stops(data: Path, run: Path | None) -> Iterator[tuple[str, pd.DataFrame]]:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        if run is None:
-            run, clip = Path(scratch) / "run", data / stops.CLIP
-            options = ["--ground-points", clip / "ground_points.csv", "--out", run]
-            command = [sys.executable, "-m", "analytics", "run", clip / "video.mp4", *options]
-            subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
-        yield from stops.measure(data, run)
+from benchmarks import hand_signs, head_direction, signatures, stops
+from benchmarks.clip_runs import analyse
+from benchmarks.tables import print_table
 
 
-def print_table(title: str, table: pd.DataFrame) -> None:
-    print(f"\n{title}\n\n| | {' | '.join(table.columns)} |\n|---|{'---:|' * len(table.columns)}")
-    for name, row in table.iterrows():
-        cells = ("" if pd.isna(value) else f"{value:.1f}" for value in row)
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+def measure_stops(data: Path, runs: Path) -> Iterator[tuple[str, pd.DataFrame]]:
+    clip = data / stops.CLIP
+    points = "--ground-points", clip / "ground_points.csv"
+    return stops.measure(
+        data, analyse(clip / "video.mp4", runs / f"{clip.name}-points", *points).path
+    )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--only", choices=PARTS, action="append", help="may be repeated")
-    parser.add_argument("--run", type=Path, help=f"a run of {stops.CLIP} with its ground points")
-    arguments = parser.parse_args()
-    tables = {
-        "stops": measure_stops(arguments.data, arguments.run),
-        "heads": head_direction.measure(arguments.data),
-        "gestures": hand_signs.measure(arguments.data),
+    parts = {
+        "stops": measure_stops,
+        "signatures": signatures.measure,
+        "heads": lambda data, _: head_direction.measure(data),
+        "gestures": lambda data, _: hand_signs.measure(data),
     }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the research data folder (docs/data.md)")
+    parser.add_argument("runs", type=Path, help="a folder for the runs")
+    parser.add_argument("--only", choices=parts, action="append", help="may be repeated")
+    arguments = parser.parse_args()
     cv2.setNumThreads(1)
     with threadpool_limits(1):
-        for part in arguments.only or PARTS:
-            for title, table in tables[part]:
-                print_table(title, table)
+        for part in arguments.only or parts:
+            for table in parts[part](arguments.data, arguments.runs):
+                print_table(*table)
 
 
 if __name__ == "__main__":

@@ -13,13 +13,13 @@ from analytics.store.schema import BOX_COLUMNS
 from analytics.store.state import dump_state
 from benchmarks import calibration
 from benchmarks.clip_runs import Moment, analyse, call, match_boxes, read_moments, relabel_groups
+from benchmarks.clip_scores import LOOSE_IOU
 from benchmarks.track_scores import read_track_file, score_tracks
 from trackers.boxes import Detections
 from trackers.tracking import Tracker, TrackingSettings
 
 CLIPS = ["pets09_s2l1", "epfl_terrace1_c0", "epfl_terrace1_c1", "mot16_09", "tud_campus"]
 CONVERSATION, CROWD = "epfl_campus4_c0", "ucy_students003_3s"
-LOOSE_IOU = 0.3  # both clips' boxes are made from points, not drawn
 
 Rows = Iterator[tuple[str, str]]
 
@@ -62,13 +62,6 @@ def measure_conversation(data: Path, runs: Path) -> Rows:
     labels = match_labels(clip, moments).query("720 <= frame <= 1100 and found > 0")
     ids = ", ".join(map(str, labels.groupby("person").found.nunique()))
     yield f"`{CONVERSATION}`, frames 720 to 1100", f"ids for each of the three men: {ids}"
-    formations = [[g for g in at.groups if g["kind"] == "formation"] for at in moments[840:1031]]
-    share = np.mean([[group["size"] for group in groups] == [3] for groups in formations])
-    count = len({group["group_id"] for groups in formations for group in groups})
-    yield (
-        f"`{CONVERSATION}`, frames 840 to 1030",
-        f"the trio is found in {share:.0%} of frames, under {count} group id",
-    )
 
 
 def measure_crowd(data: Path, runs: Path) -> Rows:

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from analytics.store.info import SourceInfo
-from analytics.video import Frame, read_video
+from analytics.video import Frame, VideoFile, read_video
 
 
 class Recording:
@@ -38,14 +38,15 @@ class Recording:
                 f"the recording {path} is not there: say where it is now with --video, "
                 "or leave it out with --plan-only."
             )
-
-        for frame in read_video(path):
-            size = self._source.picture_size
-            if frame.index == 0 and size and str(path) not in self.paths and frame.size != size:
+        source, size = self._source, self._source.picture_size
+        # The first file set the run's size; later ones were scaled to it.
+        if size and str(path) not in self.paths and path == self.paths[source.files[0]]:
+            aspect = source.settings.get("recording", {}).get("pixel_aspect")
+            if (own := VideoFile(path, pixel_aspect=aspect).probe().size) != size:
                 raise ValueError(
-                    "{} is {}x{}, but this run's video was {}x{}.".format(path, *frame.size, *size)
+                    "{} is {}x{}, but this run's video was {}x{}.".format(path, *own, *size)
                 )
-            yield frame
+        yield from read_video(path, size)
 
 
 def _locate(file: str, source: SourceInfo, moved_to: Path | None) -> Path:

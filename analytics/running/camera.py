@@ -107,7 +107,8 @@ class _Follower:
             self._end_everything()
         self._frames += 1
         self._unfinished.append(shot.arrived)
-        results = self._recorder.push(shot.stamp, shot.frame.to_rgb, hurry=shot.is_late)
+        taken = self._recorder.pipeline.keyframes.take(shot.stamp, shot.frame.to_rgb, shot.is_late)
+        results = self._recorder.push(shot.stamp, taken)
         now = time.monotonic()
         self._recent.extend((now, now - self._unfinished.popleft()) for _ in results)
         if results:

@@ -2,13 +2,14 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import accumulate, dropwhile, takewhile
 from pathlib import Path
 from threading import Event
 
+from analytics.keyframes import Keyframes, Taken, starts_afresh
 from analytics.recorder import Recorder, check_same_settings
 from analytics.running.jobs import Job, Report, Reporter, leave_cores_to_the_networks
 from analytics.sources.plan import Source, compute_fingerprint
@@ -18,11 +19,11 @@ from analytics.store.info import SourceInfo
 from analytics.store.run import Run
 from analytics.store.status import Status
 from analytics.store.writer import SourceWriter
-from analytics.video import Size, to_text
+from analytics.video import Frame, Size, to_text
 
 log = logging.getLogger(__name__)
 
-# How far decoding may run ahead.
+# How far decoding may run ahead of the networks, and they ahead of tracking.
 MOST_WAITING_FRAMES = 32
 MOST_WAITING_PIXELS = 50_000_000
 
@@ -105,17 +106,18 @@ def _record(
             fps=count / (time.monotonic() - began + 1e-9),
         )
 
-    with closing(read_ahead(frames, most)) as waiting:
-        for frame, place in waiting:
+    looks = _look(read_ahead(frames, most), recorder.pipeline.keyframes)
+    with closing(read_ahead(looks, most)) as waiting:
+        for taken, place in waiting:
             stamp, time_s = place.stamp, place.stamp.time_s or 0.0
             if stop.is_set() or (job.duration_s is not None and time_s >= job.duration_s):
                 is_whole = False
                 break
-            if stamp.file and frame.index == 0:
+            if stamp.file and stamp.file_frame == 0:
                 _add_file(writer, paths[stamp.file], place)
-            if recorder.pipeline.starts_afresh(stamp):
+            if checkpoint.place and starts_afresh(checkpoint.place.stamp.time_s, time_s):
                 checkpoint.before_afresh = checkpoint.place
-            recorder.push(stamp, frame.to_rgb)
+            recorder.push(stamp, taken)
             checkpoint.place, count = place, count + 1
             recorder.commit_if_due()
             on_frame(time_s)
@@ -127,7 +129,16 @@ def _record(
     return is_whole
 
 
+def _look(
+    frames: Generator[tuple[Frame, Place]], keyframes: Keyframes
+) -> Generator[tuple[Taken, Place]]:
+    with closing(frames):
+        for frame, place in frames:
+            yield keyframes.take(place.stamp, frame.to_rgb), place
+
+
 def _replay(source: Source, writer: SourceWriter, recorder: Recorder, size: Size) -> None:
+    """Shows the detector the frames before a resume, to restore its memory."""
     before, until = recorder.checkpoint.before_afresh, recorder.checkpoint.place
     if until is None:
         return
@@ -135,14 +146,14 @@ def _replay(source: Source, writer: SourceWriter, recorder: Recorder, size: Size
     clips = [replace(clip, stored_as=stored.get(clip.path)) for clip in source.clips]
     if before is not None:
         clips = list(dropwhile(lambda clip: clip.file != before.stamp.file, clips))
-    previous_s = before.stamp.time_s if before else None
+    keyframes = recorder.pipeline.keyframes
+    keyframes.previous_s = before.stamp.time_s if before else None
     frames = read_recording(clips, source.settings.recording, size, before, lambda note: None)
     with closing(frames):
         for frame, place in takewhile(
             lambda read: read[1].stamp.frame <= until.stamp.frame, frames
         ):
-            recorder.pipeline.replay(place.stamp, previous_s, frame.to_rgb)
-            previous_s = place.stamp.time_s
+            keyframes.take(place.stamp, frame.to_rgb)
 
 
 def _add_file(writer: SourceWriter, path: Path, place: Place) -> None:

@@ -1,6 +1,10 @@
+from pathlib import Path
+
 import pytest
 
-from analytics.settings import load_settings
+from analytics.settings import Settings, load_settings
+
+CONFIGS = Path(__file__).parents[2] / "configs"
 
 
 @pytest.fixture
@@ -59,3 +63,21 @@ def test_a_source_changes_only_what_it_names_and_paths_start_from_the_file(load,
     assert (camera.person_height_m, camera.field_of_view_deg) == (1.6, 70)
     assert len(camera.ground_points) == 4
     assert settings.sources["a"].path == tmp_path / "clips"
+
+
+def test_the_default_preset_holds_the_defaults():
+    assert load_settings(CONFIGS / "default.toml").model_dump() == Settings().model_dump()
+
+
+def test_the_other_presets_change_only_how_hard_the_detector_works():
+    presets = [load_settings(CONFIGS / f"{name}.toml") for name in ("fast", "default", "accurate")]
+    fast, default, accurate = (preset.detector.keyframes_per_s for preset in presets)
+    assert fast < default < accurate
+    assert presets[0].model_fields_set == presets[2].model_fields_set == {"detector"}
+
+
+def test_every_setting_is_in_the_docs():
+    page = (CONFIGS.parent / "docs" / "settings.md").read_text(encoding="utf-8")
+    for section, values in Settings().model_dump(exclude={"sources"}).items():
+        described = page.split(f"## `[{section}]`")[1].split("\n## ")[0]
+        assert [key for key in values if f"`{key}`" not in described] == []

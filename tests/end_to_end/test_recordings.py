@@ -15,7 +15,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from analytics import pipeline, recorder
+from analytics import keyframes, recorder
 from analytics.running import run_video
 from analytics.running.jobs import Job
 from analytics.running.recording import analyse_recording
@@ -89,7 +89,7 @@ def test_a_run_is_resumed_after_kills(video, whole, tmp_path, monkeypatch, is_ex
         return seen
 
     if is_exact:
-        monkeypatch.setattr(pipeline, "AFRESH_EVERY_S", 4)
+        monkeypatch.setattr(keyframes, "AFRESH_EVERY_S", 4)
         whole = analyse(video, tmp_path / "whole")
     monkeypatch.setattr(recorder, "COMMIT_EVERY_S", 0.05)
     [source] = make_plan([str(video)], party.SETTINGS).sources

@@ -13,7 +13,7 @@ def groups(
     people: Annotated[
         Path,
         typer.Argument(
-            help="CSV or Parquet with person, x_m, y_m, and any of frame, time_s, body_deg, head_deg."
+            help="CSV or Parquet: person, x_m, y_m, and any of frame, time_s, body_deg, head_deg."
         ),
     ],
     out: Annotated[Path, typer.Option(help="A new folder for the run.")],

@@ -68,4 +68,4 @@ def train(
     out.parent.mkdir(parents=True, exist_ok=True)
     save_sums(out, extractor.checksum, body.sums, head.sums)
     print(f"Body: {body.summary}\nHead: {head.summary}")
-    print(f"Wrote {out}. To use it, name it as `sums` under [orientation] in a run's settings.")
+    print(f"Wrote {out}. To use it, name it as `labelled_sums` under [orientation] in settings.")

@@ -1,0 +1,237 @@
+"""The tables of docs/speed.md: python -m benchmarks.speed DATA WORK. Needs a quiet Linux machine.
+
+Times are of the whole process, with the models already downloaded.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+
+from analytics.models import Models, load_extractor
+from analytics.recorder import Recorder
+from analytics.running.jobs import count_cores, leave_cores_to_the_networks
+from analytics.settings import Settings
+from analytics.store.info import SourceInfo
+from analytics.store.rows import Stamp
+from analytics.store.run import MARKER, Run
+from analytics.store.writer import SourceWriter
+from analytics.stored_detections import StoredDetections
+from analytics.video import read_video
+from benchmarks import speed_scenes
+from benchmarks.clip_runs import read_moments
+from benchmarks.clip_scores import score_conversation, score_orientation
+from benchmarks.stage_times import start_stopwatches
+from benchmarks.tables import Row, format_table
+from benchmarks.track_scores import score_tracks
+from trackers.boxes import Detections
+from trackers.detectors.detr import load_detr
+
+CONFIGS = Path(__file__).parents[1] / "configs"
+PRESETS = ["fast", "default", "accurate"]
+PETS, CAMPUS, SHOP = "pets09_s2l1", "epfl_campus4_c0", "mot16_09"
+BASELINE_FRAMES = 30
+
+
+@dataclass(frozen=True)
+class Timed:
+    run: Run
+    wall_s: float
+    cpu_s: float
+    peak_mb: float
+    stages_s: dict[str, float]
+
+    @property
+    def video_s(self) -> float:
+        return pc.max(self.run.read("frames")["time_s"]).as_py()
+
+
+def start_run(module: list[object], video: Path, out: Path, *options: object) -> subprocess.Popen:
+    if (out / MARKER).exists():
+        shutil.rmtree(out)
+    command = [sys.executable, "-m", *module, "run", video, "--out", out, *options]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # as `run` sets it before any import
+    return subprocess.Popen(
+        list(map(str, command)), env=environment, stderr=subprocess.PIPE, encoding="utf-8"
+    )
+
+
+def time_run(video: Path, out: Path, *options: object) -> Timed:
+    stages, start = out.with_suffix(".json"), time.perf_counter()
+    process = start_run(["benchmarks.stage_times", stages], video, out, *options)
+    # Linux counts a parent's memory in the peak that `wait4` gives, but not in this one.
+    peak_kb, status = 0, Path(f"/proc/{process.pid}/status")
+    while (ended := os.wait4(process.pid, os.WNOHANG))[0] == 0:
+        peak_kb = max(peak_kb, int(status.read_text().partition("VmHWM:")[2].split("kB")[0] or 0))
+        time.sleep(0.1)
+    wall_s, (_, failed, usage) = time.perf_counter() - start, ended
+    if failed:
+        sys.exit(process.stderr.read())
+    cpu_s = usage.ru_utime + usage.ru_stime
+    return Timed(Run(out), wall_s, cpu_s, peak_kb / 1000, json.loads(stages.read_text()))
+
+
+def time_baseline(video: Path) -> float:
+    """Seconds a frame for the default detector in float32 on whole pictures, and nothing else."""
+    detector = load_detr(int8=False, threads=count_cores())
+    first, *images = (frame.to_rgb() for frame in islice(read_video(video), BASELINE_FRAMES + 1))
+    detector.detect(first)
+    start = time.perf_counter()
+    for image in images:
+        detector.detect(image)
+    return (time.perf_counter() - start) / len(images)
+
+
+def measure_presets(data: Path, work: Path, presets: list[str] = PRESETS) -> Iterator[list[Row]]:
+    pets, campus = data / "video" / PETS, data / "video" / CAMPUS
+    load_detr()
+    frame_s, rows, stages = time_baseline(pets / "video.mp4"), [], []
+    print(f"The baseline takes {frame_s:.3f} s a frame.\n")
+    for preset in presets:
+        walk, talk = (
+            time_run(
+                clip / "video.mp4",
+                work / (clip.name if preset == "default" else f"{clip.name}-{preset}"),
+                *("--config", CONFIGS / f"{preset}.toml"),
+            )
+            for clip in (pets, campus)
+        )
+        walked = read_moments(walk.run)
+        tracked = score_tracks(pets / "gt.txt", enumerate(moment.tracks for moment in walked))
+        rows.append(
+            {
+                "Preset": preset,
+                "PETS, s": f"{walk.wall_s:.1f}",
+                "× baseline": f"{frame_s * len(walked) / walk.wall_s:.1f}",
+                "Peak MB": f"{walk.peak_mb:.0f}",
+                "HOTA": f"{tracked['HOTA']:.1f}",
+                "IDF1": f"{tracked['IDF1']:.1f}",
+                "campus4, s": f"{talk.wall_s:.1f}",
+                "Body error, °": f"{score_orientation(campus, talk.run).view_error:.1f}",
+                "Trio found": f"{score_conversation(talk.run).trio_found:.2f}",
+            }
+        )
+        stages += [describe(f"PETS, {preset}", walk), describe(f"campus4, {preset}", talk)]
+    yield from (rows, stages)
+
+
+def describe(name: str, timed: Timed) -> Row:
+    return {
+        "Seconds": name,
+        "video": f"{timed.video_s:.1f}",
+        "whole run": f"{timed.wall_s:.1f}",
+        "CPU": f"{timed.cpu_s:.1f}",
+        **{stage: f"{seconds:.1f}" for stage, seconds in timed.stages_s.items()},
+        "peak MB": f"{timed.peak_mb:.0f}",
+    }
+
+
+def measure_sizes(data: Path, work: Path) -> Iterator[list[Row]]:
+    shop = time_run(data / "video" / SHOP / "video.mp4", work / SHOP)
+    tenth = time_run(data / "video" / PETS / "video.mp4", work / "tenth", "--duration", 11.4)
+    yield [describe("mot16_09 (1080p, 30 fps)", shop), describe("a tenth of PETS", tenth)]
+
+
+def measure_empty(data: Path, work: Path) -> Iterator[list[Row]]:
+    video = work / "empty.mp4"
+    if not video.exists():
+        speed_scenes.film_late_entry(video)
+    start = time.perf_counter()
+    count = sum(1 for _ in read_video(video))
+    decoding_s, timed = time.perf_counter() - start, time_run(video, work / "empty")
+    first_s = pc.min(timed.run.read("people")["time_s"]).as_py()
+    yield [
+        describe("ten empty minutes at 1080p", timed)
+        | {
+            "decoding alone": f"{decoding_s:.1f} ({count / decoding_s:.0f} fps)",
+            "first row after the entry": f"{first_s - speed_scenes.find_entry_s():.2f}",
+        }
+    ]
+
+
+def measure_crowd(data: Path, work: Path) -> Iterator[list[Row]]:
+    """Everything after the networks, for twenty people at 25 frames a second."""
+    scene, fps, settings = speed_scenes.stage_crowd(), 25, Settings()
+    keyframes = {round(time_s * fps): scene.shoot(time_s) for time_s in scene.times(2)}
+    found = {
+        frame: Detections(shot.truth.boxes, np.full(len(shot.truth.ids), 0.9))
+        for frame, shot in keyframes.items()
+    }
+    models = Models(StoredDetections(found, 0.6, "", False), load_extractor(settings.orientation))
+    shutil.rmtree(work / "crowd", ignore_errors=True)
+    run, times, seconds = Run.create(work / "crowd"), scene.times(fps), start_stopwatches()
+    with leave_cores_to_the_networks(), SourceWriter(run, SourceInfo(name="crowd")) as writer:
+        recorder = Recorder(writer, settings, models, scene.camera.size)
+        start = time.perf_counter()
+        for frame, time_s in enumerate(times):
+            stamp, shot = Stamp(frame, time_s), keyframes.get(frame)
+            taken = recorder.pipeline.keyframes.take(stamp, lambda shot=shot: shot.picture)
+            recorder.push(stamp, taken)
+            if frame % (4 * fps) == 0:  # as often as a live camera commits
+                recorder.commit()
+        recorder.flush()
+        recorder.commit()
+    seconds["all"] = time.perf_counter() - start - seconds["features"]
+    names = ["tracking", "floor", "solver and groups", "writing", "all"]
+    yield [
+        {"ms a frame": f"{len(run.read('people')) / len(times):.0f} people"}
+        | {name: f"{1000 * seconds[name] / len(times):.2f}" for name in names}
+    ]
+
+
+def measure_start(data: Path, work: Path) -> Iterator[list[Row]]:
+    helps_s = []
+    for _ in range(5):
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "analytics", "--help"], capture_output=True)
+        helps_s.append(time.perf_counter() - start)
+    start, run = time.perf_counter(), Run(work / "start")
+    process = start_run(["analytics"], data / "video" / PETS / "video.mp4", run.path)
+    next(line for line in process.stderr if "in view" in line)
+    counted_s = time.perf_counter() - start
+    while not len(run.read("people")):
+        time.sleep(0.2)
+    stored_s = time.perf_counter() - start
+    process.terminate()
+    process.wait()
+    yield [
+        {
+            "`--help`, s": f"{np.median(helps_s):.2f}",
+            "First count of people, s": f"{counted_s:.1f}",
+            "First rows that a query sees, s": f"{stored_s:.1f}",
+        }
+    ]
+
+
+def main() -> None:
+    parts = {
+        "presets": lambda data, work: measure_presets(data, work, arguments.preset or PRESETS),
+        "sizes": measure_sizes,
+        "empty": measure_empty,
+        "start": measure_start,
+        "crowd": measure_crowd,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the research data folder (docs/data.md)")
+    parser.add_argument("work", type=Path, help="a folder for videos and runs")
+    parser.add_argument("--only", choices=parts, action="append", help="may be repeated")
+    parser.add_argument("--preset", choices=PRESETS, action="append", help="may be repeated")
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    for part in arguments.only or parts:
+        for table in parts[part](arguments.data, arguments.work):
+            print(format_table(table), end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""Rendered scenes for benchmarks.speed."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import av
+import numpy as np
+
+from analytics.scenes.filming import film_scene
+from analytics.scenes.looks import invent_look
+from analytics.scenes.pinhole import Pinhole
+from analytics.scenes.scene import Scene
+from analytics.scenes.script import Actor, Circle
+
+FPS = 25
+EMPTY_S, LOOP_S = 600, 2
+ENTRY = Scene(
+    Pinhole.overlooking(tilt_deg=22, field_of_view_deg=60, span_m=8, size=(1920, 1080)),
+    [Actor(invent_look(3), (-5.2, 0)).walk((0, 0))],
+    duration_s=3,
+)
+
+
+def film_late_entry(path: Path) -> None:
+    """An empty room with a sensor's noise, over and over. Then someone walks in."""
+    empty, entry = path.with_name("loop.mp4"), path.with_name("entry.mp4")
+    film_scene(replace(ENTRY, actors=[], duration_s=LOOP_S), empty, FPS)
+    film_scene(ENTRY, entry, FPS)
+    with av.open(path, "w") as output:
+        stream = None
+        for turn, part in enumerate([empty] * (EMPTY_S // LOOP_S) + [entry]):
+            with av.open(part) as source:
+                stream = stream or output.add_stream_from_template(source.streams.video[0])
+                for packet in filter(lambda packet: packet.size, source.demux()):
+                    shift = round(turn * LOOP_S / packet.time_base)
+                    packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
+                    packet.stream = stream
+                    output.mux(packet)
+
+
+def find_entry_s() -> float:
+    """When the walker's middle comes into the picture."""
+    boxes = ((time_s, ENTRY.truth(time_s).boxes) for time_s in ENTRY.times(FPS))
+    return EMPTY_S + next(time_s for time_s, box in boxes if (box[:, 0] > -box[:, 2] / 2).any())
+
+
+def stage_crowd() -> Scene:
+    """Twenty people in five circles. Every 20 s, one from each goes to the next circle."""
+    circles = [Circle(centre) for centre in [(-3, -1.5), (0, -1.5), (3, -1.5), (1.5, 2), (-1.5, 2)]]
+    actors = []
+    for number in range(20):
+        circle, place_deg = number // 4, 45 + 90 * (number % 4)
+        actor = Actor(invent_look(number), circles[circle].locate(place_deg))
+        for turn, until_s in enumerate(np.arange(20, 61, 20)):
+            actor.join(circles[(circle + turn * (number % 4 == 0)) % 5], place_deg, until_s)
+        actors.append(actor)
+    return Scene(Pinhole.overlooking(tilt_deg=35, field_of_view_deg=60, span_m=11), actors, 60)

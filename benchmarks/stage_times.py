@@ -1,0 +1,58 @@
+"""`fformation`, with a stopwatch on each stage: python -m benchmarks.stage_times OUT.json ARGS...
+
+Stages run in three threads, so their times add up to more than the whole.
+"""
+
+import atexit
+import json
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+
+from analytics.cli.main import main
+from analytics.recorder import Recorder
+from analytics.video import Frame
+from fformation.orientation.network import NetworkFeatures
+from fformation.solver.coupled import CoupledSolver
+from trackers.camera import FloorLocator
+from trackers.detectors.search import Search
+from trackers.tracking import Tracker
+
+STAGES = {
+    "colour": [(Frame, "to_rgb")],
+    "detector": [(Search, "look")],
+    "features": [(NetworkFeatures, "extract")],
+    "tracking": [(Tracker, "push"), (Tracker, "flush")],
+    "floor": [(FloorLocator, "look"), (FloorLocator, "push"), (FloorLocator, "flush")],
+    "solver and groups": [(CoupledSolver, "push"), (CoupledSolver, "flush")],
+    "writing": [(Recorder, "commit")],
+}
+
+
+def start_stopwatches() -> Counter[str]:
+    """Gives the seconds in each stage, which go on counting."""
+    seconds: Counter[str] = Counter(dict.fromkeys(STAGES, 0))
+
+    def timed(stage: str, method: Callable) -> Callable:
+        @wraps(method)
+        def call(*arguments: object) -> object:
+            start = time.perf_counter()
+            result = method(*arguments)
+            seconds[stage] += time.perf_counter() - start
+            return result
+
+        return call
+
+    for stage, methods in STAGES.items():
+        for owner, name in methods:
+            setattr(owner, name, timed(stage, getattr(owner, name)))
+    return seconds
+
+
+if __name__ == "__main__":
+    out, seconds = Path(sys.argv.pop(1)), start_stopwatches()
+    atexit.register(lambda: out.write_text(json.dumps(seconds)))
+    main()

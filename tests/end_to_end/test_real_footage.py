@@ -1,0 +1,55 @@
+"""Floors on real clips, through `run` with default settings. The benchmarks give the figures."""
+
+import pytest
+
+from analytics.store.run import Run
+from benchmarks import tracking
+from benchmarks.clip_runs import read_moments
+from benchmarks.clip_scores import score_conversation, score_orientation
+from benchmarks.track_scores import score_tracks
+
+
+@pytest.fixture(scope="module")
+def run_clip(cli, data, tmp_path_factory):
+    def run(name, *options):
+        clip, out = data / "video" / name, tmp_path_factory.mktemp(name)
+        done = cli("run", clip / "video.mp4", "--out", out, *options)
+        return clip, Run(out), done.stderr
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def campus(run_clip):
+    return run_clip(tracking.CONVERSATION)
+
+
+def test_the_conversation_is_found_with_no_calibration(campus):
+    clip, run, summary = campus
+    conversation, orientation = score_conversation(run), score_orientation(clip, run)
+    assert conversation.trio_found >= 0.95 and conversation.group_ids == 1
+    assert conversation.false_alarm <= 0.02
+    assert orientation.view_error <= 15 and orientation.covered >= 0.95
+    assert "1.75 m" in summary
+    labels = tracking.match_labels(clip, read_moments(run)).query("720 <= frame <= 1100 and found")
+    assert labels.groupby("person").found.nunique().tolist() == [1, 1, 1]
+
+
+def test_its_boxes_serve_a_run_with_ground_points(campus, run_clip):
+    clip, first, _ = campus
+    options = "--detections", first.path, "--ground-points", clip / "ground_points.csv"
+    _, run, _ = run_clip(clip.name, *options)
+    assert run.read("detections").equals(first.read("detections"))
+    assert score_orientation(clip, run).floor_error <= 15
+    assert score_conversation(run).trio_found >= 0.95
+
+
+def test_walkers_who_cross_keep_their_ids(run_clip):
+    clip, run, _ = run_clip("pets09_s2l1")
+    scores = score_tracks(clip / "gt.txt", enumerate(at.tracks for at in read_moments(run)))
+    assert scores["HOTA"] >= 63 and scores["IDF1"] >= 82
+
+
+def test_small_people_in_a_crowd_are_found(run_clip):
+    clip, run, _ = run_clip(tracking.CROWD)
+    assert (tracking.match_labels(clip, read_moments(run)).found > 0).mean() >= 0.7
