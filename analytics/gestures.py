@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pyarrow as pa
 
+from analytics.pictures import read_picture
 from fformation.gestures import krawtchouk
 from fformation.gestures.classifier import Classifier, cross_validate
 from fformation.gestures.silhouette import find_silhouette
@@ -92,17 +92,8 @@ def _describe(files: Sequence[Path], advance: Progress) -> np.ndarray:
     features = np.full((len(files), krawtchouk.COUNT), np.nan)
     for row, file in enumerate(files):
         try:
-            features[row] = krawtchouk.compute_features(find_silhouette(_read_picture(file)))
+            features[row] = krawtchouk.compute_features(find_silhouette(read_picture(file)))
         except ValueError as error:
             _log.warning(f"Left out {file}: {error}")
         advance(row + 1, len(files))
     return features
-
-
-def _read_picture(file: Path) -> np.ndarray:
-    # OpenCV's own reader fails on Windows paths that are not ASCII.
-    content = np.fromfile(file, np.uint8)
-    picture = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
-    if picture is None:
-        raise ValueError("it is not a picture that can be read; use JPEG or PNG.")
-    return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)

@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from analytics.pictures import read_picture
 from analytics.tabular import Column, Table, read_table
 from fformation import directions
 from fformation.features import LabelledSums
@@ -100,13 +101,11 @@ def _decode(file: Path | zipfile.Path, where: str) -> np.ndarray:
     if not file.is_file():
         raise FileNotFoundError(f"{where}: there is no {file}; name its folder with --images.")
     try:
-        content = np.frombuffer(file.read_bytes(), np.uint8)
+        return read_picture(file)
     except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise ValueError(f"{where}: {file} cannot be unpacked ({error}).") from None
-    image = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
-    if image is None:
-        raise ValueError(f"{where}: {file} is not a picture that can be read; use JPEG or PNG.")
-    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+    except ValueError as error:
+        raise ValueError(f"{where}: {error}") from None
 
 
 def describe(

@@ -7,18 +7,22 @@ import cv2
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
-from analytics.video import read_video
+from analytics.pictures import read_picture
+from analytics.video import VideoFile
 from trackers.camera import CameraSettings, ground
 
 STILLS = 7
 STILLS_APART_S = 1.5
+PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 
 
-def take_backdrop(video: Path, start_s: float) -> np.ndarray:
+def take_backdrop(video: Path, start_s: float, pixel_aspect: float | None = None) -> np.ndarray:
     """The median of a few frames from `start_s` on, which removes people who walk through."""
+    if video.suffix.lower() in PICTURE_SUFFIXES:
+        return read_picture(video)
     stills: list[np.ndarray] = []
     last_s = None
-    for frame in read_video(video):
+    for frame in VideoFile(video, pixel_aspect=pixel_aspect).read():
         last_s = frame.time_s
         if last_s >= start_s + len(stills) * STILLS_APART_S:
             stills.append(frame.to_rgb())
@@ -28,7 +32,6 @@ def take_backdrop(video: Path, start_s: float) -> np.ndarray:
         raise ValueError(f"{video} has no frames.")
     if not stills:
         raise ValueError(f"{video} ends at {last_s:.1f} s, before --at {start_s:g}.")
-    stills = [still for still in stills if still.shape == stills[0].shape]
     return np.sort(stills, axis=0)[len(stills) // 2]
 
 

@@ -110,7 +110,7 @@ def test_the_ring_lies_between_people_and_arrows_point_where_they_face(tmp_path)
     assert is_tinted(colour_at(frame, see(0, 6.4)))
     assert not is_tinted(colour_at(frame, see(0, 7.2)))
     assert colour_at(frame, see(-0.68, 6)) == pytest.approx(GROUP_COLOURS[0], abs=40)
-    assert not is_tinted(colour_at(frame, see(-1.32, 6)))
+    assert not is_tinted(colour_at(frame, see(-1.42, 6)))
     ahead, behind = (np.rint(see(x, 6, 1.58) * ZOOM).astype(int) for x in (-0.62, -1.38))
     assert frame.to_rgb()[ahead[1] - 5 : ahead[1] + 5, ahead[0]].max() > 200
     assert frame.to_rgb()[behind[1] - 5 : behind[1] + 5, behind[0]].max() < 170

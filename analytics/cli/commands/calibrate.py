@@ -30,8 +30,9 @@ def calibrate(
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"--out must name an .html file, not {out}.")
-    picture = take_backdrop(video, at)
-    settings = load_settings(config).camera.scale_to((picture.shape[1], picture.shape[0]))
+    given = load_settings(config)
+    picture = take_backdrop(video, at, given.recording.pixel_aspect)
+    settings = given.camera.scale_to((picture.shape[1], picture.shape[0]))
     if ground_points:
         settings = settings.model_copy(update={"ground_points": read_ground_points(ground_points)})
     page = build_page(picture, video.name, settings)
