@@ -13,7 +13,7 @@ from fformation.grouping.timeline import TICK_S, Tick, find_ids, make_window
 SLOWEST_STEP_S = 6.0  # ticks further apart than this are not tied together
 BRISK_STEP_S = 1.0
 # Angles show at once who is together. Without them, as for walkers, it takes time to tell.
-MEMORY_WITH_ANGLES_S = 1.5
+MEMORY_WITH_ANGLES_S = 3.0
 MEMORY_WITHOUT_ANGLES_S = 10.0
 SUREST = 0.995
 

@@ -11,7 +11,7 @@ from fformation.grouping.timeline import find_ids
 from fformation.people import Group
 
 PULL_M = 3.5  # γ_P
-STEADINESS_M_S = 0.3  # γ_T
+STEADINESS_M_S = 0.8  # γ_T
 # Where angles are unknown the votes say little, so pairs below this chance do not pull at all.
 LEAST_BLIND_CHANCE = 0.3
 LEAST_PULL_M = 0.01  # weaker pairs would only cost time

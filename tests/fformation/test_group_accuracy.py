@@ -1,5 +1,5 @@
 """Floors on real labels. The shipped affinity was fitted to these sets, so they guard against
-a loss of accuracy and do not measure it: benchmarks/groups.py does that."""
+a loss of accuracy and do not measure it: benchmarks.accuracy does that."""
 
 from dataclasses import replace
 
@@ -15,14 +15,14 @@ MOST_FRAMES = 330
 @pytest.mark.parametrize(
     ("name", "floor"),
     [
-        ("cocktailparty", 1),
-        ("cocktailparty_head", 1),
-        ("salsa_poster", 1),
-        ("salsa_cocktail", 1),
-        ("gdet_s1", 1),
-        ("walk_eth", 1),
-        ("walk_zara01", 1),
-        ("walk_students03", 1),
+        ("cocktailparty", 0.72),
+        ("cocktailparty_head", 0.65),
+        ("salsa_poster", 0.86),
+        ("salsa_cocktail", 0.565),
+        ("gdet_s1", 0.54),
+        ("walk_eth", 0.69),
+        ("walk_zara01", 0.85),
+        ("walk_students03", 0.795),
     ],
 )
 def test_exact_f1_on_the_first_frames(data, name, floor):

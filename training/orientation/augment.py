@@ -13,10 +13,9 @@ SHARES = {
     "pointing04": (0, 14),
     "stanford40": (24, 32),
     "cafe_overhead": (1, 1),
-    "epfl_terrace1_c0": (8, 5),
-    "epfl_terrace1_c1": (8, 5),
-    "mot16_09": (6, 4),
-    "ucy_students003_3s": (3, 0),
+    "epfl_terrace1_c0": (9, 5),
+    "epfl_terrace1_c1": (9, 5),
+    "mot16_09": (7, 4),
     "rendered": (21, 22),
 }
 

@@ -40,8 +40,6 @@ def read_clip(data: Path, name: str) -> Iterator[Sample]:
 
 
 def read_tracks(folder: Path) -> pd.DataFrame:
-    if not (folder / "gt.txt").exists():
-        return pd.read_csv(folder / "labels.csv")
     tracks = pd.read_csv(folder / "gt.txt", header=None).iloc[:, :7]
     tracks.columns = ["frame", "person", *BOX, "scored"]
     return tracks[tracks.scored == 1].assign(frame=lambda rows: rows.frame - 1)

@@ -23,7 +23,6 @@ SOURCES = {
     "epfl_terrace1_c1": clips.read_clip,
     "mot16_09": clips.read_clip,
     "tud_campus": clips.read_clip,
-    "ucy_students003_3s": clips.read_clip,
 }
 SIDE = 256
 # Each landmark's twin on the other side of the body.

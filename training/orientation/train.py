@@ -18,7 +18,7 @@ from training.orientation.model import BINS, PARTS, Network
 from training.orientation.samples import Sample
 
 SEED = 0
-STEPS = 4_500
+STEPS = 4_000
 BATCH = {"body": 48, "head": 32}
 LEARNING_RATE = 2e-3
 LABEL_SHARPNESS = 16
