@@ -18,12 +18,13 @@ from safetensors.numpy import load_file
 
 from analytics.video import read_video
 from trackers.detectors import detr
-from trackers.detectors.detr_graph import IMAGE, build_backbone
+from trackers.detectors.detr_graph import add_backbone
 from trackers.detectors.download import fetch
 from trackers.detectors.graph import Graph
+from trackers.detectors.layers import DenseLayers
 from trackers.detectors.runtime import open_session
 
-CLIPS = ("epfl_terrace1_c0", "epfl_terrace1_c1", "mot16_09", "tud_campus", "ucy_students003_3s")
+CLIPS = ("epfl_terrace1_c0", "epfl_terrace1_c1", "mot16_09", "tud_campus")
 SIZE = (640, 480)
 # Clipping the rarest values leaves finer steps for all the others.
 KEPT_PERCENT = 99.999
@@ -49,20 +50,21 @@ def _read_tile(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 def measure_ranges(data: Path) -> dict[str, list[float]]:
     graph = Graph()
     weights = fetch(detr.REPOSITORY, "model.safetensors", detr.CACHE, detr.CHECKSUM)
-    build_backbone(load_file(weights), graph)
-    outputs = [graph.add("Identity", value) for value in graph.activations.values()]
-    session = open_session(graph.to_model([IMAGE], outputs).SerializeToString())
+    layers = DenseLayers(graph)
+    add_backbone(load_file(weights), graph, layers)
+    outputs = [graph.give(name, graph.add("Identity", x)) for name, x in layers.results.items()]
+    session = open_session(graph.to_bytes())
     extremes = [
         [
             np.percentile(values, [100 - KEPT_PERCENT, KEPT_PERCENT])
-            for values in session.run(outputs, {"image": detr.normalise(image)})
+            for values in session.run(outputs, {"image": image[None]})
         ]
         for image in list_scenes(data)
     ]
     least, greatest = np.min(extremes, axis=0)[:, 0], np.max(extremes, axis=0)[:, 1]
     return {
         name: [round(min(float(low), 0), 4), round(float(high), 4)]
-        for name, low, high in zip(graph.activations, least, greatest, strict=True)
+        for name, low, high in zip(outputs, least, greatest, strict=True)
     }
 
 

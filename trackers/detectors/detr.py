@@ -9,15 +9,16 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
-from onnxruntime import InferenceSession
+from onnxruntime import InferenceSession, NodeArg
 from platformdirs import user_cache_path
 from safetensors.numpy import load_file
 
 from trackers.boxes import Detections
-from trackers.detectors import detr_graph, graph, regions
-from trackers.detectors.base import IMAGENET_MEAN, IMAGENET_SPREAD, LEAST_SCORE, Detector
-from trackers.detectors.detr_graph import MEMORIES, WIDTH
+from trackers.detectors import detr_graph, graph, layers, regions
+from trackers.detectors.base import LEAST_SCORE, Detector
 from trackers.detectors.download import fetch
+from trackers.detectors.graph import Graph
+from trackers.detectors.layers import CELL
 from trackers.detectors.runtime import find_weight_limit, list_accelerators, open_session
 
 log = logging.getLogger(__name__)
@@ -27,12 +28,9 @@ CHECKSUM = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
 CACHE = user_cache_path("fformation", appauthor=False)
 RANGES = Path(__file__).with_name("detr_ranges.json")
 PERSON = 1
-CELL = 32
-# A cell sees beyond its own square: pixels around a change that are redone, and cells of context.
+# A cell sees beyond its own square, so those this many pixels from a change are redone too.
 REDONE_MARGIN = 8
-CONTEXT_CELLS = 1
-MOST_PATCHED_SHARE = 0.85
-# Patched cells are only nearly right, so the map is made afresh after this many pictures.
+# Cells that are kept are only nearly right, so all are redone after this many pictures.
 MOST_PATCHINGS = 15
 
 
@@ -43,15 +41,16 @@ class Detr(Detector):
     trusted_score = 0.97
     checksum = CHECKSUM
 
-    def __init__(self, folder: Path, threads: int = 0, accelerate: bool = False) -> None:
-        self._backbone = open_session(folder / "backbone.onnx", threads, accelerate)
-        self._transformer = open_session(folder / "transformer.onnx", threads, accelerate)
+    def __init__(self, folder: Path, int8: bool, threads: int = 0) -> None:
+        self._backbone = open_session(folder / "backbone.onnx", threads, accelerate=not int8)
+        self._transformer = open_session(folder / "transformer.onnx", threads, accelerate=not int8)
+        self._int8 = int8
 
     def detect(self, image: np.ndarray) -> Detections:
         return self.watch()(image, np.zeros((0, 4)))
 
     def watch(self) -> Callable[[np.ndarray, np.ndarray], Detections]:
-        return _Watch(self._backbone, self._transformer)
+        return _Watch(self._backbone, self._transformer, is_sparse=self._int8)
 
 
 class _Watch:
@@ -60,52 +59,62 @@ class _Watch:
     Attention still spans the whole picture: given crops alone, DETR misplaces its boxes.
     """
 
-    def __init__(self, backbone: InferenceSession, transformer: InferenceSession) -> None:
-        self._backbone, self._transformer = backbone, transformer
-        self._memories: list[np.ndarray] = []
-        self._patchings = 0
+    def __init__(
+        self, backbone: InferenceSession, transformer: InferenceSession, is_sparse: bool
+    ) -> None:
+        self._backbone, self._transformer, self._is_sparse = backbone, transformer, is_sparse
+        self._memories: dict[str, np.ndarray] = {}
+        self._patchings = MOST_PATCHINGS
 
     def __call__(self, image: np.ndarray, changed: np.ndarray) -> Detections:
-        size = image.shape[1::-1]
-        grid = -(-size[0] // CELL), -(-size[1] // CELL)
-        numbers = np.arange(grid[0] * grid[1]).reshape(grid[::-1])
-        if not self._memories:
-            self._memories = [np.zeros((numbers.size, WIDTH), np.float32)] * len(MEMORIES)
-            self._patchings = MOST_PATCHINGS
-        patches = self._choose_patches(changed, grid)
-        rows = np.concatenate([regions.cut(numbers, patch).ravel() for patch in patches])
-        inputs = {
-            "rows": rows[:, None].astype(np.int64),
-            "cells": np.vstack([self._describe(image, patch, grid) for patch in patches]),
-            "positions": _encode_positions(*numbers.shape)[rows],
-            **dict(zip(MEMORIES, self._memories, strict=True)),
-        }
-        scores, boxes, *self._memories = self._transformer.run(None, inputs)
-        boxes = boxes.astype(float) * np.tile(size, 2)
+        size = image.shape[1], image.shape[0]
+        redone = self._choose_cells(changed, layers.measure_map(size, CELL))
+        inputs = (
+            layers.make_sparse_inputs(image, redone) if self._is_sparse else {"image": image[None]}
+        )
+        cells = self._run(self._backbone, size, **inputs)["cells"]
+        rows = np.flatnonzero(redone).astype(np.int64)
+        positions = _encode_positions(*redone.shape)[rows]
+        found = self._run(
+            self._transformer, size, rows=rows[:, None], cells=cells, positions=positions
+        )
+        boxes = found["boxes"].astype(float) * np.tile(size, 2)
         boxes[:, :2] -= boxes[:, 2:] / 2
-        found = Detections(boxes, scores[:, PERSON].astype(float))
-        return found[found.confidence >= LEAST_SCORE]
+        scores = found["scores"][:, PERSON].astype(float)
+        return Detections(boxes, scores)[scores >= LEAST_SCORE]
 
-    def _choose_patches(self, changed: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
-        """Rectangles of cells to redo. Cell i is centred on pixel 32 i."""
+    def _choose_cells(self, changed: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+        cells = np.zeros(shape, bool)
         centred = regions.pad(changed, REDONE_MARGIN) / CELL + (0.5, 0.5, 0, 0)
-        patches = regions.merge(regions.clip(centred, grid))
-        work = _add_context(patches, grid)[:, 2:].prod(1).sum()
-        if 0 < work < MOST_PATCHED_SHARE * grid[0] * grid[1] and self._patchings < MOST_PATCHINGS:
+        for patch in regions.clip(centred, shape[::-1]):
+            regions.cut(cells, patch)[:] = True
+        if self._is_sparse and cells.any() and self._patchings < MOST_PATCHINGS:
             self._patchings += 1
-            return patches
+            return cells
         self._patchings = 0
-        return np.array([[0, 0, *grid]])
+        return np.ones(shape, bool)
 
-    def _describe(self, image: np.ndarray, patch: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
-        (context,) = _add_context(patch[None], grid)
-        planes = normalise(regions.cut(image, context * CELL))
-        cells = self._backbone.run(None, {"image": planes})[0][0].transpose(1, 2, 0)
-        return regions.cut(cells, patch - (*context[:2], 0, 0)).reshape(-1, WIDTH)
+    def _run(
+        self, session: InferenceSession, size: tuple[int, int], **inputs: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Gives the session its memories, and keeps the new ones."""
+        for wanted in session.get_inputs():
+            if wanted.name not in inputs:
+                memory = self._memories.get(f"new_{wanted.name}")
+                inputs[wanted.name] = _make_blank(wanted, size) if memory is None else memory
+        names = [output.name for output in session.get_outputs()]
+        outputs = dict(zip(names, session.run(None, inputs), strict=True))
+        self._memories |= {name: outputs[name] for name in names if name.startswith("new_")}
+        return outputs
 
 
-def _add_context(patches: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
-    return regions.clip(regions.pad(patches, CONTEXT_CELLS), grid)
+def _make_blank(memory: NodeArg, size: tuple[int, int]) -> np.ndarray:
+    """A row for each pixel of its map. The backbone's have one more, for what lies outside."""
+    (pixels, channels), is_backbone = memory.shape, memory.type == "tensor(uint8)"
+    rows, columns = layers.measure_map(size, int(pixels.removeprefix("pixels_")))
+    return np.zeros(
+        (rows * columns + is_backbone, channels), np.uint8 if is_backbone else np.float32
+    )
 
 
 def load_detr(folder: Path = CACHE, int8: bool | None = None, threads: int = 0) -> Detr:
@@ -119,15 +128,7 @@ def load_detr(folder: Path = CACHE, int8: bool | None = None, threads: int = 0) 
         with FileLock(folder / "lock"):
             if not built.exists():
                 _build(built, weight_limit)
-    return Detr(built, threads, accelerate=not int8)
-
-
-def normalise(image: np.ndarray) -> np.ndarray:
-    planes = np.zeros((1, 4, *image.shape[:2]), np.float32)
-    for colour in range(3):
-        np.subtract(image[..., colour], IMAGENET_MEAN[colour], out=planes[0, colour])
-        planes[0, colour] /= IMAGENET_SPREAD[colour]
-    return planes
+    return Detr(built, int8, threads)
 
 
 @lru_cache(maxsize=8)
@@ -142,17 +143,19 @@ def _encode_positions(rows: int, columns: int) -> np.ndarray:
 def _build(built: Path, weight_limit: int | None) -> None:
     log.info("Preparing the detector (%s, 167 MB). This happens once.", REPOSITORY)
     weights = load_file(fetch(REPOSITORY, "model.safetensors", built.parent, CHECKSUM))
-    ranges = json.loads(RANGES.read_bytes()) if weight_limit else None
     draft = built.with_suffix(".tmp")
     draft.mkdir(exist_ok=True)
-    parts = {"backbone": detr_graph.build_backbone, "transformer": detr_graph.build_transformer}
-    for name, build in parts.items():
-        model = build(weights, graph.Graph(ranges, weight_limit or 0))
-        (draft / f"{name}.onnx").write_bytes(model.SerializeToString())
+    backbone, transformer = Graph(weight_limit), Graph(weight_limit)
+    ranges = json.loads(RANGES.read_bytes())
+    kind = layers.SparseLayers(backbone, ranges) if weight_limit else layers.DenseLayers(backbone)
+    detr_graph.add_backbone(weights, backbone, kind)
+    detr_graph.add_transformer(weights, transformer)
+    (draft / "backbone.onnx").write_bytes(backbone.to_bytes())
+    (draft / "transformer.onnx").write_bytes(transformer.to_bytes())
     draft.rename(built)
 
 
 def _fingerprint() -> str:
     """Changes with whatever shapes the graph, so that a stale one is never loaded."""
-    recipe = [RANGES, Path(graph.__file__), Path(detr_graph.__file__)]
+    recipe = [RANGES, *(Path(str(module.__file__)) for module in (graph, layers, detr_graph))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in recipe)).hexdigest()[:12]

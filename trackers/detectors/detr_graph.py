@@ -1,63 +1,69 @@
 """DETR with a ResNet-50 (Carion et al. 2020), described as two ONNX graphs from its weights.
 
-The backbone turns an `image` (1, 4, h, w), normalised and with a blank fourth plane, into `cells`
-(1, 256, rows, columns), one per 32 pixels. The transformer turns `cells` and their `positions`,
-both (rows × columns, 256), into `scores` (100, classes) and `boxes` (100, 4): centre and size as
+The backbone turns an `image` into `cells` of 256 numbers, one per 32 pixels. The transformer turns
+`cells` and their `positions` into `scores` (100, classes) and `boxes` (100, 4): centre and size as
 shares of the picture.
 
 The transformer can be given only the cells that changed, with their `rows`. For the others it uses
-the keys and values of last time: each of `MEMORIES` is an input, and comes out updated.
+the keys and values of last time: each `memory_*` is an input, and comes out as `new_memory_*`.
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper
 
 from trackers.detectors.graph import Graph
+from trackers.detectors.layers import DenseLayers, SparseLayers
 
 WIDTH, HEADS, LAYERS = 256, 8, 6
 BLOCKS_PER_STAGE = (3, 4, 6, 3)
-IMAGE = helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 4, "height", "width"])
-MEMORIES = [f"memory_{index}" for index in range(4 * LAYERS)]
+
+Weights = Mapping[str, np.ndarray]
 
 
-def build_backbone(weights: Mapping[str, np.ndarray], graph: Graph) -> onnx.ModelProto:
-    graph.add("Identity", _Network(weights, graph).backbone("image"), output="cells")
-    return graph.to_model([IMAGE], ["cells"])
+def add_backbone(weights: Weights, graph: Graph, layers: DenseLayers | SparseLayers) -> None:
+    def convolve(x: Any, name: str, norm: str, **options: Any) -> Any:
+        return layers.convolve(x, *_fold(weights, name, norm), name, **options)
+
+    x: Any = layers.start(*_fold(weights, "conv1", "bn1"), "conv1")
+    for stage, blocks in enumerate(BLOCKS_PER_STAGE, 1):
+        for block in range(blocks):
+            name, stride = f"layer{stage}.{block}", 2 if stage > 1 and not block else 1
+            y = convolve(x, f"{name}.conv1", f"{name}.bn1")
+            y = convolve(y, f"{name}.conv2", f"{name}.bn2", stride=stride)
+            y = convolve(y, f"{name}.conv3", f"{name}.bn3", relu=False)
+            if not block:
+                shortcut = f"{name}.downsample"
+                x = convolve(x, f"{shortcut}.0", f"{shortcut}.1", stride=stride, relu=False)
+            x = layers.join(x, y, name)
+    x = layers.convolve(x, *_get(weights, "model.input_projection"), "projection", relu=False)
+    graph.give("cells", graph.add("Reshape", layers.finish(x), np.array([-1, WIDTH], np.int64)))
 
 
-def build_transformer(weights: Mapping[str, np.ndarray], graph: Graph) -> onnx.ModelProto:
-    network = _Network(weights, graph)
-    network.predict(network.decode(network.encode("cells")))
-    inputs = [
-        helper.make_tensor_value_info("rows", TensorProto.INT64, [None, 1]),
-        *(
-            helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, WIDTH])
-            for name in ("cells", "positions", *MEMORIES)
-        ),
-    ]
-    return graph.to_model(inputs, ["scores", "boxes", *(f"new_{name}" for name in MEMORIES)])
+def add_transformer(weights: Weights, graph: Graph) -> None:
+    graph.take("rows", np.int64, None, 1)
+    graph.take("positions", np.float32, None, WIDTH)
+    network = _Transformer(weights, graph)
+    network.predict(network.decode(network.encode(graph.take("cells", np.float32, None, WIDTH))))
 
 
-class _Network:
-    def __init__(self, weights: Mapping[str, np.ndarray], graph: Graph) -> None:
+def _fold(weights: Weights, name: str, norm: str) -> tuple[np.ndarray, np.ndarray]:
+    """A convolution's weights and biases, with its batch normalisation folded in."""
+    prefix = "model.backbone.conv_encoder.model"
+    gain, bias = _get(weights, f"{prefix}.{norm}")
+    gain = gain / np.sqrt(weights[f"{prefix}.{norm}.running_var"] + 1e-5)
+    bias = bias - gain * weights[f"{prefix}.{norm}.running_mean"]
+    return weights[f"{prefix}.{name}.weight"] * gain[:, None, None, None], bias
+
+
+def _get(weights: Weights, name: str) -> tuple[np.ndarray, np.ndarray]:
+    return weights[f"{name}.weight"], weights[f"{name}.bias"]
+
+
+class _Transformer:
+    def __init__(self, weights: Weights, graph: Graph) -> None:
         self._weights, self._graph, self._add = weights, graph, graph.add
-        self._memories = iter(MEMORIES)
-
-    def backbone(self, image: str) -> str:
-        mark = self._graph.mark_activation
-        x = self._convolve(mark(image, "image"), "conv1", "bn1", stride=2)
-        x = self._add("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-        x = mark(x, "conv1")
-        for stage, blocks in enumerate(BLOCKS_PER_STAGE, 1):
-            for block in range(blocks):
-                x = self._bottleneck(
-                    x, f"layer{stage}.{block}", 2 if stage > 1 and not block else 1
-                )
-        x = self._graph.convolve(x, *self._get("model.input_projection"))
-        return mark(x, "projection")
 
     def encode(self, x: str) -> str:
         for index in range(LAYERS):
@@ -81,42 +87,23 @@ class _Network:
         return self._normalise(x, "model.decoder.layernorm")
 
     def predict(self, x: str) -> None:
-        self._add("Softmax", self._project(x, "class_labels_classifier"), output="scores")
+        self._graph.give(
+            "scores", self._add("Softmax", self._project(x, "class_labels_classifier"))
+        )
         for index in range(2):
             x = self._add("Relu", self._project(x, f"bbox_predictor.layers.{index}"))
-        self._add("Sigmoid", self._project(x, "bbox_predictor.layers.2"), output="boxes")
-
-    def _bottleneck(self, x: str, name: str, stride: int) -> str:
-        y = self._convolve(x, f"{name}.conv1", f"{name}.bn1")
-        y = self._convolve(y, f"{name}.conv2", f"{name}.bn2", stride)
-        y = self._convolve(y, f"{name}.conv3", f"{name}.bn3", relu=False)
-        if name.endswith(".0"):
-            x = self._convolve(
-                x, f"{name}.downsample.0", f"{name}.downsample.1", stride, relu=False
-            )
-        return self._graph.mark_activation(self._add("Relu", self._add("Add", x, y)), name)
-
-    def _convolve(self, x: str, name: str, norm: str, stride: int = 1, relu: bool = True) -> str:
-        """A convolution with its batch normalisation folded in."""
-        prefix = "model.backbone.conv_encoder.model"
-        gain, bias = self._get(f"{prefix}.{norm}")
-        gain = gain / np.sqrt(self._weights[f"{prefix}.{norm}.running_var"] + 1e-5)
-        bias = bias - gain * self._weights[f"{prefix}.{norm}.running_mean"]
-        weight = self._weights[f"{prefix}.{name}.weight"] * gain[:, None, None, None]
-        # The quick 8-bit kernels need channels in fours.
-        weight = np.pad(weight, [(0, 0), (0, -weight.shape[1] % 4), (0, 0), (0, 0)])
-        x = self._graph.convolve(x, weight, bias, stride)
-        return self._graph.mark_activation(self._add("Relu", x) if relu else x, name)
+        self._graph.give("boxes", self._add("Sigmoid", self._project(x, "bbox_predictor.layers.2")))
 
     def _attend(
         self, x: str, query: str, key: str, value: str, name: str, to_cells: bool = False
     ) -> str:
         def split(source: str, role: str, order: list[int], gain: float = 1) -> str:
-            weight, bias = self._get(f"{name}.{role}_proj")
+            weight, bias = _get(self._weights, f"{name}.{role}_proj")
             rows = self._graph.project(source, weight * gain, bias * gain, rough=role == "v")
             if to_cells and role != "q":
-                memory = next(self._memories)
-                rows = self._add("ScatterND", memory, "rows", rows, output=f"new_{memory}")
+                memory = self._graph.take(f"memory_{name}.{role}", np.float32, "pixels_32", WIDTH)
+                updated = self._add("ScatterND", memory, "rows", rows)
+                rows = self._graph.give(f"new_{memory}", updated)
             heads = self._add("Reshape", rows, np.array([-1, HEADS, WIDTH // HEADS], np.int64))
             return self._add("Transpose", heads, perm=order)
 
@@ -134,10 +121,7 @@ class _Network:
         return self._normalise(self._add("Add", x, change), f"{layer}.final_layer_norm")
 
     def _project(self, x: str, name: str, rough: bool = False) -> str:
-        return self._graph.project(x, *self._get(name), rough=rough)
+        return self._graph.project(x, *_get(self._weights, name), rough=rough)
 
     def _normalise(self, x: str, name: str) -> str:
-        return self._add("LayerNormalization", x, *self._get(name))
-
-    def _get(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+        return self._add("LayerNormalization", x, *_get(self._weights, name))

@@ -1,7 +1,6 @@
 """Rectangles of a picture, as rows of (left, top, width, height)."""
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from trackers.boxes import compute_intersection
 
@@ -20,21 +19,6 @@ def clip(regions: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     near = np.clip(np.floor(regions[:, :2]), 0, size)
     far = np.clip(np.ceil(regions[:, :2] + regions[:, 2:]), 0, size)
     return np.hstack([near, far - near])[(far > near).all(1)].astype(int)
-
-
-def merge(regions: np.ndarray) -> np.ndarray:
-    """Rectangles that cover the same ground and do not overlap."""
-    while len(regions) > 1:
-        count, labels = connected_components(compute_intersection(regions, regions) > 0)
-        if count == len(regions):
-            break
-        regions = np.array([enclose(regions[labels == label]) for label in range(count)])
-    return regions
-
-
-def enclose(regions: np.ndarray) -> np.ndarray:
-    near = regions[:, :2].min(0)
-    return np.concatenate([near, (regions[:, :2] + regions[:, 2:]).max(0) - near])
 
 
 def cut(image: np.ndarray, region: np.ndarray) -> np.ndarray:

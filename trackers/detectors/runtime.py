@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime as ort
-from onnx import TensorProto, helper
 
 from trackers.detectors.graph import Graph
 
@@ -38,10 +37,10 @@ def find_weight_limit() -> int:
     x86 without VNNI adds pairs of products in 16 bits, which saturate unless weights have 7.
     """
     graph, length = Graph(), 64
-    total = graph.add("MatMulInteger", "row", np.full((length, length), 127, np.int8))
-    inputs = [helper.make_tensor_value_info("row", TensorProto.UINT8, [length, length])]
-    model = graph.to_model(inputs, [graph.add("Cast", total, to=TensorProto.FLOAT)])
-    (totals,) = open_session(model.SerializeToString(), threads=1).run(
-        None, {"row": np.full((length, length), 255, np.uint8)}
+    rows = graph.take("rows", np.uint8, length, length)
+    products = graph.add("MatMulInteger", rows, np.full((length, length), 127, np.int8))
+    graph.give("totals", products, np.int32)
+    (totals,) = open_session(graph.to_bytes(), threads=1).run(
+        None, {"rows": np.full((length, length), 255, np.uint8)}
     )
     return 127 if (totals == length * 255 * 127).all() else 63

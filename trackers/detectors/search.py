@@ -65,6 +65,7 @@ class Search:
                     tile.update(image, changed)
                     if not len(self._list_small(tile, coarser[0])):
                         self._fruitless_s[tile] = time_s
+                        tile.forget_picture()
                     found = self._combine(found, tile)
                 else:
                     tile.close()

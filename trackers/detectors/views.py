@@ -39,6 +39,10 @@ class View:
         cut |= (far + CUT_WITHIN > self._size) & (corner + side < image.shape[1::-1])
         self.found = Detections(found.boxes / scale + shift, found.confidence)[cut.sum(1) == 0]
 
+    def forget_picture(self) -> None:
+        """Frees the detector's memory of it, which is large."""
+        self._watch = None
+
     def close(self) -> None:
         self.found, self._watch = Detections.empty(), None
 
