@@ -18,6 +18,7 @@ from safetensors.numpy import load_file
 
 from analytics.video import read_video
 from trackers.detectors import detr
+from trackers.detectors.detr_build import RANGES
 from trackers.detectors.detr_graph import add_backbone
 from trackers.detectors.download import fetch
 from trackers.detectors.graph import Graph
@@ -71,4 +72,4 @@ def measure_ranges(data: Path) -> dict[str, list[float]]:
 if __name__ == "__main__":
     ranges = measure_ranges(Path(sys.argv[1]))
     lines = [f"{json.dumps(name)}: {json.dumps(pair)}" for name, pair in ranges.items()]
-    detr.RANGES.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    RANGES.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")

@@ -4,13 +4,13 @@ import hashlib
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime
 
 from fformation.features import Features
 from fformation.orientation import crops
 from fformation.orientation.sums import MODELS, load_sums
 
+FILES = "body.onnx", "head.onnx"
 # Keeps memory flat however many people a picture holds.
 BATCH = 16
 
@@ -19,11 +19,8 @@ class NetworkFeatures:
     """Looks at each body, which also finds its head, and then closely at that head."""
 
     def __init__(self, threads: int | None = None, folder: Path = MODELS) -> None:
-        content = (folder / "network.onnx").read_bytes()
-        self.checksum = hashlib.sha256(content).hexdigest()
-        model = onnx.load_from_string(content)
-        self._bodies = Branch(model, "bodies", ["body", "head_place"], threads)
-        self._heads = Branch(model, "heads", ["head"], threads)
+        self.checksum = compute_checksum(folder)
+        self._bodies, self._heads = (Branch(folder / name, threads) for name in FILES)
         self.body_sums, self.head_sums = load_sums(folder / "network_sums.npz", self)
 
     def extract(self, image: np.ndarray, boxes: np.ndarray) -> Features:
@@ -49,28 +46,26 @@ class NetworkFeatures:
         return body, crops.frame_squares(centres, place[:, 2] * windows[:, 3])
 
 
+def compute_checksum(folder: Path) -> str:
+    return hashlib.sha256(b"".join((folder / name).read_bytes() for name in FILES)).hexdigest()
+
+
 class Branch:
     """One of the two ways through the network: from bodies, or from heads."""
 
-    def __init__(
-        self, model: onnx.ModelProto, source: str, outputs: list[str], threads: int | None
-    ) -> None:
+    def __init__(self, path: Path, threads: int | None) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or 0
         # Idle threads that spin would take the cores from the detector.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        branch = onnx.utils.Extractor(model).extract_model([source], outputs)
-        self._source = source
-        self._session = onnxruntime.InferenceSession(
-            branch.SerializeToString(), options, providers=["CPUExecutionProvider"]
-        )
+        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
     def run(self, pictures: np.ndarray) -> list[np.ndarray]:
         if not len(pictures):
             shapes = [output.shape for output in self._session.get_outputs()]
             return [np.zeros((0, width), np.float32) for _, width in shapes]
         batches = [
-            self._session.run(None, {self._source: pictures[start : start + BATCH]})
+            self._session.run(None, {"crops": pictures[start : start + BATCH]})
             for start in range(0, len(pictures), BATCH)
         ]
         return [np.concatenate(output) for output in zip(*batches, strict=True)]

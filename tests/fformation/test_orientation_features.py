@@ -103,7 +103,7 @@ def test_the_facing_vector_shortens_as_the_picture_blurs(network, portraits):
 
 
 def test_the_network_and_its_sums_fit_in_8_mb():
-    assert 0 < sum(path.stat().st_size for path in MODELS.glob("network*")) < 8e6
+    assert 0 < sum(path.stat().st_size for path in MODELS.iterdir()) < 8e6
 
 
 def test_sums_come_back_as_saved(extractor, tmp_path):

@@ -1,32 +1,28 @@
 """The default detector: facebook/detr-resnet-50, built from its weights on first use."""
 
 import hashlib
-import json
 import logging
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 from onnxruntime import InferenceSession, NodeArg
 from platformdirs import user_cache_path
-from safetensors.numpy import load_file
 
 from trackers.boxes import Detections
-from trackers.detectors import detr_graph, graph, layers, regions
+from trackers.detectors import regions
 from trackers.detectors.base import LEAST_SCORE, Detector
 from trackers.detectors.download import fetch
-from trackers.detectors.graph import Graph
-from trackers.detectors.layers import CELL
-from trackers.detectors.runtime import find_weight_limit, list_accelerators, open_session
+from trackers.detectors.runtime import list_accelerators, open_session
+from trackers.detectors.sparse_inputs import CELL, make_sparse_inputs, measure_map
 
 log = logging.getLogger(__name__)
 
 REPOSITORY = "facebook/detr-resnet-50"
 CHECKSUM = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
 CACHE = user_cache_path("fformation", appauthor=False)
-RANGES = Path(__file__).with_name("detr_ranges.json")
 PERSON = 1
 # A cell sees beyond its own square, so those this many pixels from a change are redone too.
 REDONE_MARGIN = 8
@@ -68,10 +64,8 @@ class _Watch:
 
     def __call__(self, image: np.ndarray, changed: np.ndarray) -> Detections:
         size = image.shape[1], image.shape[0]
-        redone = self._choose_cells(changed, layers.measure_map(size, CELL))
-        inputs = (
-            layers.make_sparse_inputs(image, redone) if self._is_sparse else {"image": image[None]}
-        )
+        redone = self._choose_cells(changed, measure_map(size, CELL))
+        inputs = make_sparse_inputs(image, redone) if self._is_sparse else {"image": image[None]}
         cells = self._run(self._backbone, size, **inputs)["cells"]
         rows = np.flatnonzero(redone).astype(np.int64)
         positions = _encode_positions(*redone.shape)[rows]
@@ -111,7 +105,7 @@ class _Watch:
 def _make_blank(memory: NodeArg, size: tuple[int, int]) -> np.ndarray:
     """A row for each pixel of its map. The backbone's have one more, for what lies outside."""
     (pixels, channels), is_backbone = memory.shape, memory.type == "tensor(uint8)"
-    rows, columns = layers.measure_map(size, int(pixels.removeprefix("pixels_")))
+    rows, columns = measure_map(size, int(pixels.removeprefix("pixels_")))
     return np.zeros(
         (rows * columns + is_backbone, channels), np.uint8 if is_backbone else np.float32
     )
@@ -121,14 +115,48 @@ def load_detr(folder: Path = CACHE, int8: bool | None = None, threads: int = 0) 
     """Downloads into `folder` if need be. By default, 8 bits unless there is an accelerator."""
     if int8 is None:
         int8 = not list_accelerators()
-    weight_limit = find_weight_limit() if int8 else None
-    built = folder / f"detr-{weight_limit or 'float32'}-{_fingerprint()}"
-    if not built.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "lock"):
-            if not built.exists():
-                _build(built, weight_limit)
-    return Detr(built, int8, threads)
+    built = folder / f"detr-{_fingerprint()}"
+    weight_limit = (
+        _find_weight_limit(_prepare(built / "probe.onnx", _write_probe)) if int8 else None
+    )
+    write_graphs = partial(_write_graphs, folder=folder, weight_limit=weight_limit)
+    return Detr(_prepare(built / str(weight_limit or "float32"), write_graphs), int8, threads)
+
+
+def _find_weight_limit(probe: Path) -> int:
+    """The largest 8-bit weight that this processor multiplies correctly.
+
+    x86 without VNNI adds pairs of products in 16 bits, which saturate unless weights have 7.
+    """
+    session = open_session(probe, threads=1)
+    rows = np.full(session.get_inputs()[0].shape, 255, np.uint8)
+    (totals,) = session.run(None, {"rows": rows})
+    return 127 if (totals == len(rows) * 255 * 127).all() else 63
+
+
+def _prepare(path: Path, write: Callable[[Path], None]) -> Path:
+    """Writes a file or folder once, however many workers ask for it."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.parents[1] / "lock"):
+            if not path.exists():
+                write(draft := path.with_suffix(".tmp"))
+                draft.rename(path)
+    return path
+
+
+# These import the builder only when called, as the onnx package takes most of a second to load.
+def _write_probe(path: Path) -> None:
+    from trackers.detectors.detr_build import write_probe
+
+    write_probe(path)
+
+
+def _write_graphs(path: Path, folder: Path, weight_limit: int | None) -> None:
+    from trackers.detectors.detr_build import write_graphs
+
+    log.info("Preparing the detector (%s, 167 MB). This happens once.", REPOSITORY)
+    write_graphs(path, fetch(REPOSITORY, "model.safetensors", folder, CHECKSUM), weight_limit)
 
 
 @lru_cache(maxsize=8)
@@ -140,22 +168,9 @@ def _encode_positions(rows: int, columns: int) -> np.ndarray:
     return code.reshape(rows * columns, -1).astype(np.float32)
 
 
-def _build(built: Path, weight_limit: int | None) -> None:
-    log.info("Preparing the detector (%s, 167 MB). This happens once.", REPOSITORY)
-    weights = load_file(fetch(REPOSITORY, "model.safetensors", built.parent, CHECKSUM))
-    draft = built.with_suffix(".tmp")
-    draft.mkdir(exist_ok=True)
-    backbone, transformer = Graph(weight_limit), Graph(weight_limit)
-    ranges = json.loads(RANGES.read_bytes())
-    kind = layers.SparseLayers(backbone, ranges) if weight_limit else layers.DenseLayers(backbone)
-    detr_graph.add_backbone(weights, backbone, kind)
-    detr_graph.add_transformer(weights, transformer)
-    (draft / "backbone.onnx").write_bytes(backbone.to_bytes())
-    (draft / "transformer.onnx").write_bytes(transformer.to_bytes())
-    draft.rename(built)
-
-
 def _fingerprint() -> str:
     """Changes with whatever shapes the graph, so that a stale one is never loaded."""
-    recipe = [RANGES, *(Path(str(module.__file__)) for module in (graph, layers, detr_graph))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in recipe)).hexdigest()[:12]
+    recipe = "detr_ranges.json", "detr_build.py", "detr_graph.py", "layers.py", "graph.py"
+    return hashlib.sha256(
+        b"".join(Path(__file__).with_name(n).read_bytes() for n in recipe)
+    ).hexdigest()[:12]

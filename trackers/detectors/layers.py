@@ -6,21 +6,15 @@ Each layer is given the name of its result, by which 8-bit layers look up its ra
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from trackers.detectors.base import IMAGENET_MEAN, IMAGENET_SPREAD
 from trackers.detectors.graph import RUNTIME_DOMAIN, Graph
+from trackers.detectors.sparse_inputs import PADDING_GREY, STRIDES
 
 Ranges = Mapping[str, tuple[float, float]]  # each result's least and greatest value
 
-STRIDES = (4, 8, 16, 32)  # of the four stages' maps, in pixels of the picture
-CELL = STRIDES[-1]
-PADDING_GREY = 116
 _POOL = {"kernel_shape": [3, 3], "strides": [2, 2]}
-# A pixel of the first map sees this far in the picture: a 7×7 layer of stride 2, then 3×3 pooling.
-_REACH = 5
 
 
 class DenseLayers:
@@ -155,56 +149,3 @@ class SparseLayers:
 
     def _take(self, name: str, width: int) -> str:
         return self._graph.take(name, np.int64, 1, None, width)
-
-
-def measure_map(size: tuple[int, int], stride: int) -> tuple[int, int]:
-    """The rows and columns of a picture's map."""
-    return -(-size[1] // stride), -(-size[0] // stride)
-
-
-def make_sparse_inputs(image: np.ndarray, cells: np.ndarray) -> dict[str, np.ndarray]:
-    """The inputs that make `SparseLayers` redo these cells. Cell i is centred on pixel 32 i."""
-    inputs, finer = {}, np.zeros(0)
-    for stride in STRIDES:
-        shape = measure_map((image.shape[1], image.shape[0]), stride)
-        cell_y, cell_x = (
-            np.minimum((np.arange(count) * stride + CELL // 2) // CELL, most - 1)
-            for count, most in zip(shape, cells.shape, strict=True)
-        )
-        y, x = np.nonzero(cells[np.ix_(cell_y, cell_x)])
-        numbers = np.arange(shape[0] * shape[1], dtype=np.int64).reshape(shape)
-        padded = np.pad(numbers, 1, constant_values=numbers.size)
-        around = sliding_window_view(padded, (3, 3))
-        inputs[f"own_{stride}"] = numbers[y, x].reshape(1, -1, 1)
-        inputs[f"around_{stride}_{stride}"] = around[y, x].reshape(1, -1, 9)
-        if stride == STRIDES[0]:
-            inputs |= _cut_patches(image, y, x)
-        else:
-            below = finer[2 * y, 2 * x].reshape(1, -1, 9)
-            inputs[f"around_{stride // 2}_{stride}"] = below
-            done = inputs[f"own_{stride // 2}"].ravel()
-            inputs[f"kept_{stride}"] = np.searchsorted(done, below[0, :, 4]).astype(np.int64)
-        finer = around
-    return inputs
-
-
-def _cut_patches(image: np.ndarray, y: np.ndarray, x: np.ndarray) -> dict[str, np.ndarray]:
-    """Squares of the picture that give these pixels of the first map, and where each comes out."""
-    side, margin = CELL // STRIDES[0], CELL // 2 + _REACH
-    (row, down), (column, across) = (np.divmod(axis + side // 2, side) for axis in (y, x))
-    width = column.max() + 1
-    wanted, patch = np.unique(row * width + column, return_inverse=True)
-    # The quick 8-bit kernels need channels in fours.
-    padded = cv2.copyMakeBorder(
-        cv2.cvtColor(image, cv2.COLOR_RGB2RGBA),
-        *(margin, 2 * CELL, margin, 2 * CELL),
-        cv2.BORDER_CONSTANT,
-        value=[PADDING_GREY] * 4,
-    )
-    length = CELL - STRIDES[0] + 2 * _REACH + 1
-    squares = sliding_window_view(padded, (length, length, 4))[::CELL, ::CELL, 0]
-    places = (patch * side + down) * side + across
-    return {
-        "patches": squares[np.divmod(wanted, width)],
-        "in_patches": places.astype(np.int64).reshape(1, -1, 1),
-    }

@@ -1,12 +1,8 @@
 """ONNX Runtime sessions, on the best hardware that the installed build offers."""
 
-from functools import cache
 from pathlib import Path
 
-import numpy as np
 import onnxruntime as ort
-
-from trackers.detectors.graph import Graph
 
 _ACCELERATORS = ("CUDAExecutionProvider", "CoreMLExecutionProvider", "OpenVINOExecutionProvider")
 
@@ -28,19 +24,3 @@ def open_session(
     options.enable_mem_pattern = False
     providers = [*(list_accelerators() if accelerate else []), "CPUExecutionProvider"]
     return ort.InferenceSession(model, options, providers)
-
-
-@cache
-def find_weight_limit() -> int:
-    """The largest 8-bit weight that this processor multiplies correctly.
-
-    x86 without VNNI adds pairs of products in 16 bits, which saturate unless weights have 7.
-    """
-    graph, length = Graph(), 64
-    rows = graph.take("rows", np.uint8, length, length)
-    products = graph.add("MatMulInteger", rows, np.full((length, length), 127, np.int8))
-    graph.give("totals", products, np.int32)
-    (totals,) = open_session(graph.to_bytes(), threads=1).run(
-        None, {"rows": np.full((length, length), 255, np.uint8)}
-    )
-    return 127 if (totals == length * 255 * 127).all() else 63

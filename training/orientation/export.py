@@ -1,6 +1,5 @@
 """Step 4: writes the files that ship. `python -m training.orientation.export WORK FOLDER`"""
 
-import hashlib
 import sys
 from pathlib import Path
 
@@ -11,8 +10,7 @@ from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_
 from torch import Tensor, nn
 
 from fformation.features import LabelledSums
-from fformation.orientation import crops
-from fformation.orientation.network import Branch
+from fformation.orientation.network import FILES, Branch, compute_checksum
 from fformation.orientation.sums import save_sums
 from training.orientation.augment import Augmenter
 from training.orientation.labels import load_labelled
@@ -23,63 +21,47 @@ CROPS = 12_800
 
 
 class Shipped(nn.Module):
-    """The network with centred features of about unit variance, and the constant appended."""
+    """One part's network, with centred features of about unit variance, and then a constant."""
 
-    def __init__(self, network: Network, features: dict[str, Tensor]) -> None:
+    def __init__(self, network: Network, part: str, features: Tensor) -> None:
         super().__init__()
-        self.network = network
-        self.means = {part: rows.mean(0) for part, rows in features.items()}
+        self.network, self.part, self.mean = network, part, features.mean(0)
         # One scale for the probabilities and one for the rest, so weak units stay weak.
-        self.scales = {
-            part: torch.cat(
-                [
-                    block.var(0).mean().rsqrt().expand(block.shape[1])
-                    for block in rows.tensor_split([BINS], 1)
-                ]
-            )
-            for part, rows in features.items()
-        }
+        blocks = features.tensor_split([BINS], 1)
+        self.scale = torch.cat([b.var(0).mean().rsqrt().expand(b.shape[1]) for b in blocks])
 
-    def finish(self, features: Tensor, part: str) -> Tensor:
-        scaled = (features - self.means[part]) * self.scales[part]
-        return torch.cat([scaled, torch.ones_like(scaled[:, :1])], 1)
-
-    def forward(self, bodies: Tensor, heads: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        _, body, head_place = self.network(bodies, "body")
-        _, head, _ = self.network(heads, "head")
-        return self.finish(body, "body"), head_place, self.finish(head, "head")
+    def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
+        _, features, head_place = self.network(crops, self.part)
+        scaled = (features - self.mean) * self.scale
+        features = torch.cat([scaled, torch.ones_like(scaled[:, :1])], 1)
+        return (features,) if head_place is None else (features, head_place)
 
 
 class Examples(CalibrationDataReader):
     """Degraded crops, from which each activation's range is taken."""
 
-    def __init__(self, augmenter: Augmenter) -> None:
-        self._batches = (
-            {"bodies": augmenter.draw("body", 8)[0], "heads": augmenter.draw("head", 8)[0]}
-            for _ in range(40)
-        )
+    def __init__(self, pictures: np.ndarray) -> None:
+        self._batches = ({"crops": batch} for batch in np.array_split(pictures, 64))
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self._batches, None)
 
 
-def write_onnx(shipped: Shipped, path: Path) -> None:
-    inputs, outputs = ["bodies", "heads"], ["body", "head_place", "head"]
-    sizes = crops.BODY_SIZE, crops.HEAD_SIZE
-    examples = tuple(torch.zeros(2, height, width, 3, dtype=torch.uint8) for width, height in sizes)
+def write_onnx(shipped: Shipped, example: Tensor, path: Path) -> None:
+    outputs = ["features", "head_place"][: len(shipped(example))]
     torch.onnx.export(
         shipped,
-        examples,
+        (example,),
         path,
-        input_names=inputs,
+        input_names=["crops"],
         output_names=outputs,
-        dynamic_axes={name: {0: f"n_{name}"} for name in inputs + outputs},
+        dynamic_axes={name: {0: "count"} for name in ["crops", *outputs]},
         opset_version=17,
         dynamo=False,
     )
 
 
-def quantise(exact: Path, rounded: Path, augmenter: Augmenter) -> None:
+def quantise(exact: Path, rounded: Path, pictures: np.ndarray) -> None:
     """The trunk in 8 bits. Its weights get 7, which no processor's arithmetic saturates."""
     trunk = [
         node.name
@@ -89,7 +71,7 @@ def quantise(exact: Path, rounded: Path, augmenter: Augmenter) -> None:
     quantize_static(
         exact,
         rounded,
-        Examples(augmenter),
+        Examples(pictures),
         nodes_to_quantize=trunk,
         per_channel=True,
         reduce_range=True,
@@ -102,28 +84,22 @@ def is_pooling(node: onnx.NodeProto) -> bool:
     return "/trunk" in node.name and node.op_type in ("MaxPool", "Relu")
 
 
-def compute_sums(content: bytes, augmenter: Augmenter, part: str) -> LabelledSums:
-    """From degraded crops, so that the sums know how often features mislead."""
-    pictures, degrees, _ = augmenter.draw(part, CROPS)
-    source = {"body": "bodies", "head": "heads"}[part]
-    (features,) = Branch(onnx.load_from_string(content), source, [part], None).run(pictures)
-    return LabelledSums.from_samples(features, degrees)
-
-
 @torch.no_grad()
 def main(work: Path, folder: Path) -> None:
     network = Network().eval()
     network.load_state_dict(torch.load(work / "network.pt"))
-    augmenter = Augmenter(load_labelled(work)[0], SEED)
-    features = {
-        part: network(torch.from_numpy(augmenter.draw(part, 1024)[0]), part)[1] for part in PARTS
-    }
-    write_onnx(Shipped(network, features).eval(), work / "exact.onnx")
+    augmenter, sums = Augmenter(load_labelled(work)[0], SEED), []
     folder.mkdir(parents=True, exist_ok=True)
-    quantise(work / "exact.onnx", folder / "network.onnx", augmenter)
-    content = (folder / "network.onnx").read_bytes()
-    sums = [compute_sums(content, augmenter, part) for part in PARTS]
-    save_sums(folder / "network_sums.npz", hashlib.sha256(content).hexdigest(), *sums)
+    for part, name in zip(PARTS, FILES, strict=True):
+        # Degraded crops, so that the sums know how often features mislead.
+        pictures, degrees, _ = augmenter.draw(part, CROPS)
+        some = torch.from_numpy(pictures[:512])
+        write_onnx(Shipped(network, part, network(some, part)[1]).eval(), some[:2], work / name)
+        quantise(work / name, folder / name, pictures[:512])
+        sums.append(
+            LabelledSums.from_samples(Branch(folder / name, None).run(pictures)[0], degrees)
+        )
+    save_sums(folder / "network_sums.npz", compute_checksum(folder), *sums)
 
 
 if __name__ == "__main__":
