@@ -76,7 +76,6 @@ def quantise(exact: Path, rounded: Path, pictures: np.ndarray) -> None:
         per_channel=True,
         reduce_range=True,
         activation_type=QuantType.QUInt8,
-        extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
     )
 
 
