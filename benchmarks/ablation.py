@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 
@@ -23,6 +24,7 @@ from benchmarks.clip_runs import analyse, match_boxes
 from benchmarks.clip_scores import LOOSE_IOU
 from fformation import directions
 from fformation.features import FeatureExtractor
+from fformation.orientation.sums import fit_regressor
 from fformation.solver.coupled import CoupledSolver, Solved
 from fformation.solver.sightings import Sighting
 
@@ -65,7 +67,16 @@ def list_videos(data: Path, work: Path) -> Iterator[tuple[str, Path, pd.DataFram
         yield name, video, pd.read_csv(labels)
 
 
-def record(video: Path, labels: pd.DataFrame, run: Path, features: str) -> Replay:
+def spoil(image: np.ndarray, seed: int) -> np.ndarray:
+    """As a poor camera sees at night: grey, dim, noisy, and with a third of the resolution."""
+    small = cv2.resize(image, None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA)
+    grey = 0.5 * cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
+    grey = (grey + np.random.default_rng(seed).normal(10, 3, grey.shape)).clip(0, 255)
+    return cv2.cvtColor(cv2.resize(grey.astype(np.uint8), image.shape[1::-1]), cv2.COLOR_GRAY2RGB)
+
+
+def record(video: Path, labels: pd.DataFrame, run: Path, features: str, is_poor: bool) -> Replay:
+    """With `is_poor` only the features see the spoiled picture, so the tracks stay the same."""
     analyse(video, run)
     settings = Settings().replace(detector={"detections": run}, orientation={"features": features})
     models = load_models(settings, video.stem)
@@ -75,7 +86,9 @@ def record(video: Path, labels: pd.DataFrame, run: Path, features: str) -> Repla
     results = []
     for frame in read_video(video):
         stamp = Stamp(frame.index, frame.time_s)
-        results += pipeline.push(stamp, pipeline.keyframes.take(stamp, frame.to_rgb))
+        show = (lambda f=frame: spoil(f.to_rgb(), f.index)) if is_poor else frame.to_rgb
+        taken = pipeline.keyframes.take(stamp, show)
+        results += pipeline.push(stamp, taken and (taken[0], frame.to_rgb()))
     results += pipeline.flush()
 
     matched = []
@@ -110,21 +123,35 @@ def solve(replay: Replay, settings: Settings) -> pd.DataFrame:
     )
 
 
+def score_crops(replay: Replay) -> float:
+    """The labelled regressor on each keyframe's crop alone."""
+    regressor, errors = fit_regressor(replay.extractor.body_sums), []
+    for true in replay.truth.itertuples():
+        seen, features = replay.sightings[true.frame].seen, replay.sightings[true.frame].features
+        if seen[true.row]:
+            found = directions.decode(regressor @ features.body[seen[: true.row].sum()])
+            errors.append(directions.compute_error(found, true.body_deg))
+    return float(np.mean(errors))
+
+
 def measure(data: Path, runs: Path) -> Iterator[tuple[str, pd.DataFrame, int]]:
     steps = ["no adaptation", *(f"+ {term}" for term in TERMS)]
-    errors, full = {"network": {}, "hog": {}}, {}
-    for name, video, labels in list_videos(data, runs):
-        for features in errors:
-            replay, errors[features][name] = record(video, labels, runs / name, features), {}
+    videos, full = list(list_videos(data, runs)), {}
+    for features, is_poor in ("network", False), ("network", True), ("hog", False):
+        errors = {}
+        for name, video, labels in videos:
+            replay = record(video, labels, runs / name, features, is_poor)
+            errors[name] = {"single crops": score_crops(replay)}
             for count, step in enumerate(steps):
                 unused = dict.fromkeys(TERMS[count:], 0)
                 rows = solve(replay, Settings().replace(orientation=unused))
-                errors[features][name][step] = rows.body_error.mean()
-            if features == "network":
-                full[name] = rows
-    for features, by_scene in errors.items():
-        table = pd.DataFrame(by_scene)
-        yield f"Mean body error, {features} features", table.assign(mean=table.mean(axis=1)).T, 1
+                errors[name][step] = rows.body_error.mean()
+            full.setdefault(name, rows)
+        title, table = (
+            f"Mean body error: {features}{', poor picture' * is_poor}",
+            pd.DataFrame(errors),
+        )
+        yield title, table.assign(mean=table.mean(axis=1)).T, 1
     rows = pd.concat(full, names=["scene"])
     heads = rows.groupby("scene")[["head_error", "copy_error"]].mean().dropna()
     yield "Head error, and that of copying the body's angle", heads, 1

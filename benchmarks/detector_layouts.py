@@ -126,7 +126,8 @@ def list_rf_detr(work: Path) -> Iterator[Case]:
 
     model = RFDETRNano(pretrain_weights=None, device="cpu")
     enliven(model.model.model, 91, 1)
-    picture = make_picture(480, 360)
+    # Its own size: with random weights, the rounding of a resize changes which slots it picks.
+    picture = make_picture(384, 384)
     found = model.predict(picture, threshold=0.1)
     found = found[found.class_id == 1]
     model.export(output_dir=str(work / "rf-detr"))

@@ -17,7 +17,6 @@ from analytics.video import VideoFile, to_text
 from trackers.camera.calibration import calibrate_from_settings
 
 FINGERPRINT_BYTES = 2**16
-LAG_SHARES = {"tracking": 0.5, "orientation": 0.0, "grouping": 0.5}  # of live.lag_s
 
 
 @dataclass(frozen=True)
@@ -106,11 +105,11 @@ def _plan_camera(text: str, settings: Settings) -> Source:
 
 
 def _shorten_lags(settings: Settings) -> Settings:
+    half_s = settings.live.lag_s / 2
     return settings.replace(
-        **{
-            stage: {"lag_s": min(getattr(settings, stage).lag_s, share * settings.live.lag_s)}
-            for stage, share in LAG_SHARES.items()
-        }
+        tracking={"lag_s": min(settings.tracking.lag_s, half_s)},
+        orientation={"lag_s": 0, "hindsight_s": 0},
+        grouping={"lag_s": min(settings.grouping.lag_s, half_s)},
     )
 
 

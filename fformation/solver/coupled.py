@@ -1,7 +1,7 @@
 """The solver on a stream: angles, then centres and groups, then the regressors, and round again."""
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -35,6 +35,10 @@ class SolverState:
     grouper: GrouperState
     smoother: SmootherState = field(default_factory=SmootherState)
     ungrouped: deque[tuple[Oriented, Solved]] = field(default_factory=deque)
+    # Frames with final groups, whose angles are to be read again; then their groups meanwhile.
+    unrevised: deque[Sighting] = field(default_factory=deque)
+    reviser: SmootherState = field(default_factory=SmootherState)
+    groups: deque[list[Group]] = field(default_factory=deque)
 
 
 class CoupledSolver:
@@ -53,37 +57,56 @@ class CoupledSolver:
         )
         self._adaptation = Adaptation(settings, extractor, self.state.adaptation)
         self._smoother = Smoother(settings, self.state.smoother)
+        self._reviser = Smoother(settings, self.state.reviser)
+        self._hindsight_s = settings.hindsight_s
 
     def push(self, sighting: Sighting) -> list[Solved]:
-        features = sighting.features
-        scores = None if features is None else self._adaptation.score(features)
-        return self._group(self._smoother.push(sighting, scores))
+        return self._group(self._smoother.push(sighting, self._score(sighting)))
 
     def drain(self) -> list[Solved]:
         """Release every frame. Groups carry on if more frames come."""
-        return self._group(self._smoother.flush()) + self._finish(self._grouper.drain())
+        finished = self._group(self._smoother.flush()) + self._learn(self._grouper.drain())
+        return finished + self._revise(np.inf)
 
     def flush(self) -> list[Solved]:
         """Release every frame and end every group. What was learned is kept."""
-        return self._group(self._smoother.flush()) + self._finish(self._grouper.flush())
+        finished = self._group(self._smoother.flush()) + self._learn(self._grouper.flush())
+        return finished + self._revise(np.inf)
+
+    def _score(self, sighting: Sighting) -> np.ndarray | None:
+        return None if sighting.features is None else self._adaptation.score(sighting.features)
 
     def _group(self, frames: list[Oriented]) -> list[Solved]:
         finished = []
         for frame in frames:
             solved = _read_angles(frame)
             self.state.ungrouped.append((frame, solved))
-            finished += self._finish(self._grouper.push(solved.people))
+            finished += self._learn(self._grouper.push(solved.people))
         self.state.grouper = self._grouper.state
         return finished
 
-    def _finish(self, grouped: list[list[Group]]) -> list[Solved]:
-        finished = []
+    def _learn(self, grouped: list[list[Group]]) -> list[Solved]:
+        state, finished = self.state, []
         for groups in grouped:
-            frame, solved = self.state.ungrouped.popleft()
+            frame, solved = state.ungrouped.popleft()
             self._adaptation.learn(frame, groups)
-            solved.groups.extend(groups)
-            finished.append(solved)
+            if self._hindsight_s:
+                state.unrevised.append(frame.sighting)
+                state.groups.append(groups)
+                finished += self._revise(frame.sighting.time_s - self._hindsight_s)
+            else:
+                finished.append(replace(solved, groups=groups))
         return finished
+
+    def _revise(self, until_s: float) -> list[Solved]:
+        """Reads the angles again, with regressors that have by now learned from these frames."""
+        state, frames = self.state, []
+        while state.unrevised and state.unrevised[0].time_s <= until_s:
+            sighting = state.unrevised.popleft()
+            frames += self._reviser.push(sighting, self._score(sighting))
+        if until_s == np.inf:
+            frames += self._reviser.flush()
+        return [replace(_read_angles(frame), groups=state.groups.popleft()) for frame in frames]
 
 
 def _read_angles(frame: Oriented) -> Solved:

@@ -20,6 +20,12 @@ class OrientationSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=
     lag_s: float = Field(
         default=1.5, ge=0, le=10, description="How far ahead an angle may look along its track."
     )
+    hindsight_s: float = Field(
+        default=15.0,
+        ge=0,
+        le=300,
+        description="Angles are read again when the solver has learned from this much more.",
+    )
     memory_s: float = Field(
         default=1800, ge=1, description="Time with people in view over which the scene's sums fade."
     )
@@ -27,9 +33,9 @@ class OrientationSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=
         default="steadiness", description="How steady walks are told."
     )
     ridge: float = Field(default=0.01, gt=0, description="λ_R: keeps the regressors small.")
-    manifold: float = Field(default=0.3, ge=0, description="λ_U: like pictures get like angles.")
-    coupling: float = Field(default=0.05, ge=0, description="λ_C: head and body agree.")
-    walking: float = Field(default=0.3, ge=0, description="λ_W: steady walkers face where they go.")
+    manifold: float = Field(default=0.1, ge=0, description="λ_U: like pictures get like angles.")
+    coupling: float = Field(default=0.02, ge=0, description="λ_C: head and body agree.")
+    walking: float = Field(default=0.2, ge=0, description="λ_W: steady walkers face where they go.")
     formation: float = Field(
-        default=1.0, ge=0, description="λ_F: bodies face their group's centre."
+        default=0.8, ge=0, description="λ_F: bodies face their group's centre."
     )

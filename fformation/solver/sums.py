@@ -9,11 +9,14 @@ import numpy as np
 
 from fformation import directions
 from fformation.features import Features, LabelledSums
+from fformation.orientation.sums import fit_regressor
 from fformation.solver.settings import OrientationSettings
 from fformation.solver.updates import Problem
 
 # Person-seconds of evidence at which a term has half its weight, so a glimpse changes little.
 HALF_WEIGHT_S = 20.0
+# Features can be sure and yet biased.
+LEAST_DOUBT = 0.15
 
 
 @dataclass
@@ -96,22 +99,31 @@ class SceneSums:
             running.total *= share_kept
             running.weight *= share_kept
 
+    def measure_doubt(self, labelled: LabelledSums) -> float:
+        """One minus the mean squared length of this scene's facing vectors, before adaptation."""
+        to_facing = directions.TO_FACING @ fit_regressor(labelled)
+        sureness = np.trace(to_facing @ self.body.total @ to_facing.T) / (self.body.weight + 1e-9)
+        return max(1 - float(sureness), LEAST_DOUBT)
+
     def to_problem(
         self, body: LabelledSums, head: LabelledSums, settings: OrientationSettings
     ) -> Problem:
         """The labelled sums come in afresh each time: if they faded, the model would drift."""
+        # Walks and formations are rough labels, so they count as far as the features are in doubt.
+        doubt = self.measure_doubt(body)
+        walking, formation = doubt * settings.walking, doubt * settings.formation
         return Problem(
             body_scatter=body.gram
-            + settings.walking * self.walkers.mean
+            + walking * self.walkers.mean
             + settings.manifold * self.body_edges.mean
             + settings.coupling * self.body.mean,
             head_scatter=head.gram
             + settings.manifold * self.head_edges.mean
             + settings.coupling * self.head.mean,
-            body_targets=body.targets + settings.walking * self.walker_targets.mean,
+            body_targets=body.targets + walking * self.walker_targets.mean,
             head_targets=head.targets,
             cross=settings.coupling * self.cross.mean,
-            member_scatter=settings.formation * self.members.mean,
-            member_offsets=settings.formation * self.member_offsets.mean,
+            member_scatter=formation * self.members.mean,
+            member_offsets=formation * self.member_offsets.mean,
             ridge=settings.ridge,
         )

@@ -22,7 +22,7 @@ def body_error(extractor, shots):
 
 
 def test_bodies(network, campus):
-    assert body_error(network, campus) < 16
+    assert body_error(network, campus) < 14
 
 
 @pytest.mark.parametrize(

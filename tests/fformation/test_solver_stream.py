@@ -118,7 +118,20 @@ def test_each_kind_of_free_label_lessens_a_cameras_bias(scene, term):
         return directions.compute_error(directions.decode(scores), angles).mean()
 
     assert measure_bias() == pytest.approx(20, abs=1)
-    assert measure_bias(**{term: getattr(OrientationSettings(), term)}) < 18
+    assert measure_bias(**{term: getattr(OrientationSettings(), term)}) < 19
+    assert measure_bias(**{term: 10}) < 12
+
+
+def test_hindsight_corrects_the_first_frames_too_and_leaves_their_groups():
+    rng = np.random.default_rng(10)
+    stream = [circle(i / 3, rng, bias=20) for i in range(180)]
+    early = [solve(make_solver(formation=10, hindsight_s=s), stream)[:30] for s in (0, 45)]
+    errors = [
+        directions.compute_error(np.array([f.people.body_deg for f in frames]), np.r_[180, 300, 60])
+        for frames in early
+    ]
+    assert errors[1].mean() < errors[0].mean() - 4
+    assert [frame.groups for frame in early[0]] == [frame.groups for frame in early[1]]
 
 
 def test_strangers_stay_apart_after_an_hour_of_adaptation_in_constant_memory():

@@ -9,6 +9,7 @@ from fformation import directions
 from fformation.directions import COUNT, METRIC, TO_FACING
 from fformation.features import Features, LabelledSums
 from fformation.grouping.clustering import fuse_centres
+from fformation.orientation.sums import fit_regressor
 from fformation.solver.settings import OrientationSettings
 from fformation.solver.sums import HALF_WEIGHT_S, SceneSums
 from fformation.solver.updates import STRIDE_M, LiteralKroneckerSystem, Regressors, Updates
@@ -54,6 +55,9 @@ class Batch:
         in_time = np.arange(count - PEOPLE)[:, None] + (0, PEOPLE)
         self.edges = np.vstack([*(pairs + PEOPLE * t for t in range(TIMES)), in_time])
         self.edge_weights = rng.uniform(0, 0.01, len(self.edges))
+        unadapted = fit_regressor(LabelledSums.from_samples(self.labelled.body, self.labels[0]))
+        sureness = ((self.scene.body @ unadapted.T @ TO_FACING.T) ** 2).sum(1)
+        self.doubt = 1 - np.average(sureness, weights=self.weights)
         self.start = Point(
             rng.normal(size=(COUNT, BODY)), rng.normal(size=(COUNT, HEAD)), self.positions
         )
@@ -78,9 +82,9 @@ class Batch:
         gaps = point.centres[self.edges[:, 0]] - point.centres[self.edges[:, 1]]
         return (
             total
-            + SETTINGS.walking * weighted_mean(walking, weights)
+            + self.doubt * SETTINGS.walking * weighted_mean(walking, weights)
             + SETTINGS.coupling * weighted_mean(coupling, weights)
-            + SETTINGS.formation * weighted_mean(formation, weights)
+            + self.doubt * SETTINGS.formation * weighted_mean(formation, weights)
             + self.edge_weights @ np.linalg.norm(gaps, axis=1)
         )
 
@@ -99,7 +103,8 @@ class Batch:
 
     def step(self, point, block):
         if block == "centres":
-            weights = SETTINGS.formation * self.weights / (self.weights.sum() + HALF_WEIGHT_S)
+            shares = self.weights / (self.weights.sum() + HALF_WEIGHT_S)
+            weights = self.doubt * SETTINGS.formation * shares
             value = fuse_centres(
                 self.vote(point.body), weights, self.edges, self.edge_weights, 1e-9
             )
