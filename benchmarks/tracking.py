@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from analytics.evaluate import score_groups
 from analytics.store.schema import BOX_COLUMNS
 from analytics.store.state import dump_state
+from analytics.video import VideoWriter, read_video
 from benchmarks import calibration
 from benchmarks.clip_runs import Moment, analyse, call, match_boxes, read_moments, relabel_groups
 from benchmarks.clip_scores import LOOSE_IOU
@@ -83,6 +85,30 @@ def measure_crowd(data: Path, runs: Path) -> Rows:
     )
 
 
+def measure_large_pictures(data: Path, runs: Path) -> Rows:
+    """Ten seconds of PETS, at its own size, in the middle of a larger blank picture."""
+    clip, frames = data / "video" / CLIPS[0], range(140, 210)
+    truth = np.loadtxt(clip / "gt.txt", delimiter=",")
+    for width, height in (1920, 1080), (3840, 2160):
+        video, corner = runs / f"small_{height}.mp4", np.array([width - 768, height - 576]) // 2
+        if not video.exists():
+            with VideoWriter(video, (width, height), 7, crf=16) as writer:
+                for frame in islice(read_video(clip / "video.mp4"), frames.start, frames.stop):
+                    margins = [corner[[1, 1]], corner[[0, 0]], (0, 0)]
+                    writer.write(np.pad(frame.to_rgb(), margins, constant_values=110), frame.time_s)
+        found = labelled = rows = 0
+        for frame, moment in zip(
+            frames, read_moments(analyse(video, video.with_suffix(""))), strict=True
+        ):
+            true = truth[truth[:, 0] == frame + 1, 2:6] + np.r_[corner, 0, 0]
+            found += len(match_boxes(true, moment.tracks.boxes, 0.5)[0])
+            labelled, rows = labelled + len(true), rows + len(moment.tracks)
+        yield (
+            f"PETS at its own size within {width}×{height}",
+            f"{found / labelled:.0%} of people found, {found / rows:.0%} of rows right",
+        )
+
+
 def make_passers_by(keyframe: int, count: int) -> Detections:
     """People who are each seen in three keyframes, somewhere nobody has been for a long time."""
     left = 300.0 * np.arange(count)
@@ -109,6 +135,7 @@ PARTS = {
     "detections": measure_detections,
     "conversation": measure_conversation,
     "crowd": measure_crowd,
+    "large": measure_large_pictures,
     "calibration": calibration.measure_clips,
     "rendered": calibration.measure_scenes,
     "endurance": measure_endurance,

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 # How far decoding may run ahead of the networks, and they ahead of tracking.
 MOST_WAITING_FRAMES = 32
-MOST_WAITING_PIXELS = 50_000_000
+MOST_WAITING_PIXELS = 25_000_000
 
 
 def analyse_recording(

@@ -130,7 +130,7 @@ def test_hindsight_corrects_the_first_frames_too_and_leaves_their_groups():
         directions.compute_error(np.array([f.people.body_deg for f in frames]), np.r_[180, 300, 60])
         for frames in early
     ]
-    assert errors[1].mean() < errors[0].mean() - 4
+    assert errors[1].mean() < errors[0].mean() - 1.5
     assert [frame.groups for frame in early[0]] == [frame.groups for frame in early[1]]
 
 

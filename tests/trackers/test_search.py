@@ -82,3 +82,17 @@ def test_someone_small_who_comes_later_is_found_by_their_movement():
         boxes = [(300 + 20 * step, 200, 18, 42)]
         found = search.look(60 + step / 2, draw((1920, 1080), boxes))
     assert_found_once(found, boxes)
+
+
+def test_a_shrunken_views_guesses_at_specks_are_not_reported():
+    class Guesser(Bars):
+        def detect(self, image):
+            found = super().detect(image)
+            guesses = np.array([(20.0 * i, 50, 8, 20) for i in range(40)])
+            guesses = guesses[: 0 if len(found) else None]
+            scores = np.full(len(found) + len(guesses), 0.9)
+            return Detections(np.vstack([found.boxes, guesses]), scores)
+
+    boxes = [(1900, 1000, 18, 50)]
+    found = Search(Guesser(), 0.6, True).look(0, draw((3840, 2160), boxes))
+    assert_found_once(found[found.boxes[:, 3] >= 28], boxes)

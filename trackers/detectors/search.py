@@ -1,5 +1,7 @@
 """Deciding where, and how closely, the detector looks in each keyframe."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import expit, logit
 
@@ -55,8 +57,8 @@ class Search:
 
         (whole,), *closer = self._levels
         whole.update(image, changed)
-        found, coarser = whole.found, [whole]
-        self._was_crowded |= _is_crowd(found)
+        used, coarser = [whole], [whole]
+        self._was_crowded |= _is_crowd(_list_legible(whole))
         for tiles in closer:
             wanted = self._choose_tiles(tiles, coarser, changed)
             for tile in tiles:
@@ -66,10 +68,13 @@ class Search:
                     if not len(self._list_small(tile, coarser[0])):
                         self._fruitless_s[tile] = time_s
                         tile.forget_picture()
-                    found = self._combine(found, tile)
+                    used.append(tile)
                 else:
                     tile.close()
             coarser = tiles
+        found = _list_legible(whole, used)
+        for tile in used[1:]:
+            found = self._combine(found, _list_legible(tile, used), tile)
         self._note_unexplained(changed, found)
         self._was_crowded = _is_crowd(found)
         return self._raise_scores(found) if self._was_crowded else found
@@ -81,7 +86,7 @@ class Search:
         small = []
         for view in coarser:
             found, heights = view.found, view.found.boxes[:, 3] * view.zoom
-            if _is_crowd(found) or (self._was_crowded and len(coarser) == 1):
+            if _is_crowd(_list_legible(view)) or (self._was_crowded and len(coarser) == 1):
                 is_small = (heights < SMALL_IN_CROWD) & (
                     found.confidence >= self._trusted_score / 2
                 )
@@ -104,12 +109,11 @@ class Search:
         limit = SMALL_IN_CROWD if self._was_crowded else SMALL_HEIGHT
         return sure[(sure[:, 3] >= SPECK_HEIGHT) & (sure[:, 3] * coarser.zoom < limit)]
 
-    def _combine(self, found: Detections, tile: View) -> Detections:
+    def _combine(self, found: Detections, close: Detections, tile: View) -> Detections:
         """Where two views show one person, the surer box stays."""
         # A tile sees only part of someone large, and takes that for a smaller person.
         large = self._list_sure(found)
         large = large[large[:, 3] > tile.region[3] / 3]
-        close = tile.found
         inside = (
             compute_intersection(close.boxes, large) > 0.8 * close.boxes[:, 2:].prod(1)[:, None]
         )
@@ -152,6 +156,16 @@ class Search:
 
     def _list_sure(self, found: Detections) -> np.ndarray:
         return found.boxes[found.confidence >= self._trusted_score]
+
+
+def _list_legible(view: View, others: Sequence[View] = ()) -> Detections:
+    """Without the boxes that shrinking has made guesses of. Those only say where to look closer."""
+    found, heights = view.found, view.found.boxes[:, 3] * view.zoom
+    if view.zoom >= 1:
+        return found
+    closer = np.reshape([other.region for other in others if other.zoom > 1.1 * view.zoom], (-1, 4))
+    inside = compute_intersection(found.boxes, closer) > 0.99 * found.boxes[:, 2:].prod(1)[:, None]
+    return found[heights >= np.where(inside.any(1), SMALL_HEIGHT, SPECK_HEIGHT)]
 
 
 def _list_chances(found: Detections) -> np.ndarray:
