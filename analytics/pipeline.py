@@ -1,6 +1,7 @@
 """One source's frames in, finished results out. Files and live cameras share it."""
 
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -45,7 +46,11 @@ class Pipeline:
         state: PipelineState | None = None,
     ) -> None:
         self.locator = FloorLocator(
-            settings.camera, picture_size, not live, state.locator if state else None
+            settings.camera,
+            picture_size,
+            not live,
+            state.locator if state else None,
+            ThreadPoolExecutor(1) if live else None,
         )
         self.keyframes = Keyframes(settings.detector, models, self.locator.settings.masks, live)
         self.keyframes.previous_s = state.last.time_s if state and state.last else None

@@ -136,10 +136,19 @@ def describe(name: str, timed: Timed) -> Row:
     }
 
 
-def measure_sizes(data: Path, work: Path) -> Iterator[list[Row]]:
-    shop = time_run(data / "video" / SHOP / "video.mp4", work / SHOP)
-    tenth = time_run(data / "video" / PETS / "video.mp4", work / "tenth", "--duration", 11.4)
-    yield [describe("mot16_09 (1080p, 30 fps)", shop), describe("a tenth of PETS", tenth)]
+def measure_large(data: Path, work: Path) -> Iterator[list[Row]]:
+    video = data / "video" / SHOP / "video.mp4"
+    yield [
+        describe(
+            f"{SHOP}, {name}", time_run(video, work / SHOP, "--config", CONFIGS / f"{name}.toml")
+        )
+        for name in ("fast", "default")
+    ]
+
+
+def measure_long(data: Path, work: Path) -> Iterator[list[Row]]:
+    speed_scenes.join_videos([data / "video" / CAMPUS / "video.mp4"] * 10, work / "long.mp4")
+    yield [describe("campus4, ten times over", time_run(work / "long.mp4", work / "long"))]
 
 
 def measure_empty(data: Path, work: Path) -> Iterator[list[Row]]:
@@ -216,7 +225,8 @@ def measure_start(data: Path, work: Path) -> Iterator[list[Row]]:
 def main() -> None:
     parts = {
         "presets": lambda data, work: measure_presets(data, work, arguments.preset or PRESETS),
-        "sizes": measure_sizes,
+        "large": measure_large,
+        "long": measure_long,
         "empty": measure_empty,
         "start": measure_start,
         "crowd": measure_crowd,

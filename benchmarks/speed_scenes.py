@@ -26,16 +26,22 @@ def film_late_entry(path: Path) -> None:
     empty, entry = path.with_name("loop.mp4"), path.with_name("entry.mp4")
     film_scene(replace(ENTRY, actors=[], duration_s=LOOP_S), empty, FPS)
     film_scene(ENTRY, entry, FPS)
+    join_videos([empty] * (EMPTY_S // LOOP_S) + [entry], path)
+
+
+def join_videos(parts: list[Path], path: Path) -> None:
+    """Without encoding them again, so they must have been encoded alike."""
     with av.open(path, "w") as output:
-        stream = None
-        for turn, part in enumerate([empty] * (EMPTY_S // LOOP_S) + [entry]):
+        stream, shift = None, 0
+        for part in parts:
             with av.open(part) as source:
-                stream = stream or output.add_stream_from_template(source.streams.video[0])
-                for packet in filter(lambda packet: packet.size, source.demux()):
-                    shift = round(turn * LOOP_S / packet.time_base)
+                video = source.streams.video[0]
+                stream = stream or output.add_stream_from_template(video)
+                for packet in filter(lambda packet: packet.size, source.demux(video)):
                     packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
                     packet.stream = stream
                     output.mux(packet)
+                shift += round(video.frames / video.guessed_rate / video.time_base)
 
 
 def find_entry_s() -> float:

@@ -74,7 +74,7 @@ class LiveSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
         description="The variable that holds the password. Unset: FFORMATION_CAMERA_PASSWORD.",
     )
     lag_s: float = Field(
-        default=2.0,
+        default=1.8,
         ge=0,
         le=30,
         description="The most that tracking, angles and grouping may look ahead, together.",

@@ -1,4 +1,6 @@
 import logging
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -126,3 +128,16 @@ def test_memory_is_bounded_however_many_people_pass():
             sizes.append(len(dump_state(locator.state)))
     assert len(evidence.samples) <= CAPACITY < evidence.total
     assert sizes[1] < 1.05 * sizes[0]
+
+
+def test_frames_keep_passing_while_a_fit_waits_in_the_background():
+    frames, may_fit = walk_about(VIEW, 25), threading.Event()
+    with ThreadPoolExecutor(1) as fitter:
+        fitter.submit(may_fit.wait)
+        locator = FloorLocator(CameraSettings(), SIZE, hold=False, fitter=fitter)
+        early = [at for tracks, _ in frames[:-3] for at in locator.push(tracks)]
+        may_fit.set()
+        fitter.submit(int).result()
+        late = [at for tracks, _ in frames[-3:] for at in locator.push(tracks)]
+    assert [at.calibration_id for at in early] == [None] * (len(frames) - 3)
+    assert measure_distance_error(frames[-3:], late) < 0.15

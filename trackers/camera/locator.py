@@ -1,7 +1,9 @@
 """The stage that puts tracked people on the floor, calibrating the camera if nobody has."""
 
+import copy
 import logging
 from collections import deque
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,7 +16,7 @@ from trackers.camera.calibration import (
     calibrate_from_settings,
     find_problem,
 )
-from trackers.camera.estimate import Knowns, estimate_camera
+from trackers.camera.estimate import Estimate, Knowns, estimate_camera
 from trackers.camera.evidence import Evidence
 from trackers.camera.lines import find_lines
 from trackers.camera.model import Camera
@@ -75,7 +77,10 @@ class LocatorState:
 
 
 class FloorLocator:
-    """With `hold`, tracks wait for the first calibration; without, they pass with no metres."""
+    """With `hold`, tracks wait for the first calibration; without, they pass with no metres.
+
+    A fit takes about a second. With a `fitter` it runs there, and frames keep passing meanwhile.
+    """
 
     def __init__(
         self,
@@ -83,9 +88,11 @@ class FloorLocator:
         picture_size: tuple[int, int],
         hold: bool,
         state: LocatorState | None = None,
+        fitter: Executor | None = None,
     ) -> None:
         self.settings = settings = settings.scale_to(picture_size)
-        self.hold = hold
+        self.hold, self._fitter = hold, fitter
+        self._fitting: tuple[Future[Estimate], bool] | None = None  # and whether it must decide
         knowns = Knowns(
             settings.person_height_m,
             settings.intrinsics.to_lens(picture_size) if settings.intrinsics else None,
@@ -176,6 +183,7 @@ class FloorLocator:
 
     def _decide(self) -> list[Located]:
         if self.state.held and self.state.placer is None:
+            self._fitting = None
             self._fit(must_decide=True)
         return self._release(everything=True)
 
@@ -194,7 +202,7 @@ class FloorLocator:
             if self.calibrations[-1].method != "people":
                 height_m = state.placer.builds.height_m
                 state.knowns = replace(state.knowns, person_height_m=height_m)
-        state.evidence, state.still_from_s = move.evidence, move.still_from_s
+        state.evidence, state.still_from_s, self._fitting = move.evidence, move.still_from_s, None
         state.placer = state.problem = state.waiting_since_s = None
         state.next_fit_samples, state.has_moved = FIRST_FIT_SAMPLES, True
         if move.is_back and self.calibrations and self.calibrations[0].method != "people":
@@ -212,22 +220,35 @@ class FloorLocator:
 
     def _learn(self, time_s: float) -> None:
         state = self.state
+        if self._fitting:
+            estimate, must_decide = self._fitting
+            if estimate.done():
+                self._fitting = None
+                self._judge(estimate.result(), must_decide)
+            return
         if state.waiting_since_s is None:
             return
         patience_s = LONGEST_HOLD_S if self.hold else LONGEST_LIVE_WAIT_S
         is_undecided = state.placer is None and state.problem is None
         is_overdue = is_undecided and time_s - state.waiting_since_s >= patience_s
         if is_overdue or state.evidence.total >= state.next_fit_samples:
-            self._fit(must_decide=is_overdue or not is_undecided)
+            self._fit(must_decide=is_overdue or not is_undecided, fitter=self._fitter)
 
-    def _fit(self, must_decide: bool) -> None:
+    def _fit(self, must_decide: bool, fitter: Executor | None = None) -> None:
         state = self.state
         total = state.evidence.total
         if not len(state.evidence.samples):
             state.waiting_since_s = None  # nobody usable came, so wait afresh for the next person
             return
         state.next_fit_samples = total + int(np.clip(total, 20, MOST_SAMPLES_BETWEEN_FITS))
-        estimate = estimate_camera(state.evidence, state.knowns)
+        if fitter:
+            evidence = copy.deepcopy(state.evidence)
+            self._fitting = fitter.submit(estimate_camera, evidence, state.knowns), must_decide
+        else:
+            self._judge(estimate_camera(state.evidence, state.knowns), must_decide)
+
+    def _judge(self, estimate: Estimate, must_decide: bool) -> None:
+        state = self.state
         is_good = estimate.distance_error <= GOOD_ERROR and estimate.people >= GOOD_PEOPLE
         if not (must_decide or is_good):
             return
