@@ -12,7 +12,7 @@ from analytics.sources.recording import Clip, measure_breaks
 from analytics.store.run import Run
 from analytics.video import to_text
 
-# Measured with the default detector on a 2.6 GHz Xeon. An empty scene costs far less.
+# Roughly, for the default detector on a server's core. An empty scene costs far less.
 CORE_S_PER_KEYFRAME = 0.2
 CORE_S_PER_MEGAPIXEL = 0.002  # to decode it
 BYTES_PER_ROW = 60

@@ -105,11 +105,13 @@ def _plan_camera(text: str, settings: Settings) -> Source:
 
 
 def _shorten_lags(settings: Settings) -> Settings:
-    half_s = settings.live.lag_s / 2
+    lag_s = settings.live.lag_s
+    # With under a second, grouping cannot see that a group will last, and starts it late.
+    grouping_s = max(lag_s / 2, min(lag_s, 1.0))
     return settings.replace(
-        tracking={"lag_s": min(settings.tracking.lag_s, half_s)},
+        tracking={"lag_s": min(settings.tracking.lag_s, lag_s - grouping_s)},
         orientation={"lag_s": 0, "hindsight_s": 0},
-        grouping={"lag_s": min(settings.grouping.lag_s, half_s)},
+        grouping={"lag_s": min(settings.grouping.lag_s, grouping_s)},
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fformation.grouping.timeline import Window
 
-SPAN_S = 1.2
+SPAN_S = 0.8
 
 
 @dataclass(frozen=True)
