@@ -129,15 +129,16 @@ class VideoFile:
                 index, time_s, offset_s = seek_to.index, seek_to.time_s, seek_to.time_s - own_s
             for picture in pictures:
                 own_s = get_time(picture, container.format.name == "avi") if is_timed else None
-                index, next_s = index + 1, time_s + step_s
+                index += 1
+                next_s = time_s + step_s if is_timed else index * step_s
                 if own_s is not None:
                     if offset_s is None or own_s + offset_s < time_s - RESET_S:
-                        offset_s = next_s - own_s
+                        offset_s = round(next_s, 6) - own_s
                     next_s = own_s + offset_s if own_s + offset_s > time_s + 1e-6 else next_s
-                time_s = next_s
+                time_s = round(next_s, 6)  # as in a bookmark, so that a resume changes no time
                 aspect = self.pixel_aspect or stream.sample_aspect_ratio
                 size = size or measure(picture, aspect, self.path)
-                yield Frame(index, round(time_s, 6), picture, size)
+                yield Frame(index, time_s, picture, size)
             if damaged:
                 self.problems.append(f"{self.path} has {len(damaged)} damaged packets.")
             declared_s = _find_duration(container, stream) if is_timed else None
@@ -226,7 +227,9 @@ def measure(picture: av.VideoFrame, pixel_aspect: float | Fraction | None, name:
 def get_time(picture: av.VideoFrame, is_avi: bool = False) -> float | None:
     """On the stream's own clock. AVI stores only decoding times, and FFmpeg guesses the others."""
     ticks = picture.dts if is_avi else picture.best_effort_timestamp
-    return None if ticks is None or not picture.time_base else float(ticks * picture.time_base)
+    if ticks is None or not picture.time_base:
+        return None
+    return round(float(ticks * picture.time_base), 6)
 
 
 def to_text(path: Path | str) -> str:

@@ -57,6 +57,14 @@ def test_whole_files_with_b_frames_are_evenly_timed_and_can_be_resumed(tmp_path,
     assert not video.problems
 
 
+@pytest.mark.parametrize("fps", [None, 7])
+def test_times_are_the_same_to_the_microsecond_after_a_resume(tmp_path, fps):
+    video = VideoFile(film(tmp_path / "a.mp4", draw(12), 30), fps)
+    marks = [frame.bookmark for frame in video.read()]
+    for mark in marks:
+        assert [frame.bookmark for frame in video.read(after=mark)] == marks[mark.index + 1 :]
+
+
 @pytest.mark.parametrize(("codec", "suffix"), [("libx264", "h264"), ("libx265", "hevc")])
 def test_a_raw_stream_says_its_assumed_rate_and_takes_another(tmp_path, codec, suffix):
     path = film(tmp_path / f"a.{suffix}", draw(5), 10, codec)

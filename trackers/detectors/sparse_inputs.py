@@ -18,7 +18,8 @@ def measure_map(size: tuple[int, int], stride: int) -> tuple[int, int]:
 
 def make_sparse_inputs(image: np.ndarray, cells: np.ndarray) -> dict[str, np.ndarray]:
     """The inputs that make `SparseLayers` redo these cells. Cell i is centred on pixel 32 i."""
-    inputs, finer = {}, np.zeros(0)
+    inputs: dict[str, np.ndarray] = {}
+    finer: np.ndarray = np.zeros(0, np.int64)
     for stride in STRIDES:
         shape = measure_map((image.shape[1], image.shape[0]), stride)
         cell_y, cell_x = (
