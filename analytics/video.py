@@ -133,7 +133,7 @@ class VideoFile:
                 next_s = time_s + step_s if is_timed else index * step_s
                 if own_s is not None:
                     if offset_s is None or own_s + offset_s < time_s - RESET_S:
-                        offset_s = round(next_s, 6) - own_s
+                        offset_s = next_s - own_s
                     next_s = own_s + offset_s if own_s + offset_s > time_s + 1e-6 else next_s
                 time_s = round(next_s, 6)  # as in a bookmark, so that a resume changes no time
                 aspect = self.pixel_aspect or stream.sample_aspect_ratio

@@ -58,11 +58,16 @@ def match_labels(clip: Path, moments: list[Moment]) -> pd.DataFrame:
     return labels
 
 
+def count_trio_ids(clip: Path, moments: list[Moment]) -> list[int]:
+    """How many ids each of campus4's three men has while they meet."""
+    labels = match_labels(clip, moments).query("720 <= frame <= 1100 and found > 0")
+    return labels.groupby("person").found.nunique().tolist()
+
+
 def measure_conversation(data: Path, runs: Path) -> Rows:
     clip = data / "video" / CONVERSATION
     moments = read_moments(analyse(clip / "video.mp4", runs / CONVERSATION))
-    labels = match_labels(clip, moments).query("720 <= frame <= 1100 and found > 0")
-    ids = ", ".join(map(str, labels.groupby("person").found.nunique()))
+    ids = ", ".join(map(str, count_trio_ids(clip, moments)))
     yield f"`{CONVERSATION}`, frames 720 to 1100", f"ids for each of the three men: {ids}"
 
 

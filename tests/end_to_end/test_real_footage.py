@@ -31,9 +31,7 @@ def test_the_conversation_is_found_with_no_calibration(campus):
     assert conversation.false_alarm <= 0.02
     assert orientation.view_error <= 15 and orientation.covered >= 0.95
     assert "1.75 m" in summary
-    labels = tracking.match_labels(clip, read_moments(run))
-    labels = labels.query("720 <= frame <= 1100 and found > 0")
-    assert labels.groupby("person").found.nunique().tolist() == [1, 1, 1]
+    assert tracking.count_trio_ids(clip, read_moments(run)) == [1, 1, 1]
 
 
 def test_its_boxes_serve_a_run_with_ground_points(campus, run_clip):
