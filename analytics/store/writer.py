@@ -77,11 +77,16 @@ class SourceWriter:
         """Move everything committed into new parts. A visible part is never written again."""
         while (last_batch := self._journal.begin_seal()) is not None:
             for name in SCHEMAS:
-                part = self._run.part_path(name, self.info.number, last_batch)
-                if not part.exists() and (batches := self._journal.read_sealing(name)):
-                    with write_atomically(part) as file:
-                        rows = pa.concat_tables(batches)
-                        pq.write_table(rows, file, compression="zstd", row_group_size=122_880)
+                self._write_part(name, last_batch)
             self._journal.end_seal()
+        # Arrow would keep the seal's working memory, idle, until the next one.
+        pa.default_memory_pool().release_unused()
         self._unsealed_rows: int = 0
         self._next_seal: float = time.monotonic() + self._seal_every_s
+
+    def _write_part(self, name: str, last_batch: int) -> None:
+        part = self._run.part_path(name, self.info.number, last_batch)
+        if not part.exists() and (batches := self._journal.read_sealing(name)):
+            with write_atomically(part) as file:
+                rows = pa.concat_tables(batches)
+                pq.write_table(rows, file, compression="zstd", row_group_size=122_880)
