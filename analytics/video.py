@@ -9,7 +9,7 @@ from datetime import datetime
 from fractions import Fraction
 from itertools import dropwhile, islice
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
 import numpy as np
@@ -30,6 +30,8 @@ _OPTIONS = {
     "format_whitelist": ",".join([_CONTAINERS, "yuv4mpegpipe", *_BARE_STREAMS]),
     "max_pixels": str(MOST_PIXELS),
 }
+# Cameras write their tags in any encoding. PyAV 18 must be told to bear with that; 19 cannot be.
+LENIENT_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _ALSO_PICTURES = {"gif", "mjpeg", "jpeg_pipe"}
 _PICTURE_BRANDS = {"avif", "heic", "heix", "mif1"}
 
@@ -192,7 +194,7 @@ def open_video(path: Path) -> Iterator[tuple[av.container.InputContainer, av.Vid
     if not path.is_file():
         raise FileNotFoundError(f"there is no file {path}.")
     try:
-        container = av.open(f"file:{path}", options=_OPTIONS, metadata_errors="replace")
+        container = av.open(f"file:{path}", options=_OPTIONS, **LENIENT_METADATA)
     except av.FFmpegError as error:
         if isinstance(error, OSError):
             raise OSError(f"cannot read {path}: {error.strerror}.") from None
@@ -300,9 +302,9 @@ class VideoWriter:
             Fraction(fps).limit_denominator(1001),
             {"crf": str(crf), "preset": "veryfast"},
         )
-        self._stream.width, self._stream.height = (side // 2 * 2 for side in size)
-        self._stream.pix_fmt = "yuv420p"
-        self._stream.codec_context.time_base = self._TIME_BASE
+        self._encoder = encoder = self._stream.codec_context
+        encoder.width, encoder.height = (side // 2 * 2 for side in size)
+        encoder.pix_fmt, encoder.time_base = "yuv420p", self._TIME_BASE
 
     def __enter__(self) -> Self:
         return self
@@ -313,7 +315,7 @@ class VideoWriter:
 
     def write(self, image: np.ndarray, time_s: float) -> None:
         """`image` is RGB; `time_s` must rise."""
-        image = np.ascontiguousarray(image[: self._stream.height, : self._stream.width])
+        image = np.ascontiguousarray(image[: self._encoder.height, : self._encoder.width])
         picture = av.VideoFrame.from_ndarray(image, format="rgb24")
         picture.pts, picture.time_base = round(time_s / self._TIME_BASE), self._TIME_BASE
         self._container.mux(self._stream.encode(picture))

@@ -97,7 +97,8 @@ def measure_cuts(arguments: argparse.Namespace, work: Path) -> None:
             with av.open(work / "hall" / f"part{number}.mp4", "w") as output:
                 lossless = {"qp": "0", "preset": "ultrafast"}
                 stream = output.add_stream("libx264", original.average_rate, lossless)
-                stream.width, stream.height = original.width, original.height
+                encoder, decoder = stream.codec_context, original.codec_context
+                encoder.width, encoder.height = decoder.width, decoder.height
                 first_pts = pictures[part[0]].pts
                 for index in part:
                     pictures[index].pts -= first_pts

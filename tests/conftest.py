@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,10 @@ settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=
 settings.load_profile("seeded")
 
 REPOSITORY = Path(__file__).parents[1]
+SHOW_DEPRECATIONS = "-W", "default::DeprecationWarning"
+OUR_DEPRECATION = re.compile(
+    re.escape(str(REPOSITORY)) + r"[/\\]\w\S*:\d+: (Deprecation|Future)Warning"
+)
 
 
 @pytest.fixture(scope="session")
@@ -27,13 +32,14 @@ def cli():
 
     def run(*arguments, ok=True, env=None):
         done = subprocess.run(
-            [sys.executable, "-m", "analytics", *map(str, arguments)],
+            [sys.executable, *SHOW_DEPRECATIONS, "-m", "analytics", *map(str, arguments)],
             capture_output=True,
             encoding="utf-8",
             env={**os.environ, **(env or {})},
             cwd=REPOSITORY,
         )
         assert "Traceback" not in done.stderr, done.stderr
+        assert not OUR_DEPRECATION.search(done.stderr), done.stderr
         assert (done.returncode == 0) == ok, done.stderr
         return done
 

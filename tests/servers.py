@@ -123,7 +123,7 @@ def film(path, images, fps, codec="libx264", keyframe_every=None):
         stream = container.add_stream(codec, fps, options)
         for index, image in enumerate(images):
             if index == 0:
-                stream.height, stream.width = image.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = image.shape[:2]
             picture = av.VideoFrame.from_ndarray(image, format="rgb24")
             picture.pts, picture.time_base = index, Fraction(1, fps)
             container.mux(stream.encode(picture))

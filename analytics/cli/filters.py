@@ -10,7 +10,7 @@ import typer
 
 
 def _option(name: str, kind: Any, flag: str, metavar: str | None, text: str) -> inspect.Parameter:
-    option = typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Filters")
+    option = typer.Option(flag, metavar=metavar, help=text)
     annotation = Annotated[kind | None, option]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation

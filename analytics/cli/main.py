@@ -16,6 +16,8 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    # Rich would take the brackets of mqtt://HOST[/TOPIC], or of a file's name, for markup.
+    rich_markup_mode=None,
 )
 for module in pkgutil.iter_modules(commands.__path__):
     app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)

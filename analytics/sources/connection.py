@@ -10,7 +10,7 @@ import av
 
 from analytics.sources.address import Address
 from analytics.sources.settings import LiveSettings
-from analytics.video import limit_size
+from analytics.video import LENIENT_METADATA, limit_size
 
 OPEN_TIMEOUT_S = 5.0
 FIRST_RETRY_S = 0.25
@@ -81,7 +81,7 @@ class Connection:
             format="rtsp",
             options=self._options,
             timeout=(max(OPEN_TIMEOUT_S, self._settings.timeout_s), self._settings.timeout_s),
-            metadata_errors="replace",
+            **LENIENT_METADATA,
         ) as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise ValueError("it sends no video that can be decoded")

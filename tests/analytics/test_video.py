@@ -22,7 +22,7 @@ def draw(count=30, size=(96, 64)):
 def encode(path, pictures, codec="libx264", format=None, options=None, prepare=lambda _: None):
     with av.open(str(path), "w", format, options=options) as container:
         stream = container.add_stream(codec, 10, {"g": "10"})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         prepare(stream)
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))

@@ -26,11 +26,8 @@ class Transport(StrEnum):
     udp = "udp"
 
 
-def _option(panel: str, text: str, metavar: str | None = None, **more: Any) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel, **more)
-
-
-_MODELS, _FILES, _LIVE, _MANY = "Models", "Recordings", "Live cameras", "Many sources"
+def _option(text: str, metavar: str | None = None, **more: Any) -> Any:
+    return typer.Option(help=text, metavar=metavar, **more)
 
 
 @app.command()
@@ -49,48 +46,48 @@ def run(
     ] = None,
     duration: Annotated[float | None, typer.Option(help="Stop after this many seconds.")] = None,
     detector: Annotated[
-        str | None, _option(_MODELS, "An ONNX file or a Hugging Face name, instead of DETR.")
+        str | None, _option("An ONNX file or a Hugging Face name, instead of DETR.")
     ] = None,
     detections: Annotated[
-        Path | None, _option(_MODELS, "Take boxes from a MOTChallenge file or an earlier run.")
+        Path | None, _option("Take boxes from a MOTChallenge file or an earlier run.")
     ] = None,
     model_dir: Annotated[
-        Path | None, _option(_MODELS, "Where downloads are kept.", envvar="FFORMATION_MODEL_DIR")
+        Path | None, _option("Where downloads are kept.", envvar="FFORMATION_MODEL_DIR")
     ] = None,
-    join: Annotated[Join | None, _option(_FILES, "Which files are one camera's.")] = None,
+    join: Annotated[Join | None, _option("Which files are one camera's.")] = None,
     start: Annotated[
-        str | None, _option(_FILES, "When the first file starts: 2030-05-17T09:00+02:00.", "TIME")
+        str | None, _option("When the first file starts: 2030-05-17T09:00+02:00.", "TIME")
     ] = None,
     name_pattern: Annotated[
-        str | None, _option(_FILES, "How names spell their start: %d%m%Y_%H%M%S.", "PATTERN")
+        str | None, _option("How names spell their start: %d%m%Y_%H%M%S.", "PATTERN")
     ] = None,
     time_zone: Annotated[
-        str | None, _option(_FILES, "The zone of the recorder's clock: Europe/Paris.", "ZONE")
+        str | None, _option("The zone of the recorder's clock: Europe/Paris.", "ZONE")
     ] = None,
     container_time: Annotated[
-        ContainerTime | None, _option(_FILES, "How to read the creation time inside a file.")
+        ContainerTime | None, _option("How to read the creation time inside a file.")
     ] = None,
     fps: Annotated[
-        float | None, _option(_FILES, "The frame rate, instead of the file's timestamps.")
+        float | None, _option("The frame rate, instead of the file's timestamps.")
     ] = None,
     pixel_aspect: Annotated[
-        float | None, _option(_FILES, "A pixel's width over its height, instead of the tag.")
+        float | None, _option("A pixel's width over its height, instead of the tag.")
     ] = None,
-    transport: Annotated[Transport | None, _option(_LIVE, "How video is sent. Unset: tcp.")] = None,
+    transport: Annotated[Transport | None, _option("How video is sent. Unset: tcp.")] = None,
     password_env: Annotated[
-        str | None, _option(_LIVE, "The environment variable that holds the password.", "NAME")
+        str | None, _option("The environment variable that holds the password.", "NAME")
     ] = None,
     mqtt: Annotated[
-        str | None, _option(_LIVE, "Also publish events to mqtt://HOST[:PORT][/TOPIC].", "URL")
+        str | None, _option("Also publish events to mqtt://HOST[:PORT][/TOPIC].", "URL")
     ] = None,
     jobs: Annotated[
-        int | None, _option(_MANY, "Recordings at once. Unset: one for each core.", min=1)
+        int | None, _option("Recordings at once. Unset: one for each core.", min=1)
     ] = None,
     cluster: Annotated[
-        str | None, _option(_MANY, "Analyse recordings on this Dask scheduler.", "ADDRESS")
+        str | None, _option("Analyse recordings on this Dask scheduler.", "ADDRESS")
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only list what would be done.", rich_help_panel=_MANY)
+        bool, typer.Option("--dry-run", help="Only list what would be done.")
     ] = False,
 ) -> None:
     """Find people, their orientations and their groups. Run it again to resume."""
