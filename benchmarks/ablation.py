@@ -11,15 +11,15 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from analytics.models import load_models
-from analytics.pipeline import Pipeline
+from analytics.media.video import read_video
+from analytics.pipeline.camera import Pipeline
+from analytics.pipeline.models import load_models
 from analytics.scenes.filming import film_scene
 from analytics.scenes.mingle import mingle
 from analytics.scenes.pinhole import Pinhole
 from analytics.settings import Settings
 from analytics.store.rows import Stamp
 from analytics.store.schema import BOX_COLUMNS
-from analytics.video import read_video
 from benchmarks.clip_runs import analyse, match_boxes
 from benchmarks.clip_scores import LOOSE_IOU
 from fformation import directions

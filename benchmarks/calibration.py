@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from analytics.evaluate import score_groups
-from analytics.ground_points import read_ground_points
+from analytics.fitting.evaluate import score_groups
+from analytics.importers.ground_points import read_ground_points
 from analytics.scenes.filming import film_scene
 from analytics.scenes.mingle import mingle
 from analytics.scenes.pinhole import Pinhole

@@ -21,11 +21,13 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from analytics.events.groups import GroupEvents
-from analytics.models import Models, load_extractor
+from analytics.importers.detections import StoredDetections, read_stored_detections
+from analytics.media.video import read_video
+from analytics.pipeline.models import Models, load_extractor
 from analytics.queries import Study, compute_episodes
-from analytics.recorder import COMMIT_EVERY_S, Recorder
+from analytics.running.events.groups import GroupEvents
 from analytics.running.jobs import leave_cores_to_the_networks
+from analytics.running.recorder import COMMIT_EVERY_S, Recorder
 from analytics.settings import Settings
 from analytics.sources.plan import make_plan
 from analytics.store.info import SourceInfo
@@ -34,8 +36,6 @@ from analytics.store.run import Run
 from analytics.store.schema import SCHEMAS
 from analytics.store.status import read_status
 from analytics.store.writer import SourceWriter
-from analytics.stored_detections import StoredDetections, read_stored_detections
-from analytics.video import read_video
 from fformation.features import Features
 from trackers.boxes import Detections
 

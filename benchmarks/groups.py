@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.group_sets import RECORDINGS, LabelledSet, is_walking, load_set
 from fformation.grouping import Grouper, GroupingSettings, People
 from fformation.grouping.affinity import Affinity, load_shipped
 from training.affinity.corpus import draw_corpus, fit_without
 from training.affinity.noise import as_video
+from training.affinity.sets import RECORDINGS, LabelledSet, is_walking, load_set
 
 PARTIES = ["cocktailparty", "salsa_poster", "salsa_cocktail"]
 LIVE_LAG_S = 1.0

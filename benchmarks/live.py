@@ -20,11 +20,11 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from analytics.media.video import read_video
 from analytics.queries import Study, compute_episodes
 from analytics.store.run import Run
 from analytics.store.status import Status, read_status
-from analytics.video import read_video
-from tests.servers import PASSWORD, USER, MediaMtx, Publisher, film, has_password, wait_for
+from benchmarks.servers import PASSWORD, USER, MediaMtx, Publisher, film, has_password, wait_for
 
 CLIPS = ["epfl_campus4_c0", "epfl_terrace1_c0", "epfl_terrace1_c1"]
 FPS = 25

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from analytics.media.video import read_video
 from analytics.scenes.mingle import mingle
 from analytics.scenes.pinhole import Pinhole
-from analytics.video import read_video
 from fformation import directions
 from fformation.features import FeatureExtractor
 from fformation.orientation.hog import HogFeatures

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from analytics.stored_detections import read_stored_detections
-from analytics.video import read_video
+from analytics.importers.detections import read_stored_detections
+from analytics.media.video import read_video
 from benchmarks.clip_runs import analyse
 from benchmarks.track_scores import score_tracks
 from trackers.tracking import Tracker, TrackingSettings, signatures

@@ -18,16 +18,16 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from analytics.models import Models, load_extractor
-from analytics.recorder import Recorder
+from analytics.importers.detections import StoredDetections
+from analytics.media.video import read_video
+from analytics.pipeline.models import Models, load_extractor
 from analytics.running.jobs import count_cores, leave_cores_to_the_networks
+from analytics.running.recorder import Recorder
 from analytics.settings import Settings
 from analytics.store.info import SourceInfo
 from analytics.store.rows import Stamp
 from analytics.store.run import MARKER, Run
 from analytics.store.writer import SourceWriter
-from analytics.stored_detections import StoredDetections
-from analytics.video import read_video
 from benchmarks import speed_scenes
 from benchmarks.clip_runs import read_moments
 from benchmarks.clip_scores import score_conversation, score_orientation

@@ -13,8 +13,8 @@ from functools import wraps
 from pathlib import Path
 
 from analytics.cli.main import main
-from analytics.recorder import Recorder
-from analytics.video import Frame
+from analytics.media.video import Frame
+from analytics.running.recorder import Recorder
 from fformation.orientation.network import NetworkFeatures
 from fformation.solver.coupled import CoupledSolver
 from trackers.camera import FloorLocator

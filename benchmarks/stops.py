@@ -10,9 +10,9 @@ from scipy.signal import savgol_filter
 
 from analytics.queries import Study
 from analytics.queries.stops import compute_stops
-from fformation import directions, walks
+from fformation import directions
 from fformation.legs import FASTEST_STOP_M_S, SHORTEST_STOP_S, find_legs
-from fformation.solver import headings
+from fformation.solver import headings, walks
 from fformation.solver.settings import OrientationSettings
 from fformation.solver.sightings import Sighting
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analytics.evaluate import score_groups
+from analytics.fitting.evaluate import score_groups
+from analytics.media.video import VideoWriter, read_video
 from analytics.store.schema import BOX_COLUMNS
 from analytics.store.state import dump_state
-from analytics.video import VideoWriter, read_video
 from benchmarks import calibration
 from benchmarks.clip_runs import Moment, analyse, call, match_boxes, read_moments, relabel_groups
 from benchmarks.clip_scores import LOOSE_IOU

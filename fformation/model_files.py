@@ -8,6 +8,8 @@ from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 
+from fformation.errors import DataError
+
 Model = TypeVar("Model")
 
 
@@ -25,4 +27,4 @@ def load_model(kind: type[Model], path: Path, command: str) -> Model:
                 return kind(**{field.name: arrays[field.name] for field in fields(expected)})
     except (KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
         pass
-    raise ValueError(f"{path} is damaged, or is not a model from this version of `{command}`.")
+    raise DataError(f"{path} is damaged, or is not a model from this version of `{command}`.")

@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 from safetensors.numpy import load_file
 
-from analytics.video import read_video
+from analytics.media.video import read_video
 from trackers.detectors import detr
 from trackers.detectors.detr_build import RANGES
 from trackers.detectors.detr_graph import add_backbone

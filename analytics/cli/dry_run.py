@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from rich.filesize import decimal
 
 from analytics.cli.progress import format_duration
+from analytics.media.video import to_text
 from analytics.running.jobs import count_cores
 from analytics.running.recording import is_done
 from analytics.sources.plan import Plan, Source
 from analytics.sources.recording import Clip, measure_breaks
 from analytics.store.run import Run
-from analytics.video import to_text
 
 # Roughly, for the default detector on a server's core. An empty scene costs far less.
 CORE_S_PER_KEYFRAME = 0.2

@@ -10,6 +10,7 @@ import sys
 import typer
 
 from analytics.cli import commands
+from analytics.errors import MENDABLE
 
 app = typer.Typer(
     help="Fixed-camera video in; people, orientations and conversational groups out, as Parquet.",
@@ -32,7 +33,7 @@ def main() -> None:
         logging.getLogger(package).setLevel(logging.INFO)
     try:
         app()
-    except (ValueError, OSError) as error:
+    except MENDABLE as error:
         if os.environ.get("FFORMATION_DEBUG"):
             raise
         sys.exit(f"Error: {error}")

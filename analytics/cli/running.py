@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from analytics.cli.progress import RunProgress, format_duration
-from analytics.events.groups import Event
-from analytics.events.outlets import Outlets
+from analytics.errors import SettingsError
+from analytics.running.events.groups import Event
+from analytics.running.events.outlets import Outlets
 from analytics.running.jobs import Job
 from analytics.running.supervisor import run_jobs
+from analytics.settings.sources import EventSettings
 from analytics.sources.plan import Plan
-from analytics.sources.settings import EventSettings
 from analytics.store.info import SourceInfo
 from analytics.store.run import Run
 from analytics.store.status import Status
@@ -64,13 +65,13 @@ def carry_out(
             try:
                 from analytics.running.cluster import run_on_cluster
             except ModuleNotFoundError:
-                raise ValueError(
+                raise SettingsError(
                     "--cluster needs the extra: install 'fformation[cluster]'."
                 ) from None
             ends = run_on_cluster(jobs, cluster, stop, report)
     failed = [end for end in ends if end.state == "failed"]
     if len(jobs) == len(failed) == 1 and not plan.failures:
-        raise ValueError(failed[0].problem)
+        raise SettingsError(failed[0].problem)
     stored = {info.name: info for info in Run(out).sources()}
     lines = [
         line for end in ends if end.source in stored for line in _sum_up(end, stored[end.source])

@@ -7,6 +7,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
+from analytics.errors import QueryError
+
 DAY_S = 86_400
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 MOST_INTERVALS = 1_000_000
@@ -21,7 +23,7 @@ def parse_time_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValueError(f"there is no time zone {name!r}: write one like Europe/Paris.") from None
+        raise QueryError(f"there is no time zone {name!r}: write one like Europe/Paris.") from None
 
 
 def parse_duration(value: float | str) -> float:
@@ -33,7 +35,7 @@ def parse_duration(value: float | str) -> float:
         return float(found[1]) * _UNITS_S[found[2]]
     elif found := re.fullmatch(rf"(\d+):([0-5]\d):({_NUMBER})", value.strip()):
         return int(found[1]) * 3600 + int(found[2]) * 60 + float(found[3])
-    raise ValueError(f"{value!r} is not a duration: write 90, 90s, 15m, 2h, 1d or 0:01:30.")
+    raise QueryError(f"{value!r} is not a duration: write 90, 90s, 15m, 2h, 1d or 0:01:30.")
 
 
 def parse_moment(value: float | str | datetime, zone: ZoneInfo | None) -> float | datetime:
@@ -44,17 +46,17 @@ def parse_moment(value: float | str | datetime, zone: ZoneInfo | None) -> float 
         if not isinstance(value, datetime):
             return parse_duration(value)
     except ValueError:
-        raise ValueError(
+        raise QueryError(
             f"{value!r} is not a time: write an offset such as 90, 15m or 0:01:30, "
             "or a clock time such as 2030-05-17T09:00."
         ) from None
     if value.tzinfo:
         return value
     if zone is None:
-        raise ValueError(f"{value} has no time zone: add one, such as --tz Europe/Paris.")
+        raise QueryError(f"{value} has no time zone: add one, such as --tz Europe/Paris.")
     moment = value.replace(tzinfo=zone)
     if moment.utcoffset() != moment.replace(fold=1).utcoffset():
-        raise ValueError(
+        raise QueryError(
             f"the clocks change at {value} in {zone}, so it comes twice or never: "
             f"give its offset too, as in {moment.isoformat()}."
         )
@@ -69,7 +71,7 @@ def parse_hours(text: str) -> np.ndarray:
         numbers = [int(number) for number in found.groups("0")] if found else [0] * 4
         start, end = numbers[0] * 60 + numbers[1], numbers[2] * 60 + numbers[3]
         if start == end or max(start, end) > 1440:
-            raise ValueError(f"{text!r} is not a range of hours: write 9-17 or 9-12,13:30-17.")
+            raise QueryError(f"{text!r} is not a range of hours: write 9-17 or 9-12,13:30-17.")
         chosen[np.arange(start, end if end > start else end + 1440) % 1440] = True
     return chosen
 
@@ -81,7 +83,7 @@ def parse_weekdays(text: str) -> np.ndarray:
     for part in text.lower().split(","):
         ends = [name.strip() for name in part.split("-", 1)]
         if not set(ends) <= numbers.keys():
-            raise ValueError(f"{text!r} is not a list of weekdays: write mon-fri or sat,sun.")
+            raise QueryError(f"{text!r} is not a list of weekdays: write mon-fri or sat,sun.")
         first, last = numbers[ends[0]], numbers[ends[-1]]
         chosen[(first + np.arange((last - first) % 7 + 1)) % 7] = True
     return chosen
@@ -101,11 +103,11 @@ def to_local(clock_s: np.ndarray, zone: ZoneInfo) -> np.ndarray:
 def list_edges(start: float, end: float, every_s: float, zone: ZoneInfo | None) -> np.ndarray:
     """Edges of the intervals that cover a span: of offsets, or else round in the zone's time."""
     if every_s <= 0 or (end - start) / every_s > MOST_INTERVALS:
-        raise ValueError(f"that makes over {MOST_INTERVALS:,} intervals: choose a longer --every.")
+        raise QueryError(f"that makes over {MOST_INTERVALS:,} intervals: choose a longer --every.")
     if zone is None:
         edges = np.arange(start // every_s, end // every_s + 2) * every_s
     elif every_s % 1 or (DAY_S % every_s and every_s % DAY_S) or every_s > 366 * DAY_S:
-        raise ValueError("intervals on the clock must divide a day or be whole days: try 15m.")
+        raise QueryError("intervals on the clock must divide a day or be whole days: try 15m.")
     else:
         step = math.gcd(int(every_s), _QUARTER_S)
         reach = every_s + 3600 + step

@@ -1,5 +1,6 @@
 """The spans that every query is built on: who was seen, and who was with whom."""
 
+from analytics.errors import QueryError
 from analytics.queries.filters import parse_sizes
 from analytics.queries.floor import is_marked, mark_zones
 from analytics.queries.names import tracks
@@ -53,7 +54,7 @@ def _checked_tracks(study: Study) -> str:
         QUALIFY first_tick <= lag(last_tick) OVER w
         ORDER BY first_tick LIMIT 1""")
     for clash in clashes.to_pylist():
-        raise ValueError(
+        raise QueryError(
             "{person!r} would be in two places at once: tracks {other} and {person_id} are both in "
             "frame {first_frame} of {source!r}. Rename one, or use the role column for what "
             "several people share.".format(**clash)

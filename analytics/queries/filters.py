@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from analytics.errors import QueryError
+
 KINDS = ("formation", "walking", "all")
 
 
@@ -36,7 +38,7 @@ class Filters:
             listed = [value] if isinstance(value, str | int) else value or ()
             object.__setattr__(self, name, tuple(map(str, listed)))
         if self.kind not in KINDS:
-            raise ValueError(f"there is no kind {self.kind!r}: choose from {', '.join(KINDS)}.")
+            raise QueryError(f"there is no kind {self.kind!r}: choose from {', '.join(KINDS)}.")
 
     @property
     def limits_time(self) -> bool:
@@ -50,4 +52,4 @@ def parse_sizes(text: int | str) -> tuple[int, int]:
         largest = 10**6 if found[2] else int(found[3] or smallest)
         if largest >= max(smallest, 2):
             return smallest, largest
-    raise ValueError(f"{text!r} is not a group size: write 2, 3-5 or 4+.")
+    raise QueryError(f"{text!r} is not a group size: write 2, 3-5 or 4+.")

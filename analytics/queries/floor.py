@@ -3,6 +3,7 @@
 import logging
 from pathlib import Path
 
+from analytics.errors import QueryError
 from analytics.queries.sources import Source
 from analytics.queries.study import Study
 
@@ -71,7 +72,7 @@ def refuse_unknown_zones(study: Study) -> None:
     known = list_zone_names(study)
     for name in study.filters.zone:
         if name not in known:
-            raise ValueError(
+            raise QueryError(
                 f"there is no zone {name!r}. The zones are: {', '.join(known) or 'none'}. "
                 "Define more under [camera.zones] in a file given with --config."
             )

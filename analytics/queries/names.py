@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from analytics.errors import InputError
+from analytics.importers.tables import Column, read_table
 from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import select_near
-from analytics.tabular import Column, read_table
 
 _COLUMNS = (
     Column("person_id", "integer", aliases=("track", "track_id", "id")),
@@ -82,7 +83,7 @@ def _choose(rows: list[dict], study: Study) -> set[str]:
             row["person"] for row in rows if wanted.removeprefix("track ") == str(row["person_id"])
         }
         if not meant:
-            raise ValueError(
+            raise InputError(
                 f"there is no person {wanted!r}: give an id that `query RUN people` lists, "
                 "or a name or role from the file given with --names."
             )
@@ -97,12 +98,12 @@ def _read_names(study: Study, known: set[Track]) -> tuple[dict[Track, str], dict
         return {}, {}
     table = read_table(Path(study.filters.names), _COLUMNS)
     if not given.keys() & table.columns.keys():
-        raise ValueError(f"{table.path} names nobody: fill in a column called name or role.")
+        raise InputError(f"{table.path} names nobody: fill in a column called name or role.")
     used = 0
     for row in range(len(table)):
         run = table["run"][row] if "run" in table else ""
         if not run and len(study.runs) > 1:
-            raise ValueError(
+            raise InputError(
                 f"{table.locate(row)}: with several runs, a run column must say which."
             )
         track = (run or next(iter(study.runs)), int(table["person_id"][row]))
@@ -110,13 +111,13 @@ def _read_names(study: Study, known: set[Track]) -> tuple[dict[Track, str], dict
             continue
         used += 1
         if track not in known and not study.filters.source:
-            raise ValueError(f"{table.locate(row)}: the run {track[0]} has no track {track[1]}.")
+            raise InputError(f"{table.locate(row)}: the run {track[0]} has no track {track[1]}.")
         for column in given.keys() & table.columns.keys():
             text = _clean(table[column][row], table.locate(row))
             if text and given[column].setdefault(track, text) != text:
-                raise ValueError(f"{table.locate(row)}: track {track[1]} has a second {column}.")
+                raise InputError(f"{table.locate(row)}: track {track[1]} has a second {column}.")
     if not used:
-        raise ValueError(f"{table.path} has no row whose run is {' or '.join(study.runs)}.")
+        raise InputError(f"{table.path} has no row whose run is {' or '.join(study.runs)}.")
     _refuse_second_roles(table.path, given["name"], given["role"])
     return given["name"], given["role"]
 
@@ -125,9 +126,9 @@ def _clean(text: str, where: str) -> str:
     """One spelling for what looks the same, on one line."""
     text = unicodedata.normalize("NFC", " ".join(text.split()))
     if any(unicodedata.category(letter) == "Cc" for letter in text):
-        raise ValueError(f"{where}: {text!r} holds a control character; remove it.")
+        raise InputError(f"{where}: {text!r} holds a control character; remove it.")
     if _TRACK_LABEL.fullmatch(text):
-        raise ValueError(f"{where}: {text!r} is what unnamed tracks are called; leave it empty.")
+        raise InputError(f"{where}: {text!r} is what unnamed tracks are called; leave it empty.")
     return text
 
 
@@ -135,7 +136,7 @@ def _refuse_second_roles(path: Path, names: dict[Track, str], roles: dict[Track,
     role_of: dict[str, str] = {}
     for track, role in roles.items():
         if track in names and role_of.setdefault(names[track], role) != role:
-            raise ValueError(
+            raise InputError(
                 f"{path} gives {names[track]!r} two roles, "
                 f"{role_of[names[track]]!r} and {role!r}: keep one."
             )

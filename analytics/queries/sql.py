@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 import duckdb
 import pyarrow as pa
 
+from analytics.errors import QueryError
 from analytics.queries.catalog import QUERIES
 from analytics.queries.company import checked_tracks
 from analytics.queries.names import persons
@@ -43,11 +44,11 @@ def stream_sql(
                     raise
                 if (name := missed[1].lower()) not in views:
                     known = ", ".join([*SCHEMAS, *views])
-                    raise ValueError(f"there is no table {name!r}: choose from {known}.") from None
+                    raise QueryError(f"there is no table {name!r}: choose from {known}.") from None
                 answer = study.store(f"answer_{name}", views.pop(name)(study))
                 study.db.execute(f"CREATE VIEW {name} AS FROM {answer}")
     except duckdb.Error as error:
-        raise ValueError(f"the SQL cannot be run. {error}") from None
+        raise QueryError(f"the SQL cannot be run. {error}") from None
 
 
 def _start(study: Study, sql: str) -> pa.RecordBatchReader:
@@ -61,7 +62,7 @@ def _start(study: Study, sql: str) -> pa.RecordBatchReader:
             try:
                 yield from reader
             except (duckdb.Error, pa.ArrowException, OSError) as error:
-                raise ValueError(f"the SQL cannot be run. {error}") from None
+                raise QueryError(f"the SQL cannot be run. {error}") from None
 
     return pa.RecordBatchReader.from_batches(reader.schema, read())
 
@@ -69,7 +70,7 @@ def _start(study: Study, sql: str) -> pa.RecordBatchReader:
 def _refuse_writing(study: Study, sql: str) -> None:
     kinds = [statement.type for statement in study.db.extract_statements(sql)]
     if kinds != [duckdb.StatementType.SELECT]:
-        raise ValueError(
+        raise QueryError(
             "--sql takes one SELECT, since queries never change a run. "
             "To save the result, add --format csv and redirect it to a file."
         )

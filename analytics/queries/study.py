@@ -14,6 +14,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from analytics.errors import QueryError
 from analytics.queries import clock
 from analytics.queries.filters import Filters
 from analytics.queries.sources import Source, quote
@@ -101,7 +102,7 @@ class Study:
 
     def require_times(self, purpose: str) -> None:
         if self.untimed:
-            raise ValueError(
+            raise QueryError(
                 f"{purpose} needs times, and the source {self.untimed[0].info.name!r} has none: "
                 "give `fformation groups` a time_s column."
             )
@@ -109,7 +110,7 @@ class Study:
     def require_one_source(self, purpose: str) -> Source:
         if len(self.sources) != 1:
             names = ", ".join(source.info.name for source in self.sources) or "none"
-            raise ValueError(
+            raise QueryError(
                 f"{purpose} holds one source of one run: choose with --source (here: {names})."
             )
         return self.sources[0]
@@ -120,7 +121,7 @@ class Study:
             if any(
                 out.resolve().is_relative_to(run / name) for name in (*SCHEMAS, "sources", MARKER)
             ):
-                raise ValueError(f"{out} is part of the run itself: choose another --out.")
+                raise QueryError(f"{out} is part of the run itself: choose another --out.")
 
     def _connect(self, filters: Filters) -> None:
         self.filters = filters
@@ -191,9 +192,9 @@ def _name_runs(paths: list[Path]) -> dict[str, Path]:
     """Each run under its folder's name, or under as much of its path as tells it apart."""
     paths = [path if not path.exists() else path.resolve() for path in paths]
     if not paths:
-        raise ValueError("name at least one run.")
+        raise QueryError("name at least one run.")
     if len(set(paths)) < len(paths):
-        raise ValueError("the same run is named twice, which would count everything twice.")
+        raise QueryError("the same run is named twice, which would count everything twice.")
     for depth in range(1, max(len(path.parts) for path in paths) + 1):
         named = {"/".join(path.parts[-depth:]): path for path in paths}
         if len(named) == len(paths):
@@ -206,5 +207,5 @@ def _choose_sources(sources: list[Source], names: Sequence[str]) -> list[Source]
     for name in names:
         if name not in known:
             listed = ", ".join(dict.fromkeys(known)) or "none"
-            raise ValueError(f"there is no source {name!r}. The sources are: {listed}.")
+            raise QueryError(f"there is no source {name!r}. The sources are: {listed}.")
     return [source for source in sources if not names or source.info.name in names]

@@ -10,6 +10,7 @@ from datetime import datetime
 import numpy as np
 import pyarrow as pa
 
+from analytics.errors import QueryError
 from analytics.queries import clock
 from analytics.queries.sources import Source
 from analytics.queries.study import Study, working_table
@@ -84,7 +85,7 @@ def _refuse_unknown_calibration(study: Study) -> None:
         study.fetch(f"FROM {source.rows('frames')} WHERE calibration_id = {int(wanted)} LIMIT 1")
         for source in study.known_sources
     ):
-        raise ValueError(f"there is no calibration {wanted}: `query RUN coverage` lists them.")
+        raise QueryError(f"there is no calibration {wanted}: `query RUN coverage` lists them.")
 
 
 def _list_ticks(study: Study, source: Source, first_tick: int) -> pa.Table:
@@ -135,7 +136,7 @@ def _limit_range(study: Study, source: Source, margin_s: float) -> str:
             values.append(moment)
             conditions.append(f"time_s {operator} '{moment + margin!r}'::DOUBLE")
     if start is not None and type(start) is type(end) and values[0] >= values[1]:
-        raise ValueError(f"the time range from {filters.start} to {filters.end} is empty.")
+        raise QueryError(f"the time range from {filters.start} to {filters.end} is empty.")
     on_clock = isinstance(start, datetime) or isinstance(end, datetime)
     if on_clock or filters.hours or filters.weekdays:
         first = study.fetch(f"SELECT timestamp FROM {source.rows('frames')} LIMIT 1")
@@ -150,7 +151,7 @@ def _recur(study: Study, clock_s: pa.ChunkedArray) -> np.ndarray:
     if hours is None and weekdays is None:
         return np.ones(len(clock_s), bool)
     if study.time_zone is None:
-        raise ValueError("hours and weekdays need a time zone: add one, such as --tz Europe/Paris.")
+        raise QueryError("hours and weekdays need a time zone: add one, such as --tz Europe/Paris.")
     minutes = clock.parse_hours("0-24" if hours is None else hours)
     days = clock.parse_weekdays("mon-sun" if weekdays is None else weekdays)
     local_s = clock.to_local(clock_s.fill_null(0).to_numpy(), study.time_zone)

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
+from analytics.errors import QueryError
 from analytics.queries import clock
 from analytics.queries.company import activity
 from analytics.queries.episodes import episodes
@@ -47,14 +48,14 @@ def compute_comparison(study: Study, periods: Sequence[str] = ()) -> pa.Table:
     """Periods, each written FROM..TO, or else the runs: rates per person-hour and their spread."""
     study.require_times("a comparison")
     if len(periods or study.runs) < 2:
-        raise ValueError("a comparison needs two runs, or --period FROM..TO twice.")
+        raise QueryError("a comparison needs two runs, or --period FROM..TO twice.")
     if periods and (study.filters.start is not None or study.filters.end is not None):
-        raise ValueError("--period takes the place of --from and --to: leave those out.")
+        raise QueryError("--period takes the place of --from and --to: leave those out.")
     parts = []
     for place, period in enumerate(periods):
         start, dots, end = (text.strip() for text in period.partition(".."))
         if not dots:
-            raise ValueError(f"{period!r} is not a period: write FROM..TO, as in 0..30m.")
+            raise QueryError(f"{period!r} is not a period: write FROM..TO, as in 0..30m.")
         days = _list_days(study.narrow(start=start or None, end=end or None))
         parts.append(f"""
             SELECT {place} AS place, {quote(period)} AS period, *
@@ -96,7 +97,7 @@ def _list_days(study: Study) -> pa.Table:
     """Local days; or, without a clock, each source's own spans of 24 hours."""
     dated = study.fetch(f"FROM {stretches(study)} WHERE epoch_s IS NOT NULL LIMIT 1")
     if len(dated) and study.time_zone is None:
-        raise ValueError("days depend on the time zone: add one, such as --tz Europe/Paris.")
+        raise QueryError("days depend on the time zone: add one, such as --tz Europe/Paris.")
     days = _integrate(study, clock.DAY_S, study.time_zone if len(dated) else None)
     return study.fetch(f"""
         SELECT *, start AS day FROM {days} JOIN work.sources USING (src) WHERE observed > 0""")

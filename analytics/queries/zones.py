@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from analytics.errors import QueryError
 from analytics.queries import floor
 from analytics.queries.company import group_spans, person_spans
 from analytics.queries.names import tracks
@@ -17,7 +18,7 @@ def compute_zones(study: Study) -> pa.Table:
     """Each row is the totals with `--zone` set to that zone."""
     floor.refuse_unknown_zones(study)
     if not floor.list_zone_names(study) and len(study.fetch(f"FROM {tracks(study)} LIMIT 1")):
-        raise ValueError(
+        raise QueryError(
             "no zones are defined: draw them under [camera.zones] in a file given with --config."
         )
     floor.warn_of_other_calibrations(study)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from threading import Event
 
+from analytics.errors import InputError
 from analytics.running.jobs import Job, count_cores
 from analytics.running.recording import analyse_recording
 from analytics.settings import Settings
@@ -32,7 +33,7 @@ def run_video(
     settings = (settings or Settings()).replace(recording={"join": "all"})
     plan = make_plan([str(video)], settings, Run(out).sources())
     if plan.failures:
-        raise ValueError(plan.failures[0])
+        raise InputError(plan.failures[0])
     job = Job(plan.sources[0], out, duration_s, model_dir, threads or count_cores(), detector)
     analyse_recording(job, stop or Event(), lambda status: None, on_frame)
     return Run(out)

@@ -7,9 +7,9 @@ from collections import deque
 from contextlib import closing
 from datetime import UTC, datetime
 
-from analytics.events.groups import Event, GroupEvents
-from analytics.models import Models
-from analytics.recorder import Recorder
+from analytics.errors import InputError
+from analytics.pipeline.models import Models
+from analytics.running.events.groups import Event, GroupEvents
 from analytics.running.jobs import (
     REPORT_EVERY_S,
     Job,
@@ -17,6 +17,7 @@ from analytics.running.jobs import (
     Reporter,
     leave_cores_to_the_networks,
 )
+from analytics.running.recorder import Recorder
 from analytics.sources.camera import Camera, Outage, Shot
 from analytics.store.rows import FrameResult
 from analytics.store.status import Status
@@ -84,7 +85,7 @@ class _Follower:
             self._recorder.save_adaptation()
         if not self._frames and not stop.is_set():
             reason = self._problem or "it sends no pictures"
-            raise ValueError(f"nothing came from the camera {self._job.source.origin}: {reason}.")
+            raise InputError(f"nothing came from the camera {self._job.source.origin}: {reason}.")
 
     def _is_time_up(self, began: float) -> bool:
         if (duration_s := self._job.duration_s) is None:

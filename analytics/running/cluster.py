@@ -12,6 +12,7 @@ from dataclasses import replace
 
 import distributed
 
+from analytics.errors import SettingsError
 from analytics.running.jobs import REPORT_EVERY_S, Job, Report
 from analytics.running.supervisor import register
 from analytics.running.workers import work
@@ -27,7 +28,7 @@ def run_on_cluster(
     jobs: Sequence[Job], address: str, stop: threading.Event, report: Report
 ) -> list[Status]:
     if any(job.source.address for job in jobs):
-        raise ValueError("--cluster takes recordings only: run live cameras without it.")
+        raise SettingsError("--cluster takes recordings only: run live cameras without it.")
     try:
         client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError):

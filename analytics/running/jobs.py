@@ -12,8 +12,9 @@ from typing import Any
 import cv2
 from threadpoolctl import threadpool_limits
 
-from analytics.events.groups import Event
-from analytics.models import Models, load_models
+from analytics.errors import MENDABLE, InputError
+from analytics.pipeline.models import Models, load_models
+from analytics.running.events.groups import Event
 from analytics.sources.plan import Source
 from analytics.store.info import SourceInfo
 from analytics.store.run import Run
@@ -53,7 +54,7 @@ class Job:
             Run.create(self.out), self.info, self.source.settings.output.seal_every_s
         )
         if writer.info.is_live != self.info.is_live:
-            raise ValueError(
+            raise InputError(
                 f"{self.out} holds another kind of source named '{self.source.name}': choose "
                 "another name, or another --out."
             )
@@ -82,7 +83,7 @@ class Reporter:
     def noting_failure(self) -> Iterator[None]:
         try:
             yield
-        except (ValueError, OSError) as error:
+        except MENDABLE as error:
             failed = self.status.model_copy(update={"state": "failed", "problem": explain(error)})
             save_status(self._folder, failed)
             raise

@@ -9,9 +9,11 @@ from itertools import accumulate, dropwhile, takewhile
 from pathlib import Path
 from threading import Event
 
-from analytics.keyframes import Keyframes, Taken, starts_afresh
-from analytics.recorder import Recorder, check_same_settings
+from analytics.errors import RunError
+from analytics.media.video import Frame, Size, to_text
+from analytics.pipeline.keyframes import Keyframes, Taken, starts_afresh
 from analytics.running.jobs import Job, Report, Reporter, leave_cores_to_the_networks
+from analytics.running.recorder import Recorder, check_same_settings
 from analytics.sources.plan import Source, compute_fingerprint
 from analytics.sources.prefetch import read_ahead
 from analytics.sources.recording import Clip, Place, read_recording
@@ -19,7 +21,6 @@ from analytics.store.info import SourceInfo
 from analytics.store.run import Run
 from analytics.store.status import Status
 from analytics.store.writer import SourceWriter
-from analytics.video import Frame, Size, to_text
 
 log = logging.getLogger(__name__)
 
@@ -180,14 +181,14 @@ def _list_remaining(source: Source, writer: SourceWriter, place: Place | None) -
     done = [index for index, clip in enumerate(clips) if clip.stored_as in reached]
     if not done:
         if not _starts_after(clips[0], place):
-            raise ValueError(
+            raise RunError(
                 f"the source '{info.name}' was begun with other files, such as {info.files[0]}: "
                 "give the same ones, or another --out."
             )
         return clips
     for clip in clips[: done[-1]]:
         if clip.stored_as is None:
-            raise ValueError(
+            raise RunError(
                 f"{clip.path} belongs before files of '{info.name}' that are already analysed, "
                 "and written rows are final: move it away, or give another --out."
             )
@@ -202,7 +203,7 @@ def _match_files(clips: Sequence[Clip], info: SourceInfo) -> dict[Path, str]:
     for clip in clips:
         file, mark = to_text(clip.path), compute_fingerprint(clip.path)
         if stored.get(file, mark) != mark:
-            raise ValueError(
+            raise RunError(
                 f"{file} is not the file that the source '{info.name}' was begun with: give "
                 "another --out."
             )

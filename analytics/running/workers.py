@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
-from analytics.events.groups import Event
+from analytics.errors import MENDABLE
 from analytics.running.camera import follow_camera
+from analytics.running.events.groups import Event
 from analytics.running.jobs import Job, Report, explain
 from analytics.running.recording import analyse_recording
 from analytics.store.status import Status
@@ -37,7 +38,7 @@ def work(job: Job, stop: threading.Event, report: Report) -> Status:
     """An ordinary failure comes back as a status."""
     try:
         return (follow_camera if job.source.address else analyse_recording)(job, stop, report)
-    except (ValueError, OSError) as error:
+    except MENDABLE as error:
         if os.environ.get("FFORMATION_DEBUG"):
             raise
         return Status(source=job.source.name, state="failed", problem=explain(error))

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from analytics.media.video import VideoWriter
 from analytics.scenes.scene import Scene
-from analytics.video import VideoWriter
 
 
 def film_scene(

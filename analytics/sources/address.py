@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 from urllib.parse import quote, unquote
 
+from analytics.errors import SettingsError
+
 CAMERA_PASSWORD_ENV = "FFORMATION_CAMERA_PASSWORD"
 
 # The login reaches to the last @, so that a password may hold any character.
@@ -33,12 +35,12 @@ class Address:
         """Its errors never repeat the text."""
         found = _ADDRESS.fullmatch(text.strip())
         if not found or found["scheme"].lower() not in schemes or int(found["port"] or 0) > 65535:
-            raise ValueError(
+            raise SettingsError(
                 f"an address must look like {schemes[0]}://[USER[:PASSWORD]@]HOST[:PORT]/PATH "
                 f"(or {schemes[1]}://...)."
             )
         if "@" in text and _SECRET_IN_PATH.search(found["user"] or found["password"] or ""):
-            raise ValueError("in the path of an address, write @ as %40.")
+            raise SettingsError("in the path of an address, write @ as %40.")
         return cls(
             found["scheme"].lower(),
             found["host"],
@@ -52,9 +54,11 @@ class Address:
         """Takes the password from the environment, unless the address has its own."""
         if variable is not None and variable not in os.environ:
             # Not named, in case the password itself was given by mistake.
-            raise ValueError(f"the environment variable for the password of {self} is not set.")
+            raise SettingsError(f"the environment variable for the password of {self} is not set.")
         if variable is not None and not self.user:
-            raise ValueError(f"a password needs a user: write {self.scheme}://USER@{self.host}...")
+            raise SettingsError(
+                f"a password needs a user: write {self.scheme}://USER@{self.host}..."
+            )
         if self.password or not self.user:
             return self
         return replace(self, password=os.environ.get(variable or usual_variable, ""))
@@ -76,8 +80,3 @@ class Address:
     @property
     def _server(self) -> str:
         return f"{self.host}:{self.port}" if self.port else self.host
-
-
-def is_address(text: str) -> bool:
-    """Also true of mistyped addresses, which must not be echoed as the names of missing files."""
-    return bool(re.match(r"\s*\w{2,}:[/\\]|.*:.*@", text, re.DOTALL))

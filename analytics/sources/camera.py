@@ -7,13 +7,14 @@ from queue import Empty
 
 import av
 
+from analytics.errors import InputError
+from analytics.media.video import Frame, Size, get_time, measure
+from analytics.settings.sources import LiveSettings
 from analytics.sources.address import Address
 from analytics.sources.blindness import Blindness
 from analytics.sources.clock import LiveClock
 from analytics.sources.connection import Arrival, Connection, Loss, Session
-from analytics.sources.settings import LiveSettings
 from analytics.store.rows import Stamp
-from analytics.video import Frame, Size, get_time, measure
 
 # By how long a frame has waited: fewer keyframes, then no analysis, then not even decoding.
 HURRY_S = 0.25
@@ -80,7 +81,7 @@ class Camera:
             return self._check_watchdog(time.monotonic())
         if isinstance(entry, Loss):
             if entry.is_mistake:
-                raise ValueError(f"cannot use the camera {self._address}: {entry.reason}.")
+                raise InputError(f"cannot use the camera {self._address}: {entry.reason}.")
             was_abandoned = self._session is not None and self._session.abandoned.is_set()
             self._session = None
             return [] if was_abandoned else [self._go_dark(entry.reason)]

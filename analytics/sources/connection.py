@@ -8,9 +8,10 @@ from queue import SimpleQueue
 
 import av
 
+from analytics.errors import InputError
+from analytics.media.video import LENIENT_METADATA, limit_size
+from analytics.settings.sources import LiveSettings
 from analytics.sources.address import Address
-from analytics.sources.settings import LiveSettings
-from analytics.video import LENIENT_METADATA, limit_size
 
 OPEN_TIMEOUT_S = 5.0
 FIRST_RETRY_S = 0.25
@@ -84,7 +85,7 @@ class Connection:
             **LENIENT_METADATA,
         ) as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
-                raise ValueError("it sends no video that can be decoded")
+                raise InputError("it sends no video that can be decoded")
             stream = container.streams.video[0]
             limit_size(stream, "it")
             self._has_connected = True

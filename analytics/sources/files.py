@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from analytics.settings.sources import RecordingSettings
 from analytics.sources.names import Name, read_name, sort_naturally
-from analytics.sources.settings import RecordingSettings
 from analytics.store.run import MARKER
 
 VIDEO_SUFFIXES = re.compile(

@@ -3,11 +3,10 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import PurePath
 
-_FIELDS = {"Y": r"\d{4}", "s": r"\d{10}", "z": r"(?:Z|[+-]\d\d:?\d\d)"}
-_FIELDS |= dict.fromkeys("ymdHMS", r"\d\d")
+from analytics.settings.spelling import compile_pattern
+
 # Year first, as 20300517_090000 or 2030-05-17T09-00-00. Other orders are ambiguous.
 _USUAL_TIME = re.compile(
     r"(?<!\d)(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[-_. T]?(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)(Z\b)?"
@@ -52,21 +51,6 @@ def read_name(path: PurePath, pattern: str | None = None) -> Name:
         series = (found["before"].strip(_SEPARATORS) + found["after"]).strip(_SEPARATORS)
         return Name(series, number=(0, int(found["number"])))
     return Name(None)
-
-
-@cache
-def compile_pattern(pattern: str) -> re.Pattern[str]:
-    """Finds what strptime's `pattern` spells within a path. `*` stands for any text."""
-    fields = re.findall("%(.?)", pattern)
-    if not fields or set(fields) - set(_FIELDS) or len(fields) > len(set(fields)):
-        raise ValueError("use %Y or %y, %m, %d, %H, %M, %S and %z, or else %s, each at most once")
-    if "s" not in fields and not ({"m", "d"} <= set(fields) and {"Y", "y"} & set(fields)):
-        raise ValueError("it must hold the year, the month and the day")
-    parts = [
-        f"(?P<{part[1]}>{_FIELDS[part[1]]})" if part[:1] == "%" else re.escape(part)
-        for part in re.split("(%.)", pattern.strip("*"))
-    ]
-    return re.compile(r"(?<!\d)" + "".join(parts).replace(r"\*", "[^/]*?"))
 
 
 def sort_naturally(text: str) -> list[str | int]:

@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from analytics.errors import MENDABLE, InputError
+from analytics.importers.ground_points import read_ground_points
+from analytics.media.video import VideoFile, to_text
 from analytics.settings import Settings
-from analytics.sources.address import CAMERA_PASSWORD_ENV, Address, is_address
+from analytics.settings.spelling import is_address
+from analytics.sources.address import CAMERA_PASSWORD_ENV, Address
 from analytics.sources.files import PROXY_SUFFIXES, Series, group_files, list_videos
 from analytics.sources.names import Name
 from analytics.sources.recording import Clip
 from analytics.sources.starts import find_starts, list_breaks
 from analytics.store.info import SourceInfo
-from analytics.video import VideoFile, to_text
 from trackers.camera.calibration import calibrate_from_settings
 
 FINGERPRINT_BYTES = 2**16
@@ -56,7 +59,7 @@ def make_plan(
     """
     plan, files, shared = Plan(), [], change(settings)
     if not given and not settings.sources:
-        raise ValueError(
+        raise InputError(
             "name a video, a folder or an rtsp:// address, or a --config with sources."
         )
     for text in dict.fromkeys(given or settings.sources):
@@ -86,7 +89,11 @@ def compute_fingerprint(path: Path) -> str:
 def _add_named(
     plan: Plan, name: str, settings: Settings, change: Callable[[Settings], Settings]
 ) -> None:
-    entry, own, count = settings.sources[name], change(settings.of_source(name)), len(plan.sources)
+    entry, own, count = (
+        settings.sources[name],
+        change(read_source_settings(settings, name)),
+        len(plan.sources),
+    )
     if entry.url is not None:
         plan.sources.append(_plan_camera(entry.url.get_secret_value(), own))
     elif entry.path is not None:
@@ -131,7 +138,7 @@ def _add_series(plan: Plan, series: Series, settings: Settings) -> None:
     for path, name in series.files:
         try:
             facts = VideoFile(path, recording.fps, recording.pixel_aspect).probe()
-        except (ValueError, OSError) as error:
+        except MENDABLE as error:
             plan.failures.append(to_text(str(error)))
             is_whole = False
             continue
@@ -214,3 +221,9 @@ def _was_moved(source: Source, info: SourceInfo) -> bool:
     if not source.clips or not info.files or Path(info.files[0]).exists():
         return False
     return info.fingerprints[:1] == [compute_fingerprint(source.clips[0].path)]
+
+
+def read_source_settings(settings: Settings, name: str) -> Settings:
+    """The settings of one of `settings.sources`, with the ground points in its file."""
+    own, file = settings.of_source(name), settings.sources[name].ground_points
+    return own if file is None else own.replace(camera={"ground_points": read_ground_points(file)})

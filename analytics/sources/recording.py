@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from analytics.sources.settings import RecordingSettings
+from analytics.media.video import Bookmark, Frame, Size, VideoFacts, VideoFile, to_text
+from analytics.settings.sources import RecordingSettings
 from analytics.store.rows import Stamp
-from analytics.video import Bookmark, Frame, Size, VideoFacts, VideoFile, to_text
 
 # Names give whole seconds, and recorders cut at keyframes.
 JOIN_WITHIN_S = 2.0

@@ -6,9 +6,10 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
+from analytics.errors import InputError
+from analytics.settings.sources import RecordingSettings
 from analytics.sources.names import Name
 from analytics.sources.recording import JOIN_WITHIN_S, Clip, measure_breaks
-from analytics.sources.settings import RecordingSettings
 
 _ADVICE = "give --start, or --name-pattern and --time-zone"
 
@@ -37,7 +38,7 @@ def find_starts(
         starts[0], sentence = _localise([settings.start], zone)[0], "The start is as given."
     elif settings.name_pattern:
         odd = next(clip for clip, name in zip(clips, names, strict=True) if not name.time)
-        raise ValueError(f"{odd.path} does not fit the name pattern {settings.name_pattern}.")
+        raise InputError(f"{odd.path} does not fit the name pattern {settings.name_pattern}.")
     elif settings.container_time != "ignore" and all(clip.facts.created for clip in clips):
         starts, sentence = _read_containers(
             clips, zone if settings.container_time == "local" else None

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from filelock import FileLock
 
+from analytics.errors import RunError
 from analytics.store.files import write_atomically
 from analytics.store.info import SourceInfo
 from analytics.store.journal import Journal
@@ -38,11 +39,11 @@ class Run:
         try:
             stored = int(json.loads((path / MARKER).read_bytes())["fformation_format"])
         except (FileNotFoundError, NotADirectoryError, LookupError, TypeError, ValueError):
-            raise ValueError(
+            raise RunError(
                 f"{path} is not a run: give a folder that `fformation run` wrote."
             ) from None
         if stored > FORMAT_VERSION:
-            raise ValueError(
+            raise RunError(
                 f"{path} has format version {stored}, and this fformation reads up to "
                 f"{FORMAT_VERSION}: upgrade fformation."
             )
@@ -54,7 +55,7 @@ class Run:
         if (path / MARKER).exists():
             cls.open(path)
         elif path.is_file() or (path.exists() and {p.name for p in path.iterdir()} - _LITTER):
-            raise ValueError(f"{path} holds something that is not a run: choose a new folder.")
+            raise RunError(f"{path} holds something that is not a run: choose a new folder.")
 
     @classmethod
     def create(cls, path: Path) -> Self:
@@ -138,7 +139,7 @@ class Run:
             if last_batch <= sealed.get(number, -1):
                 parts.append(path)
         if not parts:
-            raise ValueError(f"{self.path} is not a whole run: its {name} table is missing.")
+            raise RunError(f"{self.path} is not a whole run: its {name} table is missing.")
         return parts
 
     def _lock(self) -> FileLock:

@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from analytics.errors import RunError
+
 _PACKAGES = {"analytics", "fformation", "trackers"}
 _PLAIN = {
     "collections": {"deque", "Counter", "OrderedDict"},
@@ -26,7 +28,7 @@ def load_state(stored: bytes) -> Any:
     try:
         return _DataOnly(io.BytesIO(stored)).load()
     except (pickle.UnpicklingError, AttributeError, EOFError, ImportError) as error:
-        raise ValueError(f"the run's saved state cannot be used ({error}).") from None
+        raise RunError(f"the run's saved state cannot be used ({error}).") from None
 
 
 class _DataOnly(pickle.Unpickler):

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
+from analytics.errors import RunError
 from analytics.store.files import write_atomically
 from analytics.store.info import SourceInfo
 from analytics.store.run import Run
@@ -34,7 +35,7 @@ class SourceWriter:
         try:
             self._lock.acquire()
         except Timeout:
-            raise ValueError(
+            raise RunError(
                 f"another process is writing the source '{self.info.name}' in {self._run.path}."
             ) from None
         try:

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from fformation.errors import DataError
+
 SIDE_PX = 160
 # Shadows and vignettes change lightness a lot and hue a little.
 LAB_WEIGHTS = np.array([0.15, 1.0, 1.0], np.float32)
@@ -24,7 +26,7 @@ def find_silhouette(picture: np.ndarray) -> np.ndarray:
         contrast = np.linalg.norm(colours - _fit_background(colours, clear), axis=2)
         hand = _keep_largest(_split(contrast))
     if not (hand.mean() > SMALLEST_SHARE and clear.any() and _stands_out(contrast, hand)):
-        raise ValueError("no hand stands out; show one close up, against a plain background.")
+        raise DataError("no hand stands out; show one close up, against a plain background.")
     return hand
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fformation.errors import DataError
 from fformation.grouping.grouper import Grouper
 from fformation.grouping.recording import Recording, Rows
 from fformation.grouping.settings import GroupingSettings
@@ -43,9 +44,9 @@ def find_groups(
     if not points.size:
         return []
     if points.ndim != 2 or points.shape[1] != 2 or np.isinf(points).any():
-        raise ValueError(f"positions must be finite or NaN, of shape (n, 2); got {points.shape}.")
+        raise DataError(f"positions must be finite or NaN, of shape (n, 2); got {points.shape}.")
     if ids is None and (frames is not None or time_s is not None):
-        raise ValueError("With frames or time_s, ids must say whose each row is.")
+        raise DataError("With frames or time_s, ids must say whose each row is.")
 
     def check(name: str, values: ArrayLike | None) -> np.ndarray | None:
         return None if values is None else _check_column(name, values, len(points))
@@ -73,13 +74,13 @@ def _check_column(name: str, values: ArrayLike, count: int) -> np.ndarray:
     try:
         column = np.asarray(values, float)
     except (TypeError, ValueError):
-        raise ValueError(f"{name} must be numbers.") from None
+        raise DataError(f"{name} must be numbers.") from None
     if column.shape != (count,):
-        raise ValueError(f"{name} must have shape ({count},), like positions, not {column.shape}.")
+        raise DataError(f"{name} must have shape ({count},), like positions, not {column.shape}.")
     if np.isinf(column).any() or (name in ("ids", "frames", "time_s") and np.isnan(column).any()):
-        raise ValueError(f"{name} has a value that is missing or infinite.")
+        raise DataError(f"{name} has a value that is missing or infinite.")
     if name not in ("ids", "frames"):
         return column
     if (column % 1).any():
-        raise ValueError(f"{name} must be whole numbers.")
+        raise DataError(f"{name} must be whole numbers.")
     return np.asarray(values).astype(np.int64)

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from fformation.errors import DataError
 from fformation.grouping.grouper import Grouper
 from fformation.people import Group, People
 
@@ -67,7 +68,7 @@ class Recording:
             confidence = getattr(rows, f"{part}_confidence")
             for row in np.flatnonzero((confidence < 0) | (confidence > 1))[:1]:
                 value = f"{part}_confidence {confidence[row]:g}"
-                raise ValueError(f"{locate(row)}: {value} is not between 0 and 1.")
+                raise DataError(f"{locate(row)}: {value} is not between 0 and 1.")
         if frames is None and time_s is not None:
             frames = np.unique(time_s, return_inverse=True)[1]
             if _take_turns(rows.ids, frames):
@@ -80,12 +81,12 @@ class Recording:
         if time_s is not None:
             times = np.minimum.reduceat(time_s[order], starts)
         for late in np.flatnonzero(np.diff(times) <= 0)[:1] + 1:
-            raise ValueError(
+            raise DataError(
                 f"{locate(order[starts[late]])}: frame {numbers[late]} is at {times[late]} s, "
                 f"which is not after frame {numbers[late - 1]} at {times[late - 1]} s."
             )
         if len(numbers) == len(order) and _take_turns(rows.ids, frames):
-            raise ValueError(
+            raise DataError(
                 "Every row has a frame of its own, so no two people are ever seen together; "
                 "leave the frames out, and rows are matched by their times."
             )
@@ -143,7 +144,7 @@ def _sort_rows(rows: Rows, frames: np.ndarray, locate: Locate) -> np.ndarray:
         np.column_stack(list(vars(rows[order[places]]).values())) for places in (again - 1, again)
     )
     for place in again[~np.isclose(first, second, 0, 1e-9, equal_nan=True).all(axis=1)][:1]:
-        raise ValueError(
+        raise DataError(
             f"{locate(order[place])}: this person already has other values for the same moment "
             f"({locate(order[place - 1])}); give each person one row per frame or time."
         )

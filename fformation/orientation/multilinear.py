@@ -17,6 +17,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import nnls
 
 from fformation import directions
+from fformation.errors import DataError
 from fformation.orientation import crops
 
 PATCH_PX = 96
@@ -56,7 +57,7 @@ class ThreeModeSvd:
         variances, vectors = eigh(scatter, subset_by_index=leading)
         kept = variances > 1e-5 * variances.max()
         if not kept.any():
-            raise ValueError("the heads in the pictures are blank; check the boxes.")
+            raise DataError("the heads in the pictures are blank; check the boxes.")
         vectors, scales = vectors[:, kept].astype(np.float32), np.sqrt(variances[kept], dtype="f4")
         bases = np.stack([(vectors / scales).T @ layer for layer in recut(patches, side)])
         # Over all shifts their mean is the identity, damped or not.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fformation.errors import DataError
 from fformation.features import FeatureExtractor, LabelledSums
 
 MODELS = Path(__file__).with_name("models")
@@ -34,11 +35,11 @@ def load_sums(path: Path, extractor: FeatureExtractor) -> tuple[LabelledSums, La
             checksum = str(arrays["checksum"])
             body, head = _read_part(arrays, "body"), _read_part(arrays, "head")
     except (KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(
+        raise DataError(
             f"{path} does not hold labelled sums; make them with `fformation train`."
         ) from error
     if checksum != extractor.checksum:
-        raise ValueError(
+        raise DataError(
             f"{path} was made for other features than the ones in use (another kind or version); "
             "make it again with `fformation train`."
         )

@@ -6,8 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fformation import walks
-from fformation.solver import beliefs, headings
+from fformation.solver import beliefs, headings, walks
 from fformation.solver.beliefs import BINS, BODY
 from fformation.solver.headings import REACH_S
 from fformation.solver.settings import OrientationSettings

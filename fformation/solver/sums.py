@@ -8,6 +8,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from fformation import directions
+from fformation.errors import DataError
 from fformation.features import Features, LabelledSums
 from fformation.orientation.sums import fit_regressor
 from fformation.solver.settings import OrientationSettings
@@ -70,9 +71,9 @@ class SceneSums:
                 names = [field.name for field in fields(cls)]
                 sums = cls(*(RunningSum(stored[n], float(stored[f"{n}_weight"])) for n in names))
         except (KeyError, ValueError, TypeError, EOFError, BadZipFile):
-            raise ValueError(f"{path} is not the adaptation.npz of a run.") from None
+            raise DataError(f"{path} is not the adaptation.npz of a run.") from None
         if made_for != checksum:
-            raise ValueError(f"{path} was adapted with other features than this run uses.")
+            raise DataError(f"{path} was adapted with other features than this run uses.")
         return sums
 
     def save(self, file: BinaryIO, checksum: str) -> None:

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from analytics.calibrate.page import build_page, take_backdrop
-from analytics.ground_points import read_ground_points
+from analytics.importers.ground_points import read_ground_points
+from analytics.media.video import VideoWriter
 from analytics.settings import load_settings
-from analytics.video import VideoWriter
+from analytics.web.calibrate.page import build_page, take_backdrop
 from tests.browser import browser, page  # noqa: F401
 from tests.trackers.floor_people import SIZE, View
 from trackers.camera import CameraSettings, FloorLocator

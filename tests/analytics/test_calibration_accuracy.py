@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from analytics.video import read_video
+from analytics.media.video import read_video
 from benchmarks.calibration import score_clip
 from tests.trackers.floor_people import make_tracks
 from trackers.camera import CameraSettings, FloorLocator

@@ -1,6 +1,6 @@
 import numpy as np
 
-from analytics.events.groups import Announced, GroupEvents
+from analytics.running.events.groups import Announced, GroupEvents
 from analytics.store.rows import FrameResult, Stamp
 from fformation.people import Group
 

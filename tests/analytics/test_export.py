@@ -9,7 +9,7 @@ import pandas as pd
 import pympi
 import pytest
 
-from analytics.export import EXPORTS
+from analytics.outputs.export import EXPORTS
 from analytics.queries import Study
 from analytics.store.run import Run
 from tests.analytics.scripted import ODD_NAMES, Gathering, write_names, write_party, write_run

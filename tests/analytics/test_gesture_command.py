@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from analytics import gestures
+from analytics.fitting import gestures
 from fformation.gestures.classifier import Classifier
 from fformation.model_files import load_model
 from tests.fformation.hands import draw_shape, photograph

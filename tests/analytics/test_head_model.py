@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from analytics import refit
-from analytics.head_model import MOST_LABELS, train_head_model
+from analytics.fitting import refit
+from analytics.fitting.head_model import MOST_LABELS, train_head_model
 from analytics.scenes.mingle import mingle
 from analytics.scenes.pinhole import Pinhole
 from fformation import directions

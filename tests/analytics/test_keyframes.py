@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from analytics.keyframes import Keyframes
-from analytics.models import Models
+from analytics.pipeline.keyframes import Keyframes
+from analytics.pipeline.models import Models
 from analytics.store.rows import Stamp
 from fformation.orientation.hog import HogFeatures
 from trackers.boxes import Detections

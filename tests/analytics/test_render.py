@@ -6,14 +6,14 @@ import pytest
 from typer.testing import CliRunner
 
 from analytics.cli.commands.render import app
-from analytics.render import moments
-from analytics.render.marks import GROUP_COLOURS, Marks, Palette, PersonMark
-from analytics.render.plan import FloorPlan
+from analytics.media.video import VideoWriter, read_video
+from analytics.outputs.render import moments
+from analytics.outputs.render.marks import GROUP_COLOURS, Marks, Palette, PersonMark
+from analytics.outputs.render.plan import FloorPlan
 from analytics.store.info import SourceInfo
 from analytics.store.rows import FrameResult, Stamp, to_tables
 from analytics.store.run import Run
 from analytics.store.writer import SourceWriter
-from analytics.video import VideoWriter, read_video
 from fformation.people import Group
 from trackers.boxes import Detections
 from trackers.camera import Calibration

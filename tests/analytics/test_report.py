@@ -2,8 +2,8 @@
 
 import pytest
 
+from analytics.outputs.report import contents, write_report
 from analytics.queries import Study
-from analytics.report import contents, write_report
 from analytics.store.run import Run
 from tests.analytics.scripted import ODD_NAMES, write_names, write_party, write_run
 from tests.browser import browser, page  # noqa: F401

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from analytics.settings import Settings, load_settings
+from analytics.sources.plan import read_source_settings
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 
@@ -59,7 +60,7 @@ def test_a_source_changes_only_what_it_names_and_paths_start_from_the_file(load,
     settings = load("""
         camera = {person_height_m = 1.6, field_of_view_deg = 50}
         sources.a = {path = "clips", ground_points = "p.csv", camera.field_of_view_deg = 70}""")
-    camera = settings.of_source("a").camera
+    camera = read_source_settings(settings, "a").camera
     assert (camera.person_height_m, camera.field_of_view_deg) == (1.6, 70)
     assert len(camera.ground_points) == 4
     assert settings.sources["a"].path == tmp_path / "clips"

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from analytics.media.video import read_video
 from analytics.settings import Settings, load_settings
 from analytics.sources.address import Address
 from analytics.sources.blindness import Blindness
@@ -15,8 +16,7 @@ from analytics.sources.clock import LiveClock
 from analytics.sources.plan import make_plan
 from analytics.sources.prefetch import read_ahead
 from analytics.sources.recording import read_recording
-from analytics.video import read_video
-from tests.servers import film
+from benchmarks.servers import film
 
 NOISE = np.random.default_rng(0).integers(0, 255, (10, 48, 64, 3), np.uint8)
 

@@ -3,7 +3,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from analytics.tabular import Column, parse_headings, read_table
+from analytics.importers.tables import Column, parse_headings, read_table
 
 COLUMNS = [
     Column("frame", "integer"),

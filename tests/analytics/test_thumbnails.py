@@ -5,9 +5,9 @@ import cv2
 import numpy as np
 import pytest
 
+from analytics.media.video import VideoWriter
+from analytics.outputs.thumbnails import write_thumbnails
 from analytics.queries import Study, compute_people
-from analytics.thumbnails import write_thumbnails
-from analytics.video import VideoWriter
 from tests.analytics.scripted import write_run
 
 RED, BLUE = (200, 30, 30), (30, 30, 200)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from analytics import mot
-from analytics.stored_detections import read_stored_detections
+from analytics.importers import mot
+from analytics.importers.detections import read_stored_detections
 
 LINES = [
     f"{frame},-1,{left + 2 * frame},50.5,40,120,0.9,-1,-1,-1"

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from analytics import mot
-from analytics.video import read_video
+from analytics.importers import mot
+from analytics.media.video import read_video
 from benchmarks.calibration import score_clip
 from benchmarks.track_scores import score_tracks
 from trackers.camera import CameraSettings, FloorLocator

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from analytics import refit
+from analytics.fitting import refit
 from analytics.scenes.portrait import render_portrait
 from fformation import directions
 from fformation.orientation.hog import HogFeatures

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
-from analytics.video import VideoFile, VideoWriter, read_video
-from tests.servers import film
+from analytics.media.video import VideoFile, VideoWriter, read_video
+from benchmarks.servers import film
 
 
 def draw(count=30, size=(96, 64)):

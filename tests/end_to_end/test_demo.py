@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from analytics import demo
+from analytics.cli import demo
 from analytics.cli.progress import show_progress
+from analytics.media.video import read_video
 from analytics.queries import Study, compute_episodes
 from analytics.scenes.reception import stage_reception
 from analytics.store.info import SourceInfo
 from analytics.store.run import Run
-from analytics.video import read_video
 from fformation.directions import compute_error
 from trackers.boxes import compute_iou
 

@@ -8,7 +8,7 @@ import typer.main
 from typer.testing import CliRunner
 
 from analytics.cli.main import app
-from analytics.video import VideoFile
+from analytics.media.video import VideoFile
 
 
 def list_commands(group, words=()):

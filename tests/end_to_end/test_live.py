@@ -13,17 +13,16 @@ import paho.mqtt.client as mqtt
 import psutil
 import pytest
 
-from analytics.events.outlets import Outlets
 from analytics.running.camera import follow_camera
+from analytics.running.events.outlets import Outlets
 from analytics.running.jobs import Job
+from analytics.settings.sources import EventSettings, LiveSettings
 from analytics.sources.address import Address
 from analytics.sources.camera import Camera, Outage, Shot
 from analytics.sources.plan import make_plan
-from analytics.sources.settings import EventSettings, LiveSettings
 from analytics.store.run import Run
 from analytics.store.status import Status, read_status
-from tests import party
-from tests.servers import (
+from benchmarks.servers import (
     PASSWORD,
     USER,
     MediaMtx,
@@ -34,6 +33,7 @@ from tests.servers import (
     require,
     wait_for,
 )
+from tests import party
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 

@@ -15,16 +15,16 @@ import pandas as pd
 import psutil
 import pytest
 
-from analytics import keyframes, recorder
-from analytics.running import run_video
+from analytics.pipeline import keyframes
+from analytics.running import recorder, run_video
 from analytics.running.jobs import Job
 from analytics.running.recording import analyse_recording
 from analytics.sources.plan import make_plan
 from analytics.store.run import Run
 from analytics.store.schema import SCHEMAS
 from analytics.store.status import read_status
+from benchmarks.servers import film, find_port, wait_for
 from tests import party
-from tests.servers import film, find_port, wait_for
 
 
 class Kill(BaseException):

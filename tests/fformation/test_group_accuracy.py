@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.group_sets import is_walking, load_set
 from fformation.grouping import Grouper, GroupingSettings
 from training.affinity.noise import select_frames
+from training.affinity.sets import is_walking, load_set
 
 MOST_FRAMES = 330
 

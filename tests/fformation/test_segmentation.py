@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fformation import directions, segmentation, walks
+from fformation import directions, segmentation
 from fformation.legs import find_legs
 from fformation.segmentation import segment
+from fformation.solver import walks
 from fformation.solver.sightings import Sighting
 
 

@@ -6,8 +6,8 @@ import huggingface_hub
 import numpy as np
 import pytest
 
-from analytics import mot
-from analytics.video import read_video
+from analytics.importers import mot
+from analytics.media.video import read_video
 from trackers.boxes import compute_iou
 from trackers.detectors import detr
 from trackers.detectors.search import Search

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from trackers.camera.lens import Lens
 from trackers.camera.model import Camera
+from trackers.errors import CalibrationError
 
 CLICK_NOISE = 0.001  # of the picture's diagonal
 WORST_MISS = 0.02  # of the diagonal: a point further from the fit than this is a mistake
@@ -34,9 +35,9 @@ def fit_ground_points(
     _check_layout(points, picture_size)
     camera, misses = _fit(points, picture_size, lens)
     if not _is_consistent(camera, misses):
-        raise ValueError(_explain_misfit(points, misses, picture_size, lens))
+        raise CalibrationError(_explain_misfit(points, misses, picture_size, lens))
     if not 0.2 <= camera.height_m <= 200:
-        raise ValueError(
+        raise CalibrationError(
             f"The ground points put the camera {camera.height_m:.3g} m above the floor; "
             "check that x_m and y_m are in metres."
         )
@@ -52,22 +53,24 @@ def fit_ground_points(
 
 def _check_layout(points: np.ndarray, picture_size: tuple[int, int]) -> None:
     if len(points) < 4:
-        raise ValueError(f"At least 4 ground points are needed (6 are better), not {len(points)}.")
+        raise CalibrationError(
+            f"At least 4 ground points are needed (6 are better), not {len(points)}."
+        )
     outside = (np.abs(points[:, :2] / picture_size - 0.5) > 0.55).any(1)
     if outside.any():
         row = int(outside.argmax())
-        raise ValueError(
+        raise CalibrationError(
             f"Ground point {row + 1} is at pixel ({points[row, 0]:g}, {points[row, 1]:g}), outside "
             f"the {picture_size[0]}x{picture_size[1]} picture; was it made for another resolution?"
         )
     for place, columns in ("on the floor", points[:, 2:]), ("in the picture", points[:, :2]):
         distinct = np.unique(columns, axis=0)
         if len(distinct) < 4:
-            raise ValueError(
+            raise CalibrationError(
                 f"The ground points are only {len(distinct)} different places {place}."
             )
         if any(_is_line(np.delete(distinct, row, axis=0)) for row in range(len(distinct))):
-            raise ValueError(
+            raise CalibrationError(
                 f"The ground points, or all but one of them, lie on one line {place} (collinear); "
                 "spread them out, like the corners of a rectangle."
             )

@@ -3,6 +3,8 @@
 import hashlib
 from pathlib import Path
 
+from trackers.errors import DetectorError
+
 
 def compute_checksum(path: Path) -> str:
     with path.open("rb") as file:
@@ -15,7 +17,7 @@ def fetch(repository: str, name: str, folder: Path, checksum: str | None = None)
     if not path.is_file():
         _download(repository, name, path)
     if checksum is not None and compute_checksum(path) != checksum:
-        raise ValueError(
+        raise DetectorError(
             f"{path} is damaged or is another file (its SHA-256 should be {checksum}): "
             "delete it and run again."
         )

@@ -11,6 +11,7 @@ from trackers.detectors.download import compute_checksum, fetch
 from trackers.detectors.layouts import LAYOUTS, recognise_layout
 from trackers.detectors.runtime import open_session
 from trackers.detectors.settings import LayoutName
+from trackers.errors import DetectorError
 
 # For a graph that takes any size.
 DEFAULT_SIDE = 640
@@ -36,20 +37,24 @@ class OnnxDetector(Detector):
             )
             blank = self._run(np.zeros((*self._size[::-1], 3), np.float32))
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            raise ValueError(f"{path} is not an ONNX detector that can be run: {error}") from None
+            raise DetectorError(
+                f"{path} is not an ONNX detector that can be run: {error}"
+            ) from None
         self.input_size = int(self._size[0]), int(self._size[1])
 
         shapes = [output.shape for output in blank]
         about = self._session.get_modelmeta().custom_metadata_map.get("description", "")
         if not (name := layout or recognise_layout(shapes, about)):
-            raise ValueError(f"{path} gives outputs of shapes {shapes}, which is no known layout.")
+            raise DetectorError(
+                f"{path} gives outputs of shapes {shapes}, which is no known layout."
+            )
         self._layout = LAYOUTS[name]
         self._person = self._layout.person_class if person_class is None else person_class
         self.trusted_score = self._layout.trusted_score
         try:
             self._layout.decode(blank, self._person, self._size)
         except (IndexError, ValueError):
-            raise ValueError(
+            raise DetectorError(
                 f"{path} gives outputs of shapes {shapes}, which do not fit the layout '{name}' "
                 f"with person class {self._person}: set detector.layout or detector.person_class."
             ) from None

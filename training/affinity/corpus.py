@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.group_sets import RECORDINGS, is_walking, load_set
 from fformation.grouping.affinity import Affinity
 from training.affinity.examples import Examples, draw_from_set, draw_staged
 from training.affinity.fit import fit_affinity
+from training.affinity.sets import RECORDINGS, is_walking, load_set
 
 # For each set, the pairs to draw and the weight of each; crowded sets have many easy pairs.
 # gdet_s1 has an assumed scale and four directions, and is never used.

@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from benchmarks.group_sets import LabelledSet
 from fformation.grouping.cues import describe_scene
 from fformation.grouping.grouper import look_ahead
 from fformation.grouping.recording import Recording
 from fformation.grouping.timeline import Tick, Timeline, make_window
 from training.affinity import noise
+from training.affinity.sets import LabelledSet
 from training.affinity.staged import stage_scene
 
 LAGS_S = [10.0, 10.0, 1.0]

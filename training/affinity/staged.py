@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.group_sets import LabelledSet
 from fformation.grouping.recording import Recording, Rows
+from training.affinity.sets import LabelledSet
 
 TIMES = np.arange(0, 30, 1 / 3)
 SPACING_M = 5.0

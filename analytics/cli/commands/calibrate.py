@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from analytics.errors import SettingsError
+
 app = typer.Typer()
 logger = logging.getLogger(__name__)
 
@@ -24,12 +26,12 @@ def calibrate(
     ] = None,
 ) -> None:
     """Write a page on which to mark floor points, zones and masks."""
-    from analytics.calibrate.page import build_page, take_backdrop
-    from analytics.ground_points import read_ground_points
+    from analytics.importers.ground_points import read_ground_points
     from analytics.settings import load_settings
+    from analytics.web.calibrate.page import build_page, take_backdrop
 
     if out.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"--out must name an .html file, not {out}.")
+        raise SettingsError(f"--out must name an .html file, not {out}.")
     given = load_settings(config)
     picture = take_backdrop(video, at, given.recording.pixel_aspect)
     settings = given.camera.scale_to((picture.shape[1], picture.shape[0]))

@@ -17,8 +17,8 @@ def demo(
     ] = None,
 ) -> None:
     """Render a short scene and analyse it, to see what the tool does."""
+    from analytics.cli.demo import ANNOTATED_FILE, REPORT_FILE, list_staged, run_demo
     from analytics.cli.progress import show_progress
-    from analytics.demo import ANNOTATED_FILE, REPORT_FILE, list_staged, run_demo
     from analytics.queries import Study, print_episodes
 
     scene = run_demo(out, model_dir, show_progress)

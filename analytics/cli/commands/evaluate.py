@@ -30,9 +30,9 @@ def evaluate(
     output: Annotated[Literal["table", "csv", "json"], typer.Option("--format")] = "table",
 ) -> None:
     """Score a run's groups against your own labels."""
-    from analytics.evaluate import evaluate_run
+    from analytics.fitting.evaluate import evaluate_run
+    from analytics.importers.tables import parse_headings
     from analytics.store.run import Run
-    from analytics.tabular import parse_headings
 
     scores = evaluate_run(Run.open(run), labels, frames, parse_headings(column or []), source)
     measures = "precision", "recall", "f1"

@@ -28,8 +28,8 @@ def train(
     ] = 22,
 ) -> None:
     """Learn signs from pictures of one hand against a plain background."""
-    from analytics import gestures
     from analytics.cli.progress import show_progress
+    from analytics.fitting import gestures
     from analytics.store.files import write_atomically
     from fformation.model_files import save_model
 
@@ -52,8 +52,8 @@ def classify(
     output: Annotated[Format, typer.Option("--format")] = Format.table,
 ) -> None:
     """Name the sign in each picture."""
-    from analytics import gestures
     from analytics.cli.progress import show_progress
+    from analytics.fitting import gestures
     from analytics.queries.formats import WRITERS
     from fformation.gestures.classifier import Classifier
     from fformation.model_files import load_model

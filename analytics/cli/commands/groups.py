@@ -45,19 +45,20 @@ def groups(
     from rich.console import Console
     from rich.progress import Progress
 
-    from analytics import positions
+    from analytics.importers.positions import read_positions
+    from analytics.importers.tables import parse_headings
+    from analytics.importers.units import Units
+    from analytics.running.positions import check_unused, write_groups
     from analytics.settings import load_settings
-    from analytics.tabular import parse_headings
-    from analytics.units import Units
 
     settings = load_settings(config).grouping
-    positions.check_unused(out)
+    check_unused(out)
     units = Units(unit, angle_unit, time_unit)
-    table = positions.read_positions(people, parse_headings(column or []), units, fps)
+    table = read_positions(people, parse_headings(column or []), units, fps)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Grouping", total=len(table.recording))
-        for frames in positions.write_groups(table, out, settings):
+        for frames in write_groups(table, out, settings):
             progress.advance(task, frames)
     logger.info(
         "Wrote %d frames to %s. Next: fformation query %s episodes", len(table.recording), out, out

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from analytics.cli.filters import with_filters
+from analytics.errors import SettingsError
 
 app = typer.Typer()
 
@@ -49,7 +50,7 @@ def query(
         return
     *runs, question = words
     if question not in queries or not runs:
-        raise ValueError(f"after the run, give --sql or a question: {', '.join(queries)}.")
+        raise SettingsError(f"after the run, give --sql or a question: {', '.join(queries)}.")
     study = Study(runs, **filters)
     answer = queries[question](study)
     if output != Format.table:

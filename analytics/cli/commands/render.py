@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from analytics.errors import SettingsError
+
 if TYPE_CHECKING:
     from analytics.store.info import SourceInfo
 
@@ -47,17 +49,17 @@ def render(
 ) -> None:
     """Draw people, their directions and their groups over the video, beside a floor plan."""
     from analytics.cli.progress import show_progress
+    from analytics.outputs.render.clips import Clip, render_clips
+    from analytics.outputs.render.episodes import list_episode_clips
     from analytics.queries import Study
     from analytics.queries.clock import parse_duration
-    from analytics.render.clips import Clip, render_clips
-    from analytics.render.episodes import list_episode_clips
     from analytics.store.run import Run
 
     opened = Run.open(run)
     info = _choose_source(opened.sources(), source)
     start_s, end_s = (None if time is None else parse_duration(time) for time in (start, end))
     if video and not info.files:
-        raise ValueError(f"the source {info.name!r} was not a recording, so --video has no use.")
+        raise SettingsError(f"the source {info.name!r} was not a recording, so --video has no use.")
     # Beside the run, which then still holds no picture of anyone.
     beside = f"{run.resolve()}" + ("" if source is None else f"-{info.number}")
     if episodes:
@@ -66,9 +68,9 @@ def render(
         )
         clips = list_episode_clips(study, out or Path(f"{beside}-episodes"))
     elif min_duration:
-        raise ValueError("--min-duration chooses among episodes: add --episodes.")
+        raise SettingsError("--min-duration chooses among episodes: add --episodes.")
     elif out and out.suffix.lower() != ".mp4":
-        raise ValueError(f"--out must name an .mp4 file, not {out}.")
+        raise SettingsError(f"--out must name an .mp4 file, not {out}.")
     else:
         clips = [Clip(out or Path(f"{beside}-annotated.mp4"), start_s, end_s)]
     if not clips:
@@ -89,7 +91,7 @@ def _choose_source(sources: "list[SourceInfo]", name: str | None) -> "SourceInfo
     if len(chosen) == 1:
         return chosen[0]
     if not sources:
-        raise ValueError("this run has no sources yet.")
+        raise SettingsError("this run has no sources yet.")
     names = ", ".join(source.name for source in sources)
     problem = "this run has several sources" if chosen else f"there is no source {name!r}"
-    raise ValueError(f"{problem}: choose one of {names} with --source.")
+    raise SettingsError(f"{problem}: choose one of {names} with --source.")

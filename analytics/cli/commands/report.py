@@ -20,8 +20,8 @@ def report(
     note: Annotated[str | None, typer.Option(help="A line to show under the title.")] = None,
 ) -> None:
     """Write one HTML file with figures, charts and a replay. It works offline."""
+    from analytics.outputs.report import write_report
     from analytics.queries import Study
-    from analytics.report import write_report
 
     out = out or Path(f"{runs[0].resolve()}-report.html")
     write_report(Study(runs, **filters), out, title, note)

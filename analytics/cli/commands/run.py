@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from analytics.errors import SettingsError
+
 app = typer.Typer()
 
 
@@ -94,10 +96,10 @@ def run(
     # BLAS starts its threads when it is loaded, and they would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if duration is not None and not 0 < duration < math.inf:
-        raise ValueError("--duration must be a number of seconds above 0.")
+        raise SettingsError("--duration must be a number of seconds above 0.")
     from analytics.cli.dry_run import print_plan
     from analytics.cli.running import carry_out
-    from analytics.ground_points import read_ground_points
+    from analytics.importers.ground_points import read_ground_points
     from analytics.running.jobs import Job
     from analytics.settings import load_settings
     from analytics.sources.plan import make_plan
@@ -131,7 +133,7 @@ def run(
     Run.check_usable(out)
     plan = make_plan(sources or [], settings, Run(out).sources(), lambda own: own.replace(**given))
     if not plan.sources:
-        raise ValueError(" ".join(plan.failures) or "there is no video among those files.")
+        raise SettingsError(" ".join(plan.failures) or "there is no video among those files.")
     if ground_points and len(plan.sources) > 1:
         typer.echo(
             f"The ground points are used for all {len(plan.sources)} sources. If these are "

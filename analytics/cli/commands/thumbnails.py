@@ -22,8 +22,8 @@ def thumbnails(
 ) -> None:
     """Write pictures of each track, and a CSV file in which to name them."""
     from analytics.cli.progress import show_progress
+    from analytics.outputs.thumbnails import write_thumbnails
     from analytics.queries import Study
-    from analytics.thumbnails import write_thumbnails
 
     # Beside the run, which then still holds no picture of anyone.
     out = out or Path(f"{runs[0].resolve()}-thumbnails")

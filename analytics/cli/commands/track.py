@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from analytics.errors import SettingsError
+
 app = typer.Typer()
 logger = logging.getLogger(__name__)
 
@@ -21,16 +23,16 @@ def track(
     ] = None,
 ) -> None:
     """Turn MOTChallenge detections into tracks."""
-    from analytics import mot
+    from analytics.importers import mot
     from trackers.tracking import Tracker, TrackingSettings
 
     if not 0.1 <= fps <= 1000:
-        raise ValueError(f"--fps must be between 0.1 and 1000, not {fps:g}.")
+        raise SettingsError(f"--fps must be between 0.1 and 1000, not {fps:g}.")
     if trusted_score is not None and not 0 <= trusted_score <= 1:
-        raise ValueError(f"--trusted-score must be between 0 and 1, not {trusted_score:g}.")
+        raise SettingsError(f"--trusted-score must be between 0 and 1, not {trusted_score:g}.")
     found = mot.read_detections(detections)
     if out.is_dir() or (out.exists() and out.samefile(detections)):
-        raise ValueError(f"--out must name a file other than the detections, not {out}.")
+        raise SettingsError(f"--out must name a file other than the detections, not {out}.")
     if trusted_score is None:
         trusted_score = mot.estimate_trusted_score(found)
     tracker = Tracker(TrackingSettings(), trusted_score)

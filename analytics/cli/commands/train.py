@@ -44,7 +44,7 @@ def train(
     from rich.console import Console
     from rich.progress import track
 
-    from analytics import head_model, refit
+    from analytics.fitting import head_model, refit
     from fformation.orientation.hog import HogFeatures
     from fformation.orientation.network import NetworkFeatures
     from fformation.orientation.sums import save_sums

@@ -1,0 +1,1 @@
+"""What users train and score with their own labels."""

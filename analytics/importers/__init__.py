@@ -1,0 +1,1 @@
+"""Other tools' positions, boxes and ground points, through one table reader."""

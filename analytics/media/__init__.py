@@ -1,0 +1,1 @@
+"""Decoding, seeking and encoding video, and reading pictures."""

@@ -1,0 +1,323 @@
+"""Video files through PyAV: upright frames timed by their own timestamps, and H.264 out."""
+
+import logging
+import os
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from fractions import Fraction
+from itertools import dropwhile, islice
+from pathlib import Path
+from typing import Any, Self
+
+import av
+import numpy as np
+
+from analytics.errors import InputError
+
+log = logging.getLogger(__name__)
+
+ASSUMED_FPS = 25
+MOST_PIXELS = 40_000_000  # 8K has 33 million
+SMALLEST_SIDE = 16
+RESET_S = 1.0  # timestamps that fall by more than this have started again
+SHORTFALL_S = 0.5
+
+# FFmpeg also opens text, pictures, and playlists that name other files and addresses.
+_BARE_STREAMS = {"h264", "hevc", "m4v", "mjpeg", "jpeg_pipe", "mpjpeg", "obu"}
+_CONTAINERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,dhav,hxvs,ifv,mxf,ogg,ivf,nut,dv,gif"
+_OPTIONS = {
+    "protocol_whitelist": "file",
+    "format_whitelist": ",".join([_CONTAINERS, "yuv4mpegpipe", *_BARE_STREAMS]),
+    "max_pixels": str(MOST_PIXELS),
+}
+# Cameras write their tags in any encoding. PyAV 18 must be told to bear with that; 19 cannot be.
+LENIENT_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
+_ALSO_PICTURES = {"gif", "mjpeg", "jpeg_pipe"}
+_PICTURE_BRANDS = {"avif", "heic", "heix", "mif1"}
+
+Size = tuple[int, int]  # width, height
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A decoded picture. Colours are converted only for those who ask."""
+
+    index: int
+    time_s: float
+    picture: av.VideoFrame
+    size: Size  # as a player shows it
+
+    def to_rgb(self) -> np.ndarray:
+        turns = round(self.picture.rotation / 90)
+        width, height = self.size[::-1] if turns % 2 else self.size
+        image = self.picture.to_ndarray(width=width, height=height, format="rgb24", threads=1)
+        return np.ascontiguousarray(np.rot90(image, turns))
+
+    @property
+    def bookmark(self) -> "Bookmark":
+        return Bookmark(self.index, self.time_s, self.picture.pts)
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    index: int
+    time_s: float
+    pts: int | None
+
+
+@dataclass(frozen=True)
+class VideoFacts:
+    size: Size
+    fps: float
+    duration_s: float | None  # as the file declares it
+    created: datetime | None
+    rate_note: str | None  # where the rate came from, if not from timestamps
+
+
+@dataclass
+class VideoFile:
+    """`fps` and `pixel_aspect` replace what the file says. Reading adds to `problems`."""
+
+    path: Path
+    fps: float | None = None
+    pixel_aspect: float | None = None
+    problems: list[str] = field(default_factory=list)
+    ended_early: bool = False
+
+    def probe(self) -> VideoFacts:
+        """Refuses anything that is not a video with a frame to show."""
+        with open_video(self.path) as (container, stream):
+            declared_s, fps = _find_duration(container, stream), self._find_fps(container, stream)
+            pictures = list(islice(self._decode(container, stream, []), 2))
+            if not pictures:
+                raise InputError(f"{self.path} holds no frame that can be decoded.")
+            brand = container.metadata.get("major_brand")
+            may_be_still = container.format.name in _ALSO_PICTURES or brand in _PICTURE_BRANDS
+            if may_be_still and len(pictures) == 1:
+                raise InputError(f"{self.path} is a still picture, not a video.")
+            note = None
+            if self.fps:
+                note = f"{fps:g} frames a second, as set"
+                declared_s = declared_s and declared_s * float(stream.guessed_rate or fps) / fps
+            elif container.format.name in _BARE_STREAMS:
+                note = (
+                    f"no timestamps, so {fps:g} frames a second is assumed (change it with --fps)"
+                )
+            size = measure(pictures[0], self.pixel_aspect or stream.sample_aspect_ratio, self.path)
+            return VideoFacts(size, fps, declared_s, _find_created(container), note)
+
+    def read(self, size: Size | None = None, after: Bookmark | None = None) -> Generator[Frame]:
+        """Frames in presentation order, all of one size. `time_s` is 0 at the first, and rises."""
+        if after is not None and (yield from self._read(size, seek_to=after)):
+            return
+        with closing(self._read(size)) as frames:
+            for frame in frames:
+                if after is None or frame.index > after.index:
+                    yield frame
+
+    def _read(
+        self, size: Size | None, seek_to: Bookmark | None = None
+    ) -> Generator[Frame, None, bool]:
+        """Returns False, having given nothing, if it cannot seek to the bookmark."""
+        with open_video(self.path) as (container, stream):
+            step_s = 1 / self._find_fps(container, stream)
+            is_timed = not self.fps and container.format.name not in _BARE_STREAMS
+            damaged: list[int | None] = []
+            pictures = self._decode(container, stream, damaged)
+            index, time_s, offset_s = -1, -step_s, None
+            if seek_to is not None:
+                if (own_s := _seek(container, stream, pictures, seek_to.pts)) is None:
+                    return False
+                index, time_s, offset_s = seek_to.index, seek_to.time_s, seek_to.time_s - own_s
+            for picture in pictures:
+                own_s = get_time(picture, container.format.name == "avi") if is_timed else None
+                index += 1
+                next_s = time_s + step_s if is_timed else index * step_s
+                if own_s is not None:
+                    if offset_s is None or own_s + offset_s < time_s - RESET_S:
+                        offset_s = next_s - own_s
+                    next_s = own_s + offset_s if own_s + offset_s > time_s + 1e-6 else next_s
+                time_s = round(next_s, 6)  # as in a bookmark, so that a resume changes no time
+                aspect = self.pixel_aspect or stream.sample_aspect_ratio
+                size = size or measure(picture, aspect, self.path)
+                yield Frame(index, time_s, picture, size)
+            if damaged:
+                self.problems.append(f"{self.path} has {len(damaged)} damaged packets.")
+            declared_s = _find_duration(container, stream) if is_timed else None
+            if declared_s and index >= 0:
+                self._check_length(time_s + step_s, declared_s, index + 1 == stream.frames)
+        return True
+
+    def _check_length(self, found_s: float, declared_s: float, has_every_frame: bool) -> None:
+        if declared_s - found_s > SHORTFALL_S and not has_every_frame:
+            self.ended_early = True
+            self.problems.append(
+                f"{self.path} ended early, after {found_s:.1f} of its {declared_s:.1f} s."
+            )
+
+    def _decode(
+        self, container: av.container.InputContainer, stream: av.VideoStream, damaged: list
+    ) -> Iterator[av.VideoFrame]:
+        try:
+            for packet in container.demux(stream):
+                try:
+                    pictures = packet.decode()
+                except av.FFmpegError:
+                    damaged.append(packet.pts)
+                    continue
+                if packet.is_corrupt or any(picture.is_corrupt for picture in pictures):
+                    damaged.append(packet.pts)
+                yield from pictures
+        except av.FFmpegError as error:
+            if isinstance(error, OSError):  # the disk failed, and the file may be whole
+                raise OSError(f"cannot read {self.path}: {error.strerror}.") from None
+            self.ended_early = True
+            self.problems.append(f"{self.path} ended early, at data that cannot be read.")
+            yield from stream.decode(None)
+
+    def _find_fps(self, container: av.container.InputContainer, stream: av.VideoStream) -> float:
+        is_bare = container.format.name in _BARE_STREAMS
+        stated = stream.codec_context.framerate if is_bare else stream.guessed_rate
+        return self.fps or float(stated if stated and stated <= 1000 else ASSUMED_FPS)
+
+
+def read_video(path: Path, size: Size | None = None) -> Generator[Frame]:
+    """The file's frames, scaled to `size`, or else to the size of the first."""
+    video = VideoFile(path)
+    yield from video.read(size)
+    for problem in video.problems:
+        log.warning("%s", problem)
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[tuple[av.container.InputContainer, av.VideoStream]]:
+    if not path.is_file():
+        raise FileNotFoundError(f"there is no file {path}.")
+    try:
+        container = av.open(f"file:{path}", options=_OPTIONS, **LENIENT_METADATA)
+    except av.FFmpegError as error:
+        if isinstance(error, OSError):
+            raise OSError(f"cannot read {path}: {error.strerror}.") from None
+        raise InputError(
+            f"{path} is not a video that can be read: it is another kind of file, or was cut off "
+            "before its index was written."
+        ) from None
+    with container:
+        cover = av.stream.Disposition.attached_pic
+        streams = [s for s in container.streams.video if not s.disposition & cover]
+        if not streams or streams[0].codec_context is None:
+            raise InputError(f"{path} holds no video that can be decoded.")
+        limit_size(streams[0], path)
+        yield container, streams[0]
+
+
+def limit_size(stream: av.VideoStream, name: object) -> None:
+    """Refuses a declared size beyond the limit, and has the decoder refuse an undeclared one."""
+    decoder = stream.codec_context
+    if decoder.width and decoder.height:
+        _check_size((decoder.width, decoder.height), name)
+    decoder.options = {"max_pixels": str(MOST_PIXELS)}
+
+
+def measure(picture: av.VideoFrame, pixel_aspect: float | Fraction | None, name: object) -> Size:
+    """The size at which a player shows the picture."""
+    size = round(picture.width * (pixel_aspect or 1)), picture.height
+    _check_size(size, name)
+    return size[::-1] if round(picture.rotation / 90) % 2 else size
+
+
+def get_time(picture: av.VideoFrame, is_avi: bool = False) -> float | None:
+    """On the stream's own clock. AVI stores only decoding times, and FFmpeg guesses the others."""
+    ticks = picture.dts if is_avi else picture.best_effort_timestamp
+    if ticks is None or not picture.time_base:
+        return None
+    return round(float(ticks * picture.time_base), 6)
+
+
+def to_text(path: Path | str) -> str:
+    """A file's name as text that can be stored, even if its bytes are not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def _check_size(size: Size, name: object) -> None:
+    if size[0] * size[1] > MOST_PIXELS or min(size) < SMALLEST_SIDE:
+        raise InputError(
+            f"{name} has pictures of {size[0]}x{size[1]}; the limits are {SMALLEST_SIDE} pixels a "
+            f"side and {MOST_PIXELS // 10**6} megapixels."
+        )
+
+
+def _seek(
+    container: av.container.InputContainer,
+    stream: av.VideoStream,
+    pictures: Iterator[av.VideoFrame],
+    pts: int | None,
+) -> float | None:
+    """Reads up to the picture with that timestamp, and gives its time if it is found."""
+    # In other formats one timestamp can occur twice.
+    if pts is None or not container.format.name.startswith(("mov", "matroska")):
+        return None
+    try:
+        container.seek(pts, stream=stream)
+    except av.FFmpegError:
+        return None
+    found = next(dropwhile(lambda p: p.pts is not None and p.pts < pts, pictures), None)
+    return get_time(found) if found is not None and found.pts == pts else None
+
+
+def _find_duration(container: av.container.InputContainer, stream: av.VideoStream) -> float | None:
+    if container.format.name in _BARE_STREAMS:
+        return None
+    if container.format.name == "avi" and stream.frames and stream.average_rate:
+        return float(stream.frames / stream.average_rate)  # its duration shrinks with the file
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    try:
+        hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
+        end_s = 3600 * hours + 60 * minutes + seconds
+    except (KeyError, ValueError):
+        end_s = (container.duration or 0) / av.time_base
+    duration_s = end_s - (container.start_time or 0) / av.time_base
+    return duration_s if duration_s > 0 else None
+
+
+def _find_created(container: av.container.InputContainer) -> datetime | None:
+    try:
+        created = datetime.fromisoformat(container.metadata.get("creation_time", ""))
+    except ValueError:
+        return None
+    return created if created.year > 2000 else None  # or else its clock was never set
+
+
+class VideoWriter:
+    """H.264 in MP4 that browsers play, with the given times. A context manager."""
+
+    _TIME_BASE = Fraction(1, 90_000)
+
+    def __init__(self, path: Path, size: tuple[int, int], fps: float = 25, crf: int = 23) -> None:
+        """`size` is (width, height), rounded down to even numbers. `fps` is only a hint."""
+        self._container = av.open(f"file:{path}", "w", "mp4", options={"movflags": "+faststart"})
+        self._stream = self._container.add_stream(
+            "libx264",
+            Fraction(fps).limit_denominator(1001),
+            {"crf": str(crf), "preset": "veryfast"},
+        )
+        self._encoder = encoder = self._stream.codec_context
+        encoder.width, encoder.height = (side // 2 * 2 for side in size)
+        encoder.pix_fmt, encoder.time_base = "yuv420p", self._TIME_BASE
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._container:
+            self._container.mux(self._stream.encode())
+
+    def write(self, image: np.ndarray, time_s: float) -> None:
+        """`image` is RGB; `time_s` must rise."""
+        image = np.ascontiguousarray(image[: self._encoder.height, : self._encoder.width])
+        picture = av.VideoFrame.from_ndarray(image, format="rgb24")
+        picture.pts, picture.time_base = round(time_s / self._TIME_BASE), self._TIME_BASE
+        self._container.mux(self._stream.encode(picture))

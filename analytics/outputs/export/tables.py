@@ -1,0 +1,80 @@
+"""Folders of CSV files, and MOTChallenge text."""
+
+import io
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+
+from analytics.errors import QueryError
+from analytics.outputs.export.files import create
+from analytics.queries import QUERIES, Study, compute_timeline
+from analytics.queries.company import checked_tracks
+from analytics.queries.floor import is_in_zones, list_zone_names
+from analytics.queries.formats import write_csv
+from analytics.queries.names import persons
+from analytics.queries.ticks import select_rows
+
+_OF_NOBODY = ("totals", "coverage", "timeline", "zones")
+_OF_INDIVIDUALS = ("episodes", "memberships", "pairs", "people", "network")
+
+
+def write_answers(study: Study, out: Path, every: float | str = "1m") -> list[Path]:
+    """One CSV file for each question."""
+    return _write_folder(study, out, _OF_NOBODY + _OF_INDIVIDUALS, every)
+
+
+def write_totals(study: Study, out: Path, every: float | str = "15m") -> list[Path]:
+    """Only the answers that hold no id, name or position."""
+    study.require_times("an export of totals")
+    if study.filters.person:
+        raise QueryError("totals for one person or role are about individuals: leave out --person.")
+    if stray := [p for p in out.glob("*.csv") if p.stem in _OF_INDIVIDUALS]:
+        raise QueryError(f"{stray[0]} is about individuals: give the totals a folder of their own.")
+    return _write_folder(study, out, _OF_NOBODY, every)
+
+
+def write_spreadsheet(study: Study, path: Path, rows: pa.Table) -> None:
+    text = io.StringIO()
+    write_csv(rows, text)
+    with create(study, path) as file:
+        # Without the byte order mark, Excel takes UTF-8 for its local code page.
+        file.write(text.getvalue().encode("utf-8-sig"))
+
+
+def write_mot(study: Study, out: Path) -> list[Path]:
+    """Frames count from 1. All tracks of one name take the lowest of their ids."""
+    source = study.require_one_source("a MOTChallenge file")
+    if study.fetch(f'SELECT "left" FROM {source.rows("people")} LIMIT 1')[0].null_count:
+        raise QueryError(f"the source {source.info.name!r} has positions only, and no boxes.")
+    rows = study.db.sql(f"""
+        SELECT frame + 1, first_id, COLUMNS(['left', 'top', 'width', 'height'])::DECIMAL(12, 2),
+               coalesce(confidence, 1)::DECIMAL(6, 3), -1 AS x, -1 AS y, -1 AS z
+        FROM {select_rows(study, source, "people")}
+        JOIN {checked_tracks(study)} t USING (src, person_id) JOIN {persons(study)} USING (who)
+        WHERE t.chosen AND {is_in_zones(study, source)} ORDER BY 1, 2""").to_arrow_reader()
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+    with create(study, out) as file:
+        for batch in rows:
+            pyarrow.csv.write_csv(batch, file, options)
+    return [out]
+
+
+def _write_folder(
+    study: Study, out: Path, names: tuple[str, ...], every: float | str
+) -> list[Path]:
+    if out.is_file():
+        raise QueryError(f"{out} is a file: this export needs a folder for --out.")
+    unanswerable = {"timeline", "network"} if study.untimed else set()
+    if not list_zone_names(study):
+        unanswerable.add("zones")
+    answers = {
+        out / f"{name}.csv": compute_timeline(study, every)
+        if name == "timeline"
+        else QUERIES[name](study)
+        for name in names
+        if name not in unanswerable
+    }
+    for path, rows in answers.items():
+        write_spreadsheet(study, path, rows)
+    return list(answers)

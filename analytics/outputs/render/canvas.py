@@ -1,0 +1,79 @@
+"""Lays out one frame of the video: the picture, if there is one, beside the floor plan."""
+
+from datetime import timedelta
+
+import cv2
+import numpy as np
+
+from analytics.outputs.render import pen
+from analytics.outputs.render.marks import Marks
+from analytics.outputs.render.moments import Moment, to_columns
+from analytics.outputs.render.overlay import blur_people, draw_overlay
+from analytics.outputs.render.plan import FloorPlan
+from analytics.store.info import SourceInfo
+from analytics.store.schema import BOX_COLUMNS
+from trackers.camera import Calibration
+
+LOWEST_PX, HIGHEST_PX, WIDEST_PX = 576, 720, 1280
+PLAN_WIDTH_PX = 520
+PLAN_ALONE = (960, 720)
+
+
+class Canvas:
+    def __init__(
+        self, source: SourceInfo, positions: np.ndarray, with_picture: bool, blur: bool
+    ) -> None:
+        self._source, self._positions, self._blur = source, positions, blur
+        self._calibrations: dict[int | None, Calibration] = {
+            stored["id"]: Calibration.model_validate(stored) for stored in source.calibrations
+        }
+        self._plan: tuple[int | None, FloorPlan] | None = None
+        self._picture_size, self._plan_size = (0, 0), PLAN_ALONE
+        if with_picture and source.picture_size:
+            self._picture_size = _fit_picture(*source.picture_size)
+            self._plan_size = PLAN_WIDTH_PX, max(self._picture_size[1], LOWEST_PX)
+            self._zoom = np.divide(self._picture_size, source.picture_size)
+        self.size = self._picture_size[0] + self._plan_size[0], self._plan_size[1]
+
+    def prepare(self, picture: np.ndarray, moment: Moment) -> np.ndarray:
+        """The recording's picture at the size shown, and blurred if that was asked for."""
+        how = cv2.INTER_AREA if picture.shape[1] > self._picture_size[0] else cv2.INTER_CUBIC
+        picture = cv2.resize(picture, self._picture_size, interpolation=how)
+        if self._blur:
+            boxes = np.r_[to_columns(moment.people, *BOX_COLUMNS), moment.detected_boxes]
+            blur_people(picture, boxes * np.tile(self._zoom, 2))
+        return picture
+
+    def draw(self, moment: Moment, marks: Marks, prepared: np.ndarray | None) -> np.ndarray:
+        calibration = self._calibrations.get(moment.calibration_id)
+        camera = calibration.camera if calibration else None
+        if self._plan is None or self._plan[0] != moment.calibration_id:
+            # Once the camera has moved, the floor has another origin than the zones were drawn in.
+            zones = {} if calibration and calibration.after_move else self._source.zones
+            plan = FloorPlan(self._plan_size, self._positions, camera, zones)
+            self._plan = moment.calibration_id, plan
+        frame = np.empty((self.size[1], self.size[0], 3), np.uint8)
+        width, height = self._picture_size
+        frame[:, width:] = self._plan[1].draw(marks, _tell_time(moment))
+        if prepared is None or height < len(frame):
+            frame[:, :width] = pen.INK
+        if prepared is not None:
+            picture = prepared.copy()
+            draw_overlay(picture, marks, camera, self._zoom)
+            top = (len(frame) - height) // 2
+            frame[top : top + height, :width] = picture
+        return frame
+
+
+def _fit_picture(width: int, height: int) -> tuple[int, int]:
+    """Large enough for readable labels, and small enough to play anywhere. H.264 needs it even."""
+    zoom = min(min(max(height, LOWEST_PX), HIGHEST_PX) / height, WIDEST_PX / width)
+    return max(round(width * zoom / 2), 1) * 2, max(round(height * zoom / 2), 1) * 2
+
+
+def _tell_time(moment: Moment) -> str:
+    if moment.time_s is None:
+        return f"frame {moment.frame}"
+    seconds, tenths = divmod(int(moment.time_s * 10 + 1e-6), 10)
+    elapsed = f"{timedelta(seconds=seconds)}.{tenths}"
+    return f"{elapsed}   {moment.timestamp:%Y-%m-%d %H:%M:%S} UTC" if moment.timestamp else elapsed

@@ -1,0 +1,1 @@
+"""The stages, wired for one camera and for one floor."""

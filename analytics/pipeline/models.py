@@ -1,0 +1,58 @@
+"""Loading the models that the settings name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from analytics.importers.detections import StoredDetections, read_stored_detections
+from analytics.settings import Settings
+from fformation.features import FeatureExtractor
+from fformation.orientation.head_model import MultilinearHeads
+from fformation.orientation.hog import HogFeatures
+from fformation.orientation.network import NetworkFeatures
+from fformation.orientation.sums import load_sums
+from fformation.solver.settings import OrientationSettings
+from trackers.detectors.base import Detector
+from trackers.detectors.detr import CACHE, load_detr
+from trackers.detectors.onnx_file import load_onnx_detector
+from trackers.detectors.settings import DetectorSettings
+
+
+@dataclass(frozen=True)
+class Models:
+    detector: Detector | StoredDetections
+    extractor: FeatureExtractor
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        return {"detector": self.detector.checksum, "orientation": self.extractor.checksum}
+
+
+def load_models(
+    settings: Settings,
+    source: str,
+    folder: Path | None = None,
+    threads: int = 0,
+    detector: Detector | None = None,
+) -> Models:
+    """Downloads go into `folder`. A `detector` of the user's own replaces the settings'."""
+    extractor = load_extractor(settings.orientation, threads)
+    if detector is None and settings.detector.detections:
+        return Models(read_stored_detections(settings.detector.detections, source), extractor)
+    return Models(
+        detector or _load_detector(settings.detector, folder or CACHE, threads), extractor
+    )
+
+
+def load_extractor(settings: OrientationSettings, threads: int = 0) -> FeatureExtractor:
+    extractor = HogFeatures() if settings.features == "hog" else NetworkFeatures(threads)
+    if settings.labelled_sums:
+        extractor.body_sums, extractor.head_sums = load_sums(settings.labelled_sums, extractor)
+    return MultilinearHeads(settings.head_model, extractor) if settings.head_model else extractor
+
+
+def _load_detector(settings: DetectorSettings, folder: Path, threads: int) -> Detector:
+    if settings.model is None:
+        return load_detr(folder, settings.int8, threads)
+    return load_onnx_detector(
+        settings.model, settings.layout, settings.person_class, folder, threads
+    )

@@ -1,5 +1,0 @@
-"""One HTML file that shows a run's results, and works offline (docs/report.md)."""
-
-from analytics.report.contents import write_report
-
-__all__ = ["write_report"]

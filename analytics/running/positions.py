@@ -1,0 +1,62 @@
+"""Makes a run from positions that came without pictures."""
+
+import itertools
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+
+from analytics.errors import RunError
+from analytics.importers.positions import Positions
+from analytics.store.info import SourceInfo
+from analytics.store.rows import FrameResult, Stamp, to_tables
+from analytics.store.run import Run
+from analytics.store.writer import SourceWriter
+from fformation.grouping import Grouper, GroupingSettings
+from fformation.grouping.affinity import compute_checksum
+
+FRAMES_PER_COMMIT = 2000
+
+
+def check_unused(out: Path) -> None:
+    Run.check_usable(out)
+    if Run(out).sources():
+        raise RunError(f"{out} already holds a run: choose a new folder, or delete that one.")
+
+
+def write_groups(positions: Positions, out: Path, settings: GroupingSettings) -> Iterator[int]:
+    """Writes the run, yielding the number of frames in each batch. What was yielded is kept."""
+    check_unused(out)
+    first_s = float(positions.recording.time_s[0])
+    info = SourceInfo(
+        name=positions.path.stem,
+        files=[str(positions.path.resolve())],
+        started=positions.started,
+        first_time_s=None if np.isnan(first_s) else first_s,
+        settings={"grouping": settings.model_dump()},
+        models={"affinity": compute_checksum()},
+        person_names=positions.person_names,
+    )
+    results = _list_results(positions, Grouper(settings))
+    with SourceWriter(Run.create(out), info) as writer:
+        while batch := list(itertools.islice(results, FRAMES_PER_COMMIT)):
+            writer.commit(to_tables(info.name, batch))
+            yield len(batch)
+        writer.update_info(finished=True)
+
+
+def _list_results(positions: Positions, grouper: Grouper) -> Iterator[FrameResult]:
+    recording, started, file = positions.recording, positions.started, str(positions.path.resolve())
+    times = (recording.time_s - recording.time_s[0]).round(6).tolist()
+    after_gap = recording.find_outages().tolist()
+    for index, groups in enumerate(recording.find_groups(grouper)):
+        frame, time_s = int(recording.frames[index]), times[index]
+        timestamp = started + timedelta(seconds=time_s) if started else None
+        stamp = Stamp(
+            frame, None if np.isnan(time_s) else time_s, timestamp, file, frame, after_gap[index]
+        )
+        people = vars(recording.get_rows(index)).copy()
+        people["person_id"] = people.pop("ids")
+        people["x_m"], people["y_m"] = people.pop("positions").T
+        yield FrameResult(stamp, people, groups)

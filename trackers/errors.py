@@ -1,0 +1,9 @@
+"""Failures that users can mend."""
+
+
+class CalibrationError(ValueError):
+    """Ground points or a lens describe no camera that could be."""
+
+
+class DetectorError(ValueError):
+    """A detector cannot be fetched, loaded or understood."""

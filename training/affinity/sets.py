@@ -1,0 +1,51 @@
+"""The labelled sets of groups (docs/data.md)."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from analytics.fitting.evaluate import GROUP, GroupsByFrame, Score, gather_groups, score_groups
+from analytics.importers.positions import FRAME, PERSON, number_people, read_positions
+from analytics.importers.tables import read_table
+from fformation.grouping import Group, Grouper
+from fformation.grouping.recording import Recording
+
+# Each set, and the recording it was made from.
+RECORDINGS = {
+    "cocktailparty": "cocktailparty",
+    "cocktailparty_head": "cocktailparty",
+    "salsa_poster": "salsa_poster",
+    "salsa_cocktail": "salsa_cocktail",
+    "gdet_s1": "gdet_s1",
+    "walk_eth": "walk_eth",
+    "walk_zara01": "walk_zara01",
+    "walk_students03": "walk_students03",
+}
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    recording: Recording
+    truth: GroupsByFrame
+    labelled_frames: list[int]
+
+    def find_groups(self, grouper: Grouper) -> dict[int, list[Group]]:
+        found = self.recording.find_groups(grouper)
+        return dict(zip(self.recording.frames.tolist(), found, strict=True))
+
+    def score(self, found: dict[int, list[Group]]) -> dict[str, Score]:
+        sets = {frame: [set(group.members) for group in groups] for frame, groups in found.items()}
+        return score_groups(self.truth, sets, self.labelled_frames)
+
+
+def is_walking(name: str) -> bool:
+    return name.startswith("walk")
+
+
+def load_set(data: Path, name: str) -> LabelledSet:
+    folder = data / "groups" / name
+    labels = read_table(folder / "groups.csv", [FRAME, GROUP, PERSON])
+    return LabelledSet(
+        read_positions(folder / "people.csv").recording,
+        gather_groups(labels["frame"], labels["group"], number_people(labels["person"])[0]),
+        read_table(folder / "frames.csv", [FRAME])["frame"].tolist(),
+    )
