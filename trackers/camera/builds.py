@@ -1,6 +1,5 @@
 """How tall and wide people look through one camera, learnt while they are seen whole."""
 
-from collections import deque
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -16,8 +15,8 @@ ADULT_SHARE = 0.85  # of a tall person's height
 class Build:
     """One person's recent measurements. A shape is a width as a share of the height."""
 
-    heights_m: deque[float] = field(default_factory=lambda: deque(maxlen=SIGHTINGS_KEPT))
-    shapes: deque[float] = field(default_factory=lambda: deque(maxlen=SIGHTINGS_KEPT))
+    heights_m: list[float] = field(default_factory=list)
+    shapes: list[float] = field(default_factory=list)
 
 
 @dataclass
@@ -26,10 +25,11 @@ class Builds:
 
     height_m: float  # assumed, to begin with
     shape: float = WIDTH_PER_HEIGHT
+    people: list[tuple[float, float]] = field(default_factory=list)  # height and shape
 
     def __post_init__(self) -> None:
         # Two imagined people keep the first real one from deciding alone.
-        self._people = deque([(self.height_m, self.shape)] * 2, maxlen=PEOPLE_KEPT)
+        self.people = self.people or [(self.height_m, self.shape)] * 2
 
     def expect(self, build: Build) -> tuple[float, float, float]:
         """Height, shape, and the share of a stranger's doubt about that height that remains."""
@@ -42,8 +42,10 @@ class Builds:
     def learn(self, build: Build, height_m: float, shape: float) -> None:
         build.heights_m.append(height_m)
         build.shapes.append(shape)
+        del build.heights_m[:-SIGHTINGS_KEPT], build.shapes[:-SIGHTINGS_KEPT]
         if len(build.heights_m) == SIGHTINGS_TO_COUNT:
-            self._people.append((median(build.heights_m), median(build.shapes)))
-            tall_m, _ = sorted(self._people)[len(self._people) * 3 // 4]
-            adults = [person for person in self._people if person[0] > ADULT_SHARE * tall_m]
+            self.people.append((median(build.heights_m), median(build.shapes)))
+            del self.people[:-PEOPLE_KEPT]
+            tall_m, _ = sorted(self.people)[len(self.people) * 3 // 4]
+            adults = [person for person in self.people if person[0] > ADULT_SHARE * tall_m]
             self.height_m, self.shape = map(median, zip(*adults, strict=True))

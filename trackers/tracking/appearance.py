@@ -74,7 +74,7 @@ class _Moments:
 
 @dataclass
 class AppearanceState:
-    memories: dict[Track, _Memory] = field(default_factory=dict)
+    memories: dict[int, _Memory] = field(default_factory=dict)  # by Track.number
     blank: Looks = field(default_factory=lambda: Looks(np.zeros((1, 0)), np.zeros(1)))
     # Of the log distances between looks of one person, and of two.
     same: _Moments = field(default_factory=_Moments)
@@ -155,21 +155,23 @@ class Appearance:
                 self._recall(track).add(time_s, look)
 
     def merge(self, track: Track, into: Track) -> None:
-        if merged := self._state.memories.pop(track, None):
+        if merged := self._state.memories.pop(track.number, None):
             memory = self._recall(into)
             memory.template = _blend(memory.template, merged.template)
             memory.earlier = _blend(memory.earlier, merged.template)
 
     def keep(self, tracks: list[Track]) -> None:
         memories = self._state.memories
-        self._state.memories = {track: memories[track] for track in tracks if track in memories}
+        self._state.memories = {
+            t.number: memories[t.number] for t in tracks if t.number in memories
+        }
 
     def _recall(self, track: Track) -> _Memory:
         """Nothing is remembered before the first look, whose shape is not known until then."""
         blank = _Memory(self._state.blank, self._state.blank)
         if not self._state.blank.parts.size:
             return blank
-        return self._state.memories.setdefault(track, blank)
+        return self._state.memories.setdefault(track.number, blank)
 
 
 def _stack(looks: list[Looks]) -> Looks:

@@ -39,6 +39,7 @@ class Absence:
 
 @dataclass(eq=False)
 class Track:
+    number: int  # counts every track begun, with or without an id
     sightings: list[Sighting]  # never empty: the last one stays when it has been released
     born_s: float
     origin: np.ndarray  # the centre of the first box

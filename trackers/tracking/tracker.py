@@ -29,6 +29,7 @@ class TrackerState:
     held_s: list[float] = field(default_factory=list)  # the times of the frames held back
     frames: int = 0  # pushed so far
     ids: int = 0  # given so far
+    births: int = 0  # tracks begun so far
     keyframe_s: float = -np.inf
     step_s: float = 0.0  # between the last two keyframes
     reviewed_s: float = -np.inf
@@ -100,7 +101,8 @@ class Tracker:
         for index in find_newcomers(found, list(seen)):
             box = found.boxes[index]
             sighting = self._sight(found, index, box, motion.EDGE_NOISE)
-            seen[index] = Track([sighting], born_s=time_s, origin=box[:2] + box[2:] / 2)
+            state.births += 1
+            seen[index] = Track(state.births, [sighting], time_s, origin=box[:2] + box[2:] / 2)
             state.tracks.append(seen[index])
         rows, present = list(seen), list(seen.values())
         for track, trusted in zip(present, found.trusted[rows].tolist(), strict=True):
