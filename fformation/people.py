@@ -20,6 +20,8 @@ class People:
     head_deg: np.ndarray  # (n,)
     body_confidence: np.ndarray  # (n,): the expected cosine of the angle's error, in [0, 1]
     head_confidence: np.ndarray  # (n,)
+    seated: np.ndarray | None = None  # (n,): the probability that each is seated
+    position_covariance: np.ndarray | None = None  # (n, 2, 2): of the position's error, in m²
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -5,6 +5,9 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from fformation.grouping.affinity import Affinity, load_shipped
 from fformation.grouping.ballot import Ballot, cast_votes, steady_chances
 from fformation.grouping.identities import Identities
@@ -20,7 +23,7 @@ TIME_TERM_S = 0.7  # how far to either side of a tick the clustering reaches
 
 @dataclass
 class Entry:
-    frames: Sequence[People]  # emptied once they are released
+    frames: list[People]  # emptied once they are released
     ballot: Ballot
     steadied: Ballot | None = None
     found: Found | None = None
@@ -33,6 +36,7 @@ class GrouperState:
     decided: deque[Entry] = field(default_factory=deque)
     shown: list[Group] = field(default_factory=list)  # of the last tick decided
     identities: Identities = field(default_factory=Identities)
+    tables: list[np.ndarray] = field(default_factory=list)
 
 
 class Grouper:
@@ -51,6 +55,10 @@ class Grouper:
         self.settings = settings
         self.state = state or GrouperState()
         self._affinity = affinity or load_shipped()
+
+    def set_tables(self, tables: Iterable[ArrayLike]) -> None:
+        """The room's tables from now on, each as the corners (k, 2) of its top, in metres."""
+        self.state.tables = [np.array(corners, float).reshape(-1, 2) for corners in tables]
 
     def push(self, people: People) -> list[list[Group]]:
         """The groups of each earlier frame that is now decided, oldest first."""
@@ -97,7 +105,7 @@ class Grouper:
             groups = self._decide_next()
             entry = self.state.undecided.popleft()
             released += [_fit_to_frame(groups, frame) for frame in entry.frames]
-            self.state.decided.append(replace(entry, frames=()))
+            self.state.decided.append(replace(entry, frames=[]))
         return released
 
     def _decide_next(self) -> list[Group]:

@@ -24,7 +24,7 @@ class Tick:
     time_s: float
     ids: np.ndarray
     poses: np.ndarray  # (n, 3): position, body direction, head direction
-    frames: Sequence[People]  # emptied once the tick has been handed on
+    frames: list[People]  # emptied once the tick has been handed on
 
     @property
     def start_s(self) -> float:
@@ -79,7 +79,7 @@ class Timeline:
             self.past.popleft()
         ahead = [*self.waiting, *([average_frames(self.gathering)] if self.gathering else [])]
         around = [*self.past, tick, *(t for t in ahead if t.time_s - tick.time_s <= HORIZON_S)]
-        self.past.append(Tick(tick.time_s, tick.ids, tick.poses, ()))
+        self.past.append(Tick(tick.time_s, tick.ids, tick.poses, []))
         return tick, around
 
 
@@ -101,7 +101,7 @@ def average_frames(frames: Sequence[People]) -> Tick:
         known = np.isfinite(values)
         np.add.at(poses[:, place], rows[known], values[known])
         poses[:, place] /= np.maximum(np.bincount(rows[known], minlength=len(ids)), 1)
-    return Tick(sum(frame.time_s for frame in frames) / len(frames), ids, poses, frames)
+    return Tick(sum(frame.time_s for frame in frames) / len(frames), ids, poses, list(frames))
 
 
 def make_window(tick: Tick, around: Sequence[Tick]) -> Window:
