@@ -127,7 +127,7 @@ class RememberedFeatures:
         if boxes.tobytes() not in self._known:
             self._known[boxes.tobytes()] = self._network.extract(image, boxes)
         found = self._known[boxes.tobytes()]
-        return Features(found.body.copy(), found.head.copy())
+        return found[np.arange(len(boxes))]
 
 
 def measure_day(arguments: argparse.Namespace, work: Path) -> None:

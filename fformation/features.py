@@ -1,4 +1,4 @@
-"""What the solver needs from any source of head and body features."""
+"""What any extractor reads from the people in a picture, and what the solver needs of it."""
 
 from dataclasses import dataclass
 from typing import Protocol, Self
@@ -7,16 +7,46 @@ import numpy as np
 
 from fformation import directions
 
+# An adult's head, from the chin to the top of the hair.
+HEAD_M = 0.24
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    """Where each person's parts are in the picture, in pixels. NaN where it cannot be said.
+
+    A head's size is what HEAD_M measures at its distance, from whichever side it is seen, so it
+    gives the distance. A child's is up to a sixth less. Errors are standard deviations.
+    """
+
+    presence: np.ndarray  # (n,): the chance that the box holds anyone
+    boxes: np.ndarray  # (n, 4): corrected to what is seen of that person
+    heads: np.ndarray  # (n, 3): the centre's u and v, and the size
+    head_errors: np.ndarray  # (n, 3)
+    seated: np.ndarray  # (n,): a chance
+    feet_seen: np.ndarray  # (n,): the chance that the box ends at the feet
+    floor_points: np.ndarray  # (n, 2): the floor under the hips, even if it is hidden
+    floor_errors: np.ndarray  # (n, 2)
+
+    @classmethod
+    def unknown(cls, count: int) -> Self:
+        shapes = (), (4,), (3,), (3,), (), (), (2,), (2,)
+        return cls(*(np.full((count, *shape), np.nan) for shape in shapes))
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(*(values[rows] for values in vars(self).values()))
+
 
 @dataclass(frozen=True)
 class Features:
-    """One row per person. The last column of each part is the constant 1."""
+    """One row per person. The last column of `body` and of `head` is the constant 1."""
 
     body: np.ndarray  # (n, d_body)
     head: np.ndarray  # (n, d_head)
+    anatomy: Anatomy
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(self.body[rows], self.head[rows])
+        return type(self)(self.body[rows], self.head[rows], self.anatomy[rows])
 
 
 @dataclass(frozen=True)

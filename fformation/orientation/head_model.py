@@ -1,7 +1,7 @@
 """Head features from a 3-mode SVD that was fitted to the user's own pictures."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -74,4 +74,4 @@ class MultilinearHeads:
         """`image` is RGB uint8; `boxes` are (left, top, width, height) and may leave it."""
         patches = cut_patches(image, self._bodies.locate_heads(image, boxes))
         heads = self._model.describe(*self._model.estimate(patches))
-        return Features(self._bodies.extract(image, boxes).body, heads)
+        return replace(self._bodies.extract(image, boxes), head=heads)

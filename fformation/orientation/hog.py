@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fformation.features import Features
+from fformation.features import Anatomy, Features
 from fformation.orientation import crops
 from fformation.orientation.sums import MODELS, load_sums
 
@@ -34,7 +34,8 @@ class HogFeatures:
         """`image` is RGB uint8; `boxes` are (left, top, width, height) and may leave it."""
         bodies = crops.cut(image, crops.frame_bodies(boxes), crops.BODY_SIZE)
         heads = self.locate_heads(image, boxes)
-        return Features(self._describe(bodies, "body"), self.describe_heads(image, heads))
+        body, head = self._describe(bodies, "body"), self.describe_heads(image, heads)
+        return Features(body, head, Anatomy.unknown(len(boxes)))
 
     def locate_heads(self, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         """A square window at the top of each box."""

@@ -1,18 +1,20 @@
 """Head and body features from the shipped network (docs/orientation-model.md)."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
-from fformation.features import Features
+from fformation.features import HEAD_M, Anatomy, Features
 from fformation.orientation import crops
 from fformation.orientation.sums import MODELS, load_sums
 
 FILES = "body.onnx", "head.onnx"
 # Keeps memory flat however many people a picture holds.
 BATCH = 16
+HEAD_WINDOW_M = 0.38
 
 
 class NetworkFeatures:
@@ -26,7 +28,10 @@ class NetworkFeatures:
     def extract(self, image: np.ndarray, boxes: np.ndarray) -> Features:
         """`image` is RGB uint8; `boxes` are (left, top, width, height) and may leave it."""
         body, heads = self._look_at_bodies(image, boxes)
-        return Features(body, self.describe_heads(image, heads))
+        places = np.c_[heads[:, :2] + heads[:, 2:] / 2, heads[:, 2] * HEAD_M / HEAD_WINDOW_M]
+        errors = places[:, 2:] * [0.15, 0.15, 0.12]
+        anatomy = replace(Anatomy.unknown(len(boxes)), heads=places, head_errors=errors)
+        return Features(body, self.describe_heads(image, heads), anatomy)
 
     def locate_heads(self, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         """A square window around each person's head."""

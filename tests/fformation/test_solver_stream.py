@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fformation import directions
-from fformation.features import Features, LabelledSums
+from fformation.features import Anatomy, Features, LabelledSums
 from fformation.grouping import GroupingSettings
 from fformation.solver.coupled import CoupledSolver
 from fformation.solver.settings import OrientationSettings
@@ -35,7 +35,9 @@ def sight(time_s, positions, body_deg, rng, *, head_turn=0, bias=0, handedness=1
     positions, body_deg = np.array(positions, float), np.array(body_deg, float)
     bearing = directions.to_degrees(CAMERA - positions)
     view_deg = handedness * (body_deg - bearing) + bias
-    features = Features(describe(view_deg, rng), describe(view_deg + head_turn, rng))
+    features = Features(
+        describe(view_deg, rng), describe(view_deg + head_turn, rng), Anatomy.unknown(len(view_deg))
+    )
     count = len(positions)
     return Sighting(
         time_s,

@@ -7,7 +7,7 @@ import pytest
 
 from fformation import directions
 from fformation.directions import COUNT, METRIC, TO_FACING
-from fformation.features import Features, LabelledSums
+from fformation.features import Anatomy, Features, LabelledSums
 from fformation.grouping.clustering import fuse_centres
 from fformation.orientation.sums import fit_regressor
 from fformation.solver.settings import OrientationSettings
@@ -39,9 +39,13 @@ class Batch:
     def __init__(self, seed):
         rng = np.random.default_rng(seed)
         count = PEOPLE * TIMES
-        self.labelled = Features(rng.normal(size=(40, BODY)), rng.normal(size=(40, HEAD)))
+        self.labelled = Features(
+            rng.normal(size=(40, BODY)), rng.normal(size=(40, HEAD)), Anatomy.unknown(40)
+        )
         self.labels = rng.uniform(0, 360, (2, 40))
-        self.scene = Features(rng.normal(size=(count, BODY)), rng.normal(size=(count, HEAD)))
+        self.scene = Features(
+            rng.normal(size=(count, BODY)), rng.normal(size=(count, HEAD)), Anatomy.unknown(count)
+        )
         self.weights = rng.uniform(0.5, 2, count)
         self.walkers, self.headings = rng.normal(size=(count, BODY)), rng.uniform(0, 360, count)
         self.graph = rng.integers(count, size=(count, 2))

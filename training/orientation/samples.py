@@ -14,6 +14,7 @@ class Pose:
     pixels: np.ndarray  # (readings, 33, 2)
     metres: np.ndarray  # (readings, 33, 3): x to the right, y down, z away from the camera
     presence: float
+    visibility: np.ndarray  # (33,): the chance that each landmark is in view and not hidden
 
 
 @dataclass

@@ -57,18 +57,18 @@ class Teacher:
         centre, side = sample.box[:2] + sample.box[2:] / 2, 1.3 * sample.box[2:].max()
         readings = []
         for mirrored in False, True, False:
-            pixels, metres, mask, presence = self.read(sample.image, centre, side, mirrored)
-            readings.append((pixels[:33], metres, mask, presence))
+            pixels, metres, mask, presence, seen = self.read(sample.image, centre, side, mirrored)
+            readings.append((pixels[:33], metres, mask, presence, seen))
             # Two extra landmarks say how the model would like the person framed.
             centre, side = pixels[33], 2.5 * np.linalg.norm(pixels[34] - pixels[33]) + 1
-        pixels, metres, masks, presence = map(np.array, zip(*readings, strict=True))
-        sample.pose = Pose(pixels, metres, float(presence[1:].min()))
+        pixels, metres, masks, presence, seen = map(np.array, zip(*readings, strict=True))
+        sample.pose = Pose(pixels, metres, float(presence[1:].min()), seen.mean(0))
         sample.mask = (255 * masks[1:].mean(0)).astype(np.uint8)
 
     def read(
         self, image: np.ndarray, centre: np.ndarray, side: float, mirrored: bool
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-        """Landmarks, mask and presence, all as of the unmirrored picture."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, np.ndarray]:
+        """Landmarks, mask, presence and visibility, all as of the unmirrored picture."""
         step = np.array([-side if mirrored else side, side]) / SIDE
         to_image = np.c_[np.diag(step), centre - step * SIDE / 2]
         view = cv2.warpAffine(image, to_image, (SIDE, SIDE), flags=cv2.WARP_INVERSE_MAP | 1)
@@ -81,10 +81,12 @@ class Teacher:
         )
         pixels = points.reshape(39, 5)[:, :2] * step + to_image[:, 2]
         metres = metres.reshape(39, 3)[:33]
+        seen = expit(points.reshape(39, 5)[:33, 3])
         if mirrored:
+            seen = seen[TWINS]
             pixels[:33], metres = pixels[TWINS], metres[TWINS] * [-1, 1, 1]
         mask = cv2.warpAffine(expit(mask), to_image, image.shape[1::-1])
-        return pixels, metres, mask, presence[0]
+        return pixels, metres, mask, presence[0], seen
 
 
 def main(data: Path, work: Path) -> None:
