@@ -97,7 +97,11 @@ class _Follower:
     def _take(self, shot: Shot) -> None:
         if self._first_at is None:
             self._first_at = shot.arrived
-            self._writer.update_info(started=self.camera.started, origin=self._job.source.origin)
+            self._writer.update_info(
+                started=self.camera.started,
+                origin=self._job.source.origin,
+                address_digest=self._job.info.address_digest,
+            )
         if self._recorder is None:
             self._recorder = Recorder(self._writer, self._settings, self._models, shot.frame.size)
         if not self._is_up:

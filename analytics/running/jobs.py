@@ -41,7 +41,12 @@ class Job:
     def info(self) -> SourceInfo:
         """What is known of a source before any of it is analysed."""
         source = self.source
-        return SourceInfo(name=source.name, origin=source.origin, is_live=bool(source.address))
+        return SourceInfo(
+            name=source.name,
+            origin=source.origin,
+            address_digest=source.address and source.address.compute_digest(),
+            is_live=bool(source.address),
+        )
 
     def load_models(self) -> Models:
         source = self.source

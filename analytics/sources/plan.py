@@ -11,7 +11,8 @@ from analytics.importers.ground_points import read_ground_points
 from analytics.media.video import VideoFile, to_text
 from analytics.settings import Settings
 from analytics.settings.spelling import is_address
-from analytics.sources.address import CAMERA_PASSWORD_ENV, Address
+from analytics.sources.address import Address
+from analytics.sources.cameras import match_cameras, plan_camera
 from analytics.sources.files import PROXY_SUFFIXES, Series, group_files, list_videos
 from analytics.sources.names import Name
 from analytics.sources.recording import Clip
@@ -27,7 +28,7 @@ class Source:
     """A live camera (`address`) or a recording (`clips`)."""
 
     name: str
-    origin: str  # its address without the password, or where its files are
+    origin: str  # what may be shown of its address, or where its files are
     settings: Settings
     address: Address | None = None
     clips: Sequence[Clip] = ()
@@ -106,20 +107,8 @@ def _add_named(
 
 
 def _plan_camera(text: str, settings: Settings) -> Source:
-    address = Address.parse(text, ("rtsp", "rtsps"))
-    address = address.with_password(settings.live.password_env, CAMERA_PASSWORD_ENV)
-    return Source(address.to_name(), str(address), _shorten_lags(settings), address)
-
-
-def _shorten_lags(settings: Settings) -> Settings:
-    lag_s = settings.live.lag_s
-    # With under a second, grouping cannot see that a group will last, and starts it late.
-    grouping_s = max(lag_s / 2, min(lag_s, 1.0))
-    return settings.replace(
-        tracking={"lag_s": min(settings.tracking.lag_s, lag_s - grouping_s)},
-        orientation={"lag_s": 0, "hindsight_s": 0},
-        grouping={"lag_s": min(settings.grouping.lag_s, grouping_s)},
-    )
+    address, settings = plan_camera(text, settings)
+    return Source(address.to_name(), str(address), settings, address)
 
 
 def _add_folder(plan: Plan, folder: Path, settings: Settings) -> None:
@@ -168,7 +157,7 @@ def _drop_repeats(sources: Iterable[Source]) -> list[Source]:
     kept: list[Source] = []
     seen: set[str] = set()
     for source in sorted(sources, key=lambda source: -len(source.clips)):
-        parts = {clip.file for clip in source.clips} or {source.origin}
+        parts = {source.address.identity} if source.address else {c.file for c in source.clips}
         if source.is_named or not parts <= seen:
             kept.append(source)
         seen |= parts
@@ -183,6 +172,8 @@ def _name_apart(sources: Sequence[Source], known: Sequence[SourceInfo]) -> list[
         if source.is_named:
             names[index] = source.name
             unclaimed.pop(source.name, None)
+    cameras = {i: s.address for i, s in enumerate(sources) if s.address and not s.is_named}
+    names |= match_cameras(cameras, unclaimed.values())
     for is_same in _shares_a_file, _shares_origin, _was_moved:
         for index, source in enumerate(sources):
             matches = (info for info in unclaimed.values() if is_same(source, info))
@@ -214,7 +205,7 @@ def _shares_a_file(source: Source, info: SourceInfo) -> bool:
 def _shares_origin(source: Source, info: SourceInfo) -> bool:
     """A recorder's folder may have lost all of its old files. A lone file stands for itself."""
     is_lone_file = len(source.clips) == 1 and to_text(source.clips[0].path.stem) == source.name
-    return source.origin == info.origin and not is_lone_file
+    return source.origin == info.origin and not is_lone_file and not info.is_live
 
 
 def _was_moved(source: Source, info: SourceInfo) -> bool:

@@ -12,7 +12,8 @@ IDS_PER_SOURCE = 10**9
 class SourceInfo(BaseModel):
     name: str
     number: int = 0  # from 1, given by the run
-    origin: str | None = None  # a camera's address without its password, or its files' place
+    origin: str | None = None  # what may be shown of a camera's address, or its files' place
+    address_digest: str | None = None  # to know a camera's address again
     is_live: bool = False
     files: list[str] = []  # absolute paths, in order; `frames.file` names one of them
     fingerprints: list[str] = []  # of each file, to tell a moved one from a replaced one

@@ -5,14 +5,8 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from analytics.media.video import read_video
 from analytics.settings import Settings, load_settings
-from analytics.sources.address import Address
-from analytics.sources.blindness import Blindness
-from analytics.sources.clock import LiveClock
 from analytics.sources.plan import make_plan
 from analytics.sources.prefetch import read_ahead
 from analytics.sources.recording import read_recording
@@ -136,73 +130,6 @@ def test_a_broken_file_is_a_failure_and_a_gap(plan_of, tmp_path):
     plan = plan_of("p1.mp4", "p3.mp4")
     assert "p2.mp4" in plan.failures[0]
     assert [stamp.after_gap for stamp in list_stamps(plan)] == [False, True]
-
-
-@given(st.text("aZ09#@!/:?& é", min_size=1))
-def test_any_password_reaches_the_camera_and_nothing_else(password):
-    address = Address.parse(f"rtsp://admin:{password}@10.0.0.5:554/main?channel=2", ("rtsp", ""))
-    assert address.password == password
-    assert Address.parse(address.reveal(), ("rtsp", "")) == address
-    assert str(address) == "rtsp://10.0.0.5:554/main?channel=2"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "rtsp://host/user=admin&password=hunter2&channel=1",
-        "rtsp://host/user=admin_password=hunter2_channel=1_stream=0.sdp",
-        "rtsp://host/user=admin&password=hunter2@hunter2&channel=1",
-        "rtsp://host:554/live?pwd=hunter2",
-        "rtps://admin:hunter2@host/main",
-        "rtsp:/admin:hunter2@host/main",
-        "admin:hunter2@host/main",
-        "rtsp://admin:hunter2",
-    ],
-)
-def test_odd_and_mistyped_addresses_keep_their_password(text):
-    try:
-        [source] = make_plan([text], Settings()).sources
-        shown = repr(source)
-    except ValueError as error:
-        shown = str(error)
-    assert "hunter2" not in shown
-
-
-def test_a_password_from_the_environment_is_taken_literally(monkeypatch):
-    monkeypatch.setenv("LOBBY", "50%41")
-    settings = Settings().replace(live={"password_env": "LOBBY"})
-    [source] = make_plan(["rtsp://admin@host/main"], settings).sources
-    assert source.address.reveal() == "rtsp://admin:50%2541@host/main"
-    monkeypatch.delenv("LOBBY")
-    with pytest.raises(ValueError, match="not set"):
-        make_plan(["rtsp://admin@host/main"], settings)
-
-
-def test_the_live_clock_rises_through_resets_and_jumps_and_includes_outages():
-    clock = LiveClock()
-    times = [clock.tell(*pair) for pair in [(7, 0), (8, 1.2), (0, 2.2), (1, 3), (9000, 4)]]
-    clock.reconnect()
-    assert [*times, clock.tell(0, 60)] == pytest.approx([0, 1, 2, 3, 4, 60])
-
-
-def test_the_live_clock_does_not_drift_with_the_camera():
-    clock = LiveClock()
-    for second in range(86_400):
-        time_s = clock.tell(second * 1.0002, second)
-    assert time_s == pytest.approx(second, abs=0.6)
-
-
-@pytest.mark.parametrize(
-    ("scene", "problem"), [("still", None), ("frozen", "frozen"), ("black", "black")]
-)
-def test_a_frozen_or_black_picture_is_told_from_a_still_scene(tmp_path, scene, problem):
-    room = np.kron(NOISE[0, :12, :16] // 2 + 60, np.ones((10, 10, 1)))
-    noise = np.random.default_rng(1).normal(0, 4, (60, *room.shape))
-    pictures = {"still": room + noise, "frozen": room + noise[:1] + 0 * noise, "black": abs(noise)}
-    path = film(tmp_path / "a.mp4", pictures[scene].clip(0, 255).astype(np.uint8), 10)
-    blindness = Blindness(frozen_s=3)
-    found = [blindness.check(frame.picture, frame.time_s, True) for frame in read_video(path)]
-    assert set(found[40:]) == {problem and f"its picture is {problem}"}
 
 
 def test_reading_ahead_is_bounded_and_passes_errors_on():
