@@ -62,13 +62,18 @@ class Look:
     shoulder_m: float  # from the spine to each shoulder joint
 
 
-def invent_look(seed: int, height_m: float | None = None) -> Look:
-    """One adult, about 1.70 m tall unless told otherwise."""
+def invent_look(seed: int, height_m: float | None = None, varied: bool = False) -> Look:
+    """About 1.70 m tall unless told otherwise. `varied` adds bulk, hats, masks and any colour."""
     rng = np.random.default_rng(seed)
     skin, hair, top, trousers, shoe = (
         _pick(rng, colours) for colours in (SKINS, HAIRS, TOPS, TROUSERS, SHOES)
     )
     girth, breadth = rng.uniform(0.92, 1.15), rng.uniform(0.92, 1.08)
+    if varied:
+        girth, breadth = rng.uniform(0.92, 1.35), rng.uniform(0.92, 1.2)
+        top = _pick_any(rng) if rng.random() < 0.7 else top
+        trousers = _pick_any(rng) if rng.random() < 0.3 else trousers
+        hair = rng.uniform(8, 30) + rng.normal(0, 2, 3) if rng.random() < 0.4 else hair
     along = np.linspace(0, 1, RINGS)
     leg, arm = (np.interp(along, *np.transpose(limb)) * girth for limb in (LEG, ARM))
     sleeve, trouser_leg = rng.choice([0.3, 0.6, 0.8, 0.8]), rng.choice([0.48] + [1.0] * 7)
@@ -76,7 +81,7 @@ def invent_look(seed: int, height_m: float | None = None) -> Look:
     return Look(
         height_m=height_m or usual_height_m,
         trunk=_make_trunk(rng, (girth, breadth, 1), skin, top, trousers),
-        head=_make_head(rng, skin, hair),
+        head=_make_head(rng, skin, hair, varied),
         shoe=_make_shoe(shoe),
         limb_radii=np.stack([leg, leg, arm, arm]),
         leg_texture=_clothe_limb(rng, trousers, skin, trouser_leg),
@@ -94,6 +99,12 @@ def to_texture(paint: np.ndarray) -> np.ndarray:
 
 def _pick(rng: np.random.Generator, colours: list[tuple[int, int, int]]) -> np.ndarray:
     return rng.choice(colours) * rng.uniform(0.88, 1.08) + rng.normal(0, 3, 3)
+
+
+def _pick_any(rng: np.random.Generator) -> np.ndarray:
+    """Most clothes are dark, pale or dull."""
+    grey = rng.choice([rng.uniform(12, 50), rng.uniform(50, 190), rng.uniform(190, 240)])
+    return grey * np.exp(rng.normal(0, rng.choice([0.04, 0.15, 0.5]), 3)).clip(0, 250 / grey)
 
 
 def _fill(colour: np.ndarray) -> np.ndarray:
@@ -166,17 +177,35 @@ def _paint_top(
     return paint
 
 
-def _make_head(rng: np.random.Generator, skin: np.ndarray, hair: np.ndarray) -> list[Part]:
+def _make_head(
+    rng: np.random.Generator, skin: np.ndarray, hair: np.ndarray, varied: bool
+) -> list[Part]:
     surface = loft(HEAD)
     x, y, z = locate_texels(surface)
     paint = _paint_face(rng, x, y, z, skin, hair)
     fringe, nape = rng.uniform(0.16, 0.19), rng.uniform(0.02, 0.06)
+    has_mask, has_cap, has_fringe, is_bald = (
+        rng.random(4) < (0.3, 0.1, 0.35, 0.06) if varied else [False] * 4
+    )
+    mask = _pick_any(rng) if has_mask else None
+    if mask is not None:
+        paint[(x > 0.02) & (z < 0.102 - 0.25 * abs(y))] = mask
+    fringe -= 0.035 * has_fringe
     hairline = [-0.04, -0.01, 0.035, 0.065], [nape, 0.118, 0.125, fringe]
     strands = hair * mottle(rng, paint.shape, (5, 40), 0.13)
     paint = np.where((z > np.interp(x, *hairline))[..., None], strands, paint)
+    if is_bald:
+        paint[z > 0.15] = skin
     depth = np.clip((surface[..., 2] - np.interp(surface[..., 0], *hairline)) / 0.02, 0, 1)
     surface += (surface - (0, 0, 0.12)) * depth[..., None] * rng.uniform(0.04, 0.16)
-    parts = [(surface, to_texture(paint)), (loft(NOSE), to_texture(skin * (1, 0.95, 0.93)))]
+    nose = skin * (1, 0.95, 0.93) if mask is None else mask
+    parts = [(surface, to_texture(paint)), (loft(NOSE), to_texture(nose))]
+    if has_cap:
+        cloth = to_texture(_pick_any(rng))
+        parts.append((blob((0, 0, 0.175), (0.108, 0.09, 0.065)), cloth))
+        parts.append((blob((0.11, 0, 0.158), (0.08, 0.072, 0.008)), cloth))
+    elif has_fringe and not is_bald:
+        parts.append((blob((-0.012, 0, 0.16), (0.112, 0.094, 0.078)), to_texture(strands)))
     style = rng.choice(["short", "short", "short", "long", "long", "tied"])
     if style == "long":
         return [*parts, (loft(LONG_HAIR), to_texture(strands))]

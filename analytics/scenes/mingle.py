@@ -15,7 +15,7 @@ GAP_M = 1.1  # between the rims of two circles
 CLEARANCE_M = 0.55  # walkers look for a way that keeps this far from everyone
 
 
-class Place(NamedTuple):
+class Station(NamedTuple):
     circle: Circle
     place_deg: float
 
@@ -63,11 +63,11 @@ def _split(rng: np.random.Generator, people: int) -> list[int]:
 
 def _arrange(
     rng: np.random.Generator, camera: Pinhole, sizes: list[int], gap_m: float
-) -> list[Place]:
-    """Places on circles of these sizes, which keep apart and show everyone from head to foot."""
+) -> list[Station]:
+    """Stations on circles of these sizes, which keep apart and show everyone from head to foot."""
     reach = np.array([HALF_WIDTH_M, BACK_M]) - 1.5
     circles: list[Circle] = []
-    places: list[Place] = []
+    places: list[Station] = []
     for attempt in range(1, 20_000):
         if attempt % 200 == 0:
             circles, places = [], []
@@ -75,7 +75,7 @@ def _arrange(
         x, y = rng.uniform(-reach, reach)
         circle = Circle((x, y), 0.36 + 0.1 * size + rng.uniform(0, 0.08))
         angles = rng.uniform(0, 360) + np.arange(size) * 360 / size + rng.normal(0, 6, size)
-        new = [Place(circle, angle) for angle in angles]
+        new = [Station(circle, angle) for angle in angles]
         if all(_gap(circle, other) > gap_m for other in circles) and all(
             _shows_whole(camera, place.point) for place in new
         ):

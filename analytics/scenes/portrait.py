@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from analytics.scenes.figure import Pose, pose_figure
+from analytics.scenes.figure import Manner, Pose, pose_figure
 from analytics.scenes.looks import invent_look
 from analytics.scenes.pinhole import Pinhole
-from analytics.scenes.raster import cast_shadows, draw_figure, photograph
+from analytics.scenes.raster import cast_shadows, draw_figure, outline, photograph
 from analytics.scenes.shapes import mottle, normalise
+from analytics.scenes.truth import measure_heads
 
 MARGIN = 0.25  # on every side, as a share of the person's longer side
 
@@ -22,8 +23,7 @@ class Portrait:
     head_view_deg: float
     tilt_deg: float  # how steeply the camera looks down on the person
     seated: bool
-    head_centre: np.ndarray  # in pixels
-    pixels_per_m: float  # at the head
+    head: np.ndarray  # u, v and size in pixels
     opacity: np.ndarray  # of the person and their seat, from 0 to 255, for changing the background
 
 
@@ -35,19 +35,12 @@ def render_portrait(seed: int, size_px: int = 128) -> Portrait:
     tilt_deg = rng.uniform(0, 35) if rng.random() < 0.6 else rng.uniform(35, 70)
     camera, box = _frame(figure.surfaces[: figure.own_parts], tilt_deg, rng.uniform(3, 10), size_px)
     light = normalise(np.r_[rng.uniform(-0.9, 0.9, 2), 1])
-    picture = cast_shadows(_invent_background(rng, camera.size), [figure], camera, light)
-    sprite = draw_figure(figure, camera, light)
-    sprite.paste(picture)
-    opacity = np.zeros(picture.shape[:2], np.uint8)
-    window, pixels = sprite.overlap(opacity)
-    opacity[window] = pixels[..., 3]
+    picture = cast_shadows(_invent_background(rng, camera.size), outline([figure]), camera, light)
+    opacity = draw_figure(figure, camera, light).paste(picture)
     picture = photograph(picture, rng, rng.uniform(0.3, 0.9), int(rng.integers(1, 7)))
     body, head = camera.to_view_deg(np.zeros(2), np.array([pose.body_deg, pose.head_deg]))
-    u, v, depth_m = camera.project(figure.head_centre)
-    scale = camera.focal_px / depth_m
-    return Portrait(
-        picture, box, body, head, tilt_deg, pose.seated, np.array([u, v]), scale, opacity
-    )
+    [head_place] = measure_heads([figure], camera)
+    return Portrait(picture, box, body, head, tilt_deg, bool(pose.seated), head_place, opacity)
 
 
 def _invent_pose(rng: np.random.Generator) -> Pose:
@@ -58,10 +51,9 @@ def _invent_pose(rng: np.random.Generator) -> Pose:
     return Pose(
         body_deg=body_deg,
         head_deg=body_deg + turn_deg,
-        nod_deg=rng.normal(4, 9),
+        manner=Manner(nod_deg=rng.normal(4, 9), gesture=(left, right)),
         stride=rng.uniform(0.5, 1.1) if action == "walking" else rng.uniform(0, 0.15),
         phase=rng.uniform(0, 2 * np.pi),
-        gesture=(left, right),
         seated=bool(action == "seated"),
     )
 

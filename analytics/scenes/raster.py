@@ -16,8 +16,6 @@ SMOOTH_BELOW_PX = 260  # smaller figures are drawn at twice the size, for soft e
 FAR = np.int64(0x7F800000) << 32  # an infinite depth, and a clear pixel
 SHADE_ONE = 160  # the byte that stands for full brightness, leaving room for highlights
 
-Window = tuple[slice, slice]
-
 
 @dataclass(frozen=True)
 class Sprite:
@@ -25,21 +23,26 @@ class Sprite:
 
     corner: np.ndarray  # left, top
     pixels: np.ndarray  # RGBA, the colours already multiplied by the opacity
+    depths: np.ndarray
 
-    def overlap(self, picture: np.ndarray) -> tuple[Window, np.ndarray]:
-        """The part of the picture that it covers, and its own pixels there."""
-        left, top = np.maximum(self.corner, 0)
-        right, bottom = np.clip(self.corner + self.pixels.shape[1::-1], 0, picture.shape[1::-1])
-        inside = self.pixels[top - self.corner[1] :, left - self.corner[0] :]
-        window = slice(top, bottom), slice(left, right)
-        return window, inside[: max(bottom - top, 0), : max(right - left, 0)]
-
-    def paste(self, picture: np.ndarray) -> None:
-        window, pixels = self.overlap(picture)
-        if pixels.size:
-            clear = cv2.merge([255 - pixels[..., 3]] * 3)
-            behind = cv2.multiply(picture[window], clear, scale=1 / 255)
-            picture[window] = cv2.add(behind, cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB))
+    def paste(self, picture: np.ndarray, depths: np.ndarray | None = None) -> np.ndarray:
+        """Draws it where it is nearer than `depths`, and updates them. Gives its opacity there."""
+        left, top = self.corner.clip(0, picture.shape[1::-1])
+        right, bottom = (self.corner + self.pixels.shape[1::-1]).clip(0, picture.shape[1::-1])
+        opacity = np.zeros(picture.shape[:2], np.uint8)
+        if left == right or top == bottom:
+            return opacity
+        window, (x, y) = np.s_[top:bottom, left:right], self.corner
+        inside = np.s_[top - y : bottom - y, left - x : right - x]
+        pixels = self.pixels[inside]
+        if depths is not None:
+            pixels = pixels * (self.depths[inside] < depths[window])[..., None]
+            np.copyto(depths[window], self.depths[inside], where=pixels[..., 3] > 127)
+        clear = cv2.merge([255 - pixels[..., 3]] * 3)
+        behind = cv2.multiply(picture[window], clear, scale=1 / 255)
+        picture[window] = cv2.add(behind, cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB))
+        opacity[window] = pixels[..., 3]
+        return opacity
 
 
 def find_box(figure: Figure, camera: Pinhole) -> np.ndarray | None:
@@ -75,7 +78,9 @@ def draw_figure(figure: Figure, camera: Pinhole, light: np.ndarray = DAYLIGHT) -
         columns, rows = (cv2.resize(axis[part], grid).astype(np.int32) for axis in (u, v))
         np.minimum.at(nearest, (rows * int(width) + columns).ravel(), packed.view(np.int64).ravel())
     pixels = nearest.astype(np.uint32).view(np.uint8).reshape(height, width, 4)
-    return Sprite(corner, cv2.resize(pixels, size.tolist(), interpolation=cv2.INTER_AREA))
+    depths = (nearest >> 32).astype(np.int32).view(np.float32).reshape(height, width)
+    depths = cv2.erode(depths, np.ones((zoom, zoom), np.uint8), anchor=(0, 0))[::zoom, ::zoom]
+    return Sprite(corner, cv2.resize(pixels, size.tolist(), interpolation=cv2.INTER_AREA), depths)
 
 
 def _shade(surfaces: np.ndarray, camera: Pinhole, light: np.ndarray) -> np.ndarray:
@@ -92,19 +97,24 @@ def _shade(surfaces: np.ndarray, camera: Pinhole, light: np.ndarray) -> np.ndarr
     return shade
 
 
+def outline(figures: list[Figure]) -> list[np.ndarray]:
+    """Enough points (k, 3) of each part for its shadow."""
+    return [part.reshape(-1, 3) for figure in figures for part in figure.surfaces[:, ::3, ::3]]
+
+
 def cast_shadows(
-    picture: np.ndarray, figures: list[Figure], camera: Pinhole, light: np.ndarray = DAYLIGHT
+    picture: np.ndarray, parts: list[np.ndarray], camera: Pinhole, light: np.ndarray = DAYLIGHT
 ) -> np.ndarray:
-    """The picture with a soft shadow away from the light and a darker one under each figure."""
+    """The picture with a soft shadow away from the light and a darker one under each part."""
     shrink = 3
     height, width = picture.shape[:2]
     layers = np.zeros((2, height // shrink, width // shrink), np.uint8)
-    for figure in figures:
-        points = figure.surfaces[:, ::3, ::3].reshape(len(figure.surfaces), -1, 3)
+    for points in parts:
         for layer, ray in zip(layers, (light / light[2], np.array([0, 0, 1])), strict=True):
             seen = camera.project(points - points[..., 2:] * ray)
-            for outline in (seen[..., :2] / shrink).astype(np.int32):
-                cv2.fillConvexPoly(layer, cv2.convexHull(outline), 255)
+            if seen[:, 2].min() > NEAREST_M:
+                hull = cv2.convexHull((seen[:, :2] / shrink).astype(np.int32))
+                cv2.fillConvexPoly(layer, hull, 255)
     darkness = cv2.GaussianBlur(cv2.addWeighted(layers[0], 0.17, layers[1], 0.27, 0), (0, 0), 1.5)
     lit = cv2.resize(255 - darkness, (width, height))
     return cv2.multiply(picture, cv2.merge([lit] * 3), scale=1 / 255)

@@ -1,12 +1,13 @@
-"""The empty room: a floor and walls, drawn once by following each pixel's ray."""
+"""The bare room: a floor and walls, drawn once by following each pixel's ray."""
 
 import cv2
 import numpy as np
 
 from analytics.scenes.figure import Figure
+from analytics.scenes.furniture import Solid
 from analytics.scenes.looks import to_texture
 from analytics.scenes.pinhole import Pinhole
-from analytics.scenes.raster import cast_shadows, draw_figure, find_box
+from analytics.scenes.raster import cast_shadows, draw_figure, find_box, outline
 from analytics.scenes.shapes import blob, loft, mottle, rotation
 
 HALF_WIDTH_M, BACK_M = 6.0, 4.6
@@ -15,11 +16,13 @@ FLOORS = [(190, 160, 122), (172, 146, 116), (176, 172, 164), (150, 152, 150)]
 WALLS = [(226, 222, 212), (208, 216, 216), (222, 212, 194)]
 
 
-def draw_room(camera: Pinhole, seed: int) -> np.ndarray:
+def draw_room(camera: Pinhole, seed: int, solids: list[Solid]) -> np.ndarray:
+    """With the shadows of the solids, but not the solids themselves."""
     rng = np.random.default_rng([seed, 2])
     plants = [_make_plant(rng, x, BACK_M - 0.45) for x in (-HALF_WIDTH_M + 0.5, HALF_WIDTH_M - 0.5)]
     plants = [plant for plant in plants if find_box(plant, camera) is not None]
-    picture = cast_shadows(_trace(camera, _paint_floor(rng), _paint_wall(rng)), plants, camera)
+    picture = _trace(camera, _paint_floor(rng), _paint_wall(rng))
+    picture = cast_shadows(picture, [*outline(plants), *(s.corners for s in solids)], camera)
     for plant in plants:
         draw_figure(plant, camera).paste(picture)
     return picture
@@ -27,9 +30,7 @@ def draw_room(camera: Pinhole, seed: int) -> np.ndarray:
 
 def _trace(camera: Pinhole, floor: np.ndarray, wall: np.ndarray) -> np.ndarray:
     """Walls show only from within, so the camera may stand outside the room."""
-    width, height = camera.size
-    pixels = np.mgrid[:height, :width][::-1].transpose(1, 2, 0) + 0.5
-    rays = camera.to_rays(pixels).astype(np.float32)
+    rays = camera.rays
     to_floor = camera.height_m / np.maximum(-rays[..., 2], 1e-6)
     to_back = (BACK_M + camera.distance_m) / np.maximum(rays[..., 1], 1e-6)
     to_side = HALF_WIDTH_M / np.maximum(abs(rays[..., 0]), 1e-6)

@@ -1,38 +1,33 @@
 """Actors in a room before a camera: pictures at any moment, and the truth behind them."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from analytics.scenes.figure import Figure, pose_figure
+from analytics.scenes.furniture import Piece, Solid
 from analytics.scenes.pinhole import Pinhole
-from analytics.scenes.raster import Sprite, cast_shadows, draw_figure, find_box, photograph
+from analytics.scenes.raster import cast_shadows, draw_figure, find_box, outline, photograph
 from analytics.scenes.room import draw_room
 from analytics.scenes.script import Actor, Circle
+from analytics.scenes.solids import draw_solids
+from analytics.scenes.truth import Truth, measure_heads, measure_visible
 
-
-@dataclass(frozen=True)
-class Truth:
-    """One row for each person who is at least partly in the picture."""
-
-    time_s: float
-    ids: np.ndarray  # the actor's place in the scene, from 1
-    boxes: np.ndarray  # of the whole person, also where hidden or out of the picture
-    positions: np.ndarray
-    body_deg: np.ndarray
-    head_deg: np.ndarray
-    body_view_deg: np.ndarray
-    head_view_deg: np.ndarray
-    groups: list[tuple[int, ...]]
+FURNITURE = -1
 
 
 @dataclass(frozen=True)
 class Shot:
     picture: np.ndarray
     truth: Truth
-    visibility: np.ndarray  # the share of each figure that is in the picture and not hidden
+    owners: np.ndarray  # what each pixel shows: a person's id, FURNITURE, or 0 for the bare room
+
+    @property
+    def visibility(self) -> np.ndarray:
+        return self.truth.visibility
 
 
 @dataclass(frozen=True)
@@ -41,6 +36,12 @@ class Scene:
     actors: list[Actor]
     duration_s: float
     seed: int = 0  # of the room and the sensor's noise
+    furniture: Sequence[Piece] = ()
+
+    @property
+    def tables(self) -> list[np.ndarray]:
+        """The outline (k, 3) of each table's top."""
+        return [piece.outline for piece in self.furniture if piece.kind == "table"]
 
     def times(self, per_second: float) -> list[float]:
         return [index / per_second for index in range(round(self.duration_s * per_second))]
@@ -51,17 +52,17 @@ class Scene:
 
     def shoot(self, time_s: float) -> Shot:
         truth, figures = self._stage(time_s)
-        picture = cast_shadows(self._room, figures, self.camera)
-        sprites = [draw_figure(figure, self.camera) for figure in figures]
-        near_first = np.linalg.norm(truth.positions - self.camera.position[:2], axis=1).argsort()
-        for row in near_first[::-1]:
-            sprites[row].paste(picture)
-        covered = np.zeros(picture.shape[:2], bool)
-        visibility = np.zeros(len(sprites))
-        for row in near_first:
-            visibility[row] = _cover(covered, sprites[row])
+        picture = cast_shadows(self._room, outline(figures), self.camera)
+        colours, depths = self._furnishing[0], self._furnishing[1].copy()
+        furnished = np.isfinite(depths)
+        np.copyto(picture, colours, where=furnished[..., None])
+        owners = furnished * np.int16(FURNITURE)
+        # The farthest first, so that soft edges blend with what is behind them.
+        for row in np.argsort(-self.camera.project(truth.head_positions)[:, 2]):
+            opacity = draw_figure(figures[row], self.camera).paste(picture, depths)
+            owners[opacity > 127] = truth.ids[row]
         noise = np.random.default_rng([self.seed, round(time_s * 1000)])
-        return Shot(photograph(picture, noise), truth, visibility)
+        return Shot(photograph(picture, noise), truth, owners)
 
     def find_groups(self, time_s: float) -> dict[Circle, list[int]]:
         """The ids of those who talk together, whether in the picture or not."""
@@ -77,34 +78,50 @@ class Scene:
         rows = np.c_[self.camera.project(floor)[:, :2], floor[:, :2]]
         return rows[self.camera.sees(floor)]
 
+    @property
+    def _solids(self) -> list[Solid]:
+        return [solid for piece in self.furniture for solid in piece.solids]
+
     @cached_property
     def _room(self) -> np.ndarray:
-        return draw_room(self.camera, self.seed)
+        return draw_room(self.camera, self.seed, self._solids)
+
+    @cached_property
+    def _furnishing(self) -> tuple[np.ndarray, np.ndarray]:
+        return draw_solids(self._solids, self.camera)
 
     def _stage(self, time_s: float) -> tuple[Truth, list[Figure]]:
-        rows, figures = [], []
+        rows, figures, camera = [], [], self.camera
         for person_id, actor in enumerate(self.actors, 1):
             pose = actor.pose(time_s)
             figure = pose_figure(actor.look, pose)
-            if (box := find_box(figure, self.camera)) is not None:
-                rows.append([person_id, *box, *pose.position, pose.body_deg, pose.head_deg])
+            if (box := find_box(figure, camera)) is not None:
+                place = [*pose.position, pose.body_deg, pose.head_deg, pose.seated]
+                rows.append([person_id, *box, *place, *figure.head_centre])
                 figures.append(figure)
-        table = np.reshape(rows, (-1, 9))
-        ids, positions, angles = table[:, 0].astype(int), table[:, 5:7], table[:, 7:].T
-        views = self.camera.to_view_deg(positions, angles)
+        table = np.reshape(rows, (-1, 13))
+        ids, positions, angles = table[:, 0].astype(int), table[:, 5:7], table[:, 7:9].T
+        views = camera.to_view_deg(positions, angles)
         talking = self.find_groups(time_s).values()
         in_view = (tuple(i for i in group if i in ids) for group in talking)
-        groups = [group for group in in_view if len(group) > 1]
+        visible = measure_visible(figures, camera, self._furnishing[1])
         truth = Truth(
-            time_s, ids, table[:, 1:5], positions, angles[0], angles[1], views[0], views[1], groups
+            time_s=time_s,
+            ids=ids,
+            boxes=table[:, 1:5],
+            positions=positions,
+            body_deg=angles[0],
+            head_deg=angles[1],
+            body_view_deg=views[0],
+            head_view_deg=views[1],
+            groups=[group for group in in_view if len(group) > 1],
+            seated=table[:, 9] > 0.5,
+            heads=measure_heads(figures, camera),
+            head_positions=table[:, 10:],
+            floor_points=camera.project(np.pad(positions, [(0, 0), (0, 1)]))[:, :2],
+            visible_boxes=visible[:, :4],
+            visibility=visible[:, 4],
+            head_seen=visible[:, 5] > 0,
+            feet_seen=visible[:, 6] > 0,
         )
         return truth, figures
-
-
-def _cover(covered: np.ndarray, sprite: Sprite) -> float:
-    """Marks the sprite's pixels as covered, and gives the share of them that were still free."""
-    window, pixels = sprite.overlap(covered)
-    solid = pixels[..., 3] > 127
-    free = (solid & ~covered[window]).sum()
-    covered[window] |= solid
-    return free / max((sprite.pixels[..., 3] > 127).sum(), 1)

@@ -9,14 +9,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from analytics.scenes.figure import Pose
+from analytics.scenes.figure import SEAT_M, Manner, Pose, Seat
+from analytics.scenes.furniture import Point
 from analytics.scenes.looks import Look
-
-Point = tuple[float, float]
 
 SPEED_M_S = 1.25
 TURN_DEG_S = 300.0
 STEP_HEIGHTS = 0.38  # a step's length, in body heights
+SETTLE_S = 0.8  # to sit down or get up
+AT_EASE = Manner()
 # Every movement is averaged over these offsets, which rounds its corners.
 EASING_S = np.linspace(-0.25, 0.25, 11)
 
@@ -47,16 +48,20 @@ class Stay(NamedTuple):
     end_s: float
     circle: Circle | None
     seated: bool
+    manner: Manner
 
 
 class Actor:
     """Each action starts when the last one ends. After the last, the person stands still."""
 
-    def __init__(self, look: Look, position: Point, facing_deg: float = 0.0) -> None:
-        self.look = look
+    def __init__(
+        self, look: Look, position: Point, facing_deg: float = 0.0, seat: Seat = "stool"
+    ) -> None:
+        """`seat` is what they sit on when they do. A wheelchair is never left."""
+        self.look, self.seat, self.seat_m = look, seat, SEAT_M
         self.keys = [Key(0.0, *position, facing_deg, 0.0)]
         self.stays: list[Stay] = []
-        self.head_turns = [(0.0, 0.0)]
+        self.head_turns = [(-1e9, 0.0)]
 
     def walk(self, *waypoints: Point, speed_m_s: float = SPEED_M_S) -> Self:
         for x, y in waypoints:
@@ -74,10 +79,16 @@ class Actor:
         self.keys.append(last._replace(time_s=done_s, body_deg=last.body_deg + turn_deg))
         return self
 
-    def wait(self, until_s: float, seated: bool = False, circle: Circle | None = None) -> Self:
+    def wait(
+        self,
+        until_s: float,
+        seated: bool = False,
+        circle: Circle | None = None,
+        manner: Manner = AT_EASE,
+    ) -> Self:
         last = self.keys[-1]
         if until_s > last.time_s:
-            self.stays.append(Stay(last.time_s, until_s, circle, seated))
+            self.stays.append(Stay(last.time_s, until_s, circle, seated, manner))
             self.keys.append(last._replace(time_s=until_s))
         return self
 
@@ -108,19 +119,32 @@ class Actor:
         # Height stands in for temperament, so that nobody moves in step with anyone else.
         rhythm = time_s * 0.9 + 1000 * self.look.height_m
         stay = self.find_stay(time_s)
-        talking = 0.0
-        if stay and stay.circle:
-            talking = min(time_s - stay.start_s, stay.end_s - time_s, 1)
-        left, right = talking * np.clip(1.5 * np.sin([0.6 * rhythm, rhythm]) - 0.4, 0, 0.85)
+        settled = talking = seated = 0.0
+        manner = AT_EASE
+        if stay:
+            since_s = time_s - stay.start_s if stay.start_s else np.inf
+            settled = min(since_s, stay.end_s - time_s, SETTLE_S) / SETTLE_S
+            talking, seated = settled * bool(stay.circle), settled * stay.seated
+            manner = stay.manner
+        held = Manner(
+            *(a + settled * np.subtract(b, a) for a, b in zip(AT_EASE, manner, strict=True))
+        )
+        waving = talking * np.clip(1.5 * np.sin([0.6 * rhythm, rhythm]) - 0.4, 0, 0.85)
         fidget = 0.06 * (1 + np.sin(1.7 * rhythm))
+        left, right = np.maximum(waving, held.gesture)
+        rolls = self.seat == "wheelchair"
         return Pose(
             position=(x, y),
             body_deg=body_deg % 360,
             head_deg=(body_deg + turn_deg) % 360,
-            nod_deg=2 + (2 + 3 * talking) * np.sin(3 * rhythm),
-            lean_deg=1.8 * np.sin(1.3 * rhythm),
-            stride=min(speed_m_s / 1.1, 1),
+            manner=held._replace(
+                nod_deg=held.nod_deg + 2 + (2 + 3 * talking) * np.sin(3 * rhythm),
+                lean_deg=held.lean_deg + 1.8 * np.sin(1.3 * rhythm),
+                gesture=(left + fidget, right + 0.12 - fidget),
+            ),
+            stride=0 if rolls else min(speed_m_s / 1.1, 1),
             phase=np.pi * walked_m / (STEP_HEIGHTS * self.look.height_m),
-            gesture=(left + fidget, right + 0.12 - fidget),
-            seated=bool(stay and stay.seated),
+            seated=1 if rolls else seated,
+            seat=self.seat,
+            seat_m=self.seat_m,
         )

@@ -31,6 +31,14 @@ def blob(centre: Sequence[float], radii: Sequence[float], squareness: float = 0.
     return np.stack([x, y, z], axis=-1) * bulge[..., None] * radii + centre
 
 
+def hoop(centre: Sequence[float], radius: float, thickness: float) -> np.ndarray:
+    """A wheel's rim, on an axle along y."""
+    angle = np.linspace(-np.pi, np.pi, RINGS)[:, None]
+    reach = radius + thickness * _COS
+    x, y, z = np.broadcast_arrays(reach * np.cos(angle), thickness * _SIN, reach * np.sin(angle))
+    return np.stack([x, y, z], axis=-1) + centre
+
+
 def bend(joints: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """Limbs (n, RINGS, AROUND, 3) through three joints each (n, 3, 3), with radii (n, RINGS)."""
     along = np.linspace(-1, 1, RINGS)

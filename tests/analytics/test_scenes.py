@@ -40,7 +40,7 @@ def test_a_portraits_box_is_tight_and_holds_the_head(seed):
     if not portrait.seated:
         drawn = columns.min(), columns.max() + 1, rows.max() + 1
         assert drawn == pytest.approx((left, left + width, top + height), abs=2)
-    u, v = portrait.head_centre.astype(int)
+    u, v = portrait.head[:2].astype(int)
     assert portrait.opacity[v, u] == 255
 
 

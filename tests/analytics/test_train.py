@@ -85,8 +85,8 @@ def test_a_zip_file_gives_the_same_sums_as_a_folder(folder, portraits, tmp_path)
 def test_pictures_of_heads_alone(portraits, network, tmp_path):
     rows = ["file,head_view_deg"]
     for index, each in enumerate(portraits[:20]):
-        side = round(0.38 * each.pixels_per_m)
-        head = cv2.getRectSubPix(each.picture[..., ::-1], (side, side), each.head_centre.tolist())
+        side = round(1.58 * each.head[2])
+        head = cv2.getRectSubPix(each.picture[..., ::-1], (side, side), each.head[:2].tolist())
         (tmp_path / f"{index}.png").write_bytes(cv2.imencode(".png", head)[1])
         rows.append(f"{index}.png,{each.head_view_deg if index else ''}")
     (tmp_path / "labels.csv").write_text("\n".join(rows))

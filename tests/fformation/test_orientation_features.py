@@ -90,8 +90,8 @@ def test_the_network_reads_rendered_people(network, portraits, part, most_deg):
 def test_the_network_finds_heads(network, portraits):
     for each in portraits:
         [window] = network.locate_heads(each.picture, each.box[None])
-        miss_px = np.linalg.norm(window[:2] + window[2:] / 2 - each.head_centre)
-        assert miss_px / each.pixels_per_m < 0.1
+        miss_px = np.linalg.norm(window[:2] + window[2:] / 2 - each.head[:2])
+        assert miss_px < 0.4 * each.head[2]
 
 
 def test_the_facing_vector_shortens_as_the_picture_blurs(network, portraits):

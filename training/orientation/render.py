@@ -20,7 +20,7 @@ SEEDS = range(1_000_000, 1_005_000)
 
 def render(seed: int) -> Sample:
     portrait = render_portrait(seed)
-    side = HEAD_WINDOW_M * portrait.pixels_per_m
+    side = HEAD_WINDOW_M * portrait.head[2] / 0.24
     return Sample(
         "rendered",
         seed,
@@ -28,7 +28,7 @@ def render(seed: int) -> Sample:
         np.array(portrait.box, float),
         portrait.body_view_deg,
         portrait.head_view_deg,
-        frame_squares(np.array([portrait.head_centre]), np.array([side]))[0],
+        frame_squares(portrait.head[None, :2], np.array([side]))[0],
         portrait.opacity,
     )
 
