@@ -3,38 +3,45 @@
 import logging
 import os
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from fractions import Fraction
-from itertools import dropwhile, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any, Self
 
 import av
 import numpy as np
+from av.video.reformatter import ColorRange, Colorspace
 
 from analytics.errors import InputError
+from analytics.media.decoding import Decoder
+from analytics.media.fingerprint import Opening, is_opening_over
+from analytics.media.pictures import read_picture
+from analytics.media.sequence import list_sequence
+from analytics.media.tags import BARE_STREAMS, find_duration, find_start, is_mirrored
 
 log = logging.getLogger(__name__)
 
-ASSUMED_FPS = 25
+ASSUMED_FPS = 25  # as FFmpeg assumes
 MOST_PIXELS = 40_000_000  # 8K has 33 million
-SMALLEST_SIDE = 16
+SMALLEST_SIDE = 16  # one block of a codec
 RESET_S = 1.0  # timestamps that fall by more than this have started again
-SHORTFALL_S = 0.5
+SHORTFALL_S = 0.5  # whole files declare up to a few frames more than they hold
+THUMBNAIL_SIZE = 128, 96  # shows a room's edges and a distant person, and averages noise away
 
 # FFmpeg also opens text, pictures, and playlists that name other files and addresses.
-_BARE_STREAMS = {"h264", "hevc", "m4v", "mjpeg", "jpeg_pipe", "mpjpeg", "obu"}
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,dhav,hxvs,ifv,mxf,ogg,ivf,nut,dv,gif"
 _OPTIONS = {
     "protocol_whitelist": "file",
-    "format_whitelist": ",".join([_CONTAINERS, "yuv4mpegpipe", *_BARE_STREAMS]),
+    "format_whitelist": ",".join([_CONTAINERS, "yuv4mpegpipe", *BARE_STREAMS]),
     "max_pixels": str(MOST_PIXELS),
 }
 # Cameras write their tags in any encoding. PyAV 18 must be told to bear with that; 19 cannot be.
 LENIENT_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _ALSO_PICTURES = {"gif", "mjpeg", "jpeg_pipe"}
+_MEASURED_BY_LAST_PACKET = {"flv", "mpeg", "mpegts"}  # so a half-written file has a length too
 _PICTURE_BRANDS = {"avif", "heic", "heix", "mif1"}
 
 Size = tuple[int, int]  # width, height
@@ -48,12 +55,20 @@ class Frame:
     time_s: float
     picture: av.VideoFrame
     size: Size  # as a player shows it
+    is_mirrored: bool = False
 
     def to_rgb(self) -> np.ndarray:
+        return self._show(self.size, format="rgb24")
+
+    def to_thumbnail(self) -> np.ndarray:
+        """Grey, and of one size whatever the picture's shape."""
+        return self._show(THUMBNAIL_SIZE, format="gray", interpolation="AREA")
+
+    def _show(self, size: Size, **conversion: Any) -> np.ndarray:
         turns = round(self.picture.rotation / 90)
-        width, height = self.size[::-1] if turns % 2 else self.size
-        image = self.picture.to_ndarray(width=width, height=height, format="rgb24", threads=1)
-        return np.ascontiguousarray(np.rot90(image, turns))
+        width, height = size[::-1] if turns % 2 else size
+        image = self.picture.to_ndarray(width=width, height=height, threads=1, **conversion)
+        return np.ascontiguousarray(np.rot90(image[::-1] if self.is_mirrored else image, turns))
 
     @property
     def bookmark(self) -> "Bookmark":
@@ -72,13 +87,19 @@ class VideoFacts:
     size: Size
     fps: float
     duration_s: float | None  # as the file declares it
-    created: datetime | None
+    created: datetime | None  # when it began, by its own tags
     rate_note: str | None  # where the rate came from, if not from timestamps
+    size_bytes: int
+    opening: Opening
+    thumbnail: np.ndarray = field(compare=False, repr=False)  # of the first frame
 
 
 @dataclass
 class VideoFile:
-    """`fps` and `pixel_aspect` replace what the file says. Reading adds to `problems`."""
+    """A video, or a folder of numbered pictures.
+
+    `fps` and `pixel_aspect` replace what the file says. Reading adds to `problems`.
+    """
 
     path: Path
     fps: float | None = None
@@ -88,9 +109,13 @@ class VideoFile:
 
     def probe(self) -> VideoFacts:
         """Refuses anything that is not a video with a frame to show."""
+        if self.path.is_dir():
+            return self._probe_sequence()
         with open_video(self.path) as (container, stream):
-            declared_s, fps = _find_duration(container, stream), self._find_fps(container, stream)
-            pictures = list(islice(self._decode(container, stream, []), 2))
+            declared_s, fps = find_duration(container, stream), self._find_fps(container, stream)
+            packets = container.demux(stream)
+            first = _take_opening(packets)
+            pictures = list(islice(Decoder(self.path, stream).decode(chain(first, packets)), 2))
             if not pictures:
                 raise InputError(f"{self.path} holds no frame that can be decoded.")
             brand = container.metadata.get("major_brand")
@@ -101,21 +126,33 @@ class VideoFile:
             if self.fps:
                 note = f"{fps:g} frames a second, as set"
                 declared_s = declared_s and declared_s * float(stream.guessed_rate or fps) / fps
-            elif container.format.name in _BARE_STREAMS:
+            elif container.format.name in BARE_STREAMS:
                 note = (
                     f"no timestamps, so {fps:g} frames a second is assumed (change it with --fps)"
                 )
+            else:
+                fps = _correct_fps(fps, first)
             size = measure(pictures[0], self.pixel_aspect or stream.sample_aspect_ratio, self.path)
-            return VideoFacts(size, fps, declared_s, _find_created(container), note)
+            return VideoFacts(
+                size,
+                fps,
+                declared_s,
+                find_start(container, stream),
+                note,
+                self.path.stat().st_size,
+                Opening.of(bytes(packet) for packet in first if packet.size),
+                Frame(0, 0, pictures[0], size, is_mirrored(pictures[0])).to_thumbnail(),
+            )
 
     def read(self, size: Size | None = None, after: Bookmark | None = None) -> Generator[Frame]:
         """Frames in presentation order, all of one size. `time_s` is 0 at the first, and rises."""
-        if after is not None and (yield from self._read(size, seek_to=after)):
-            return
-        with closing(self._read(size)) as frames:
-            for frame in frames:
-                if after is None or frame.index > after.index:
-                    yield frame
+        if self.path.is_dir():
+            yield from self._read_sequence(size, after.index + 1 if after else 0)
+        elif after is None or not (yield from self._read(size, seek_to=after)):
+            with closing(self._read(size)) as frames:
+                for frame in frames:
+                    if after is None or (frame.index > after.index and frame.time_s > after.time_s):
+                        yield frame
 
     def _read(
         self, size: Size | None, seek_to: Bookmark | None = None
@@ -123,64 +160,87 @@ class VideoFile:
         """Returns False, having given nothing, if it cannot seek to the bookmark."""
         with open_video(self.path) as (container, stream):
             step_s = 1 / self._find_fps(container, stream)
-            is_timed = not self.fps and container.format.name not in _BARE_STREAMS
-            damaged: list[int | None] = []
-            pictures = self._decode(container, stream, damaged)
-            index, time_s, offset_s = -1, -step_s, None
+            is_timed = not self.fps and container.format.name not in BARE_STREAMS
+            declared_s = find_duration(container, stream) if is_timed else None
+            may_grow = not declared_s or container.format.name in _MEASURED_BY_LAST_PACKET
+            decoder = Decoder(self.path, stream, seek_to.pts if seek_to else None)
+            pictures = decoder.decode(container.demux(stream, *container.streams.audio))
+            index, time_s, offset_s, mirrored = -1, -step_s, None, None
             if seek_to is not None:
                 if (own_s := _seek(container, stream, pictures, seek_to.pts)) is None:
                     return False
                 index, time_s, offset_s = seek_to.index, seek_to.time_s, seek_to.time_s - own_s
             for picture in pictures:
                 own_s = get_time(picture, container.format.name == "avi") if is_timed else None
-                index += 1
-                next_s = time_s + step_s if is_timed else index * step_s
+                next_s = time_s + step_s if is_timed else (index + 1) * step_s
                 if own_s is not None:
                     if offset_s is None or own_s + offset_s < time_s - RESET_S:
                         offset_s = next_s - own_s
                     next_s = own_s + offset_s if own_s + offset_s > time_s + 1e-6 else next_s
+                is_after_hole = decoder.is_draining and next_s - time_s > 1.5 * step_s
+                if is_after_hole and may_grow and stream.codec_context.has_b_frames:
+                    break  # the frames before it are yet to be written
+                index += 1
                 time_s = round(next_s, 6)  # as in a bookmark, so that a resume changes no time
                 aspect = self.pixel_aspect or stream.sample_aspect_ratio
                 size = size or measure(picture, aspect, self.path)
-                yield Frame(index, time_s, picture, size)
-            if damaged:
-                self.problems.append(f"{self.path} has {len(damaged)} damaged packets.")
-            declared_s = _find_duration(container, stream) if is_timed else None
-            if declared_s and index >= 0:
-                self._check_length(time_s + step_s, declared_s, index + 1 == stream.frames)
+                mirrored = is_mirrored(picture) if mirrored is None else mirrored
+                yield Frame(index, time_s, picture, size, mirrored)
+            self._note_damage(decoder)
+            if declared_s and index >= 0 and index + 1 != stream.frames:
+                # Some formats declare only the length of their longest track.
+                longest_s = decoder.end_s - (container.start_time or 0) / av.time_base
+                self._check_length(max(time_s + step_s, longest_s), declared_s)
         return True
 
-    def _check_length(self, found_s: float, declared_s: float, has_every_frame: bool) -> None:
-        if declared_s - found_s > SHORTFALL_S and not has_every_frame:
+    def _note_damage(self, decoder: Decoder) -> None:
+        if decoder.damaged:
+            self.problems.append(f"{self.path} has {decoder.damaged} damaged packets.")
+        if decoder.lost:
+            self.problems.append(f"{self.path} has {decoder.lost} frames that cannot be decoded.")
+        if decoder.is_broken_off:
+            self.ended_early = True
+            self.problems.append(f"{self.path} ended early, at data that cannot be read.")
+
+    def _check_length(self, found_s: float, declared_s: float) -> None:
+        if declared_s - found_s > SHORTFALL_S:
             self.ended_early = True
             self.problems.append(
                 f"{self.path} ended early, after {found_s:.1f} of its {declared_s:.1f} s."
             )
 
-    def _decode(
-        self, container: av.container.InputContainer, stream: av.VideoStream, damaged: list
-    ) -> Iterator[av.VideoFrame]:
-        try:
-            for packet in container.demux(stream):
-                try:
-                    pictures = packet.decode()
-                except av.FFmpegError:
-                    damaged.append(packet.pts)
-                    continue
-                if packet.is_corrupt or any(picture.is_corrupt for picture in pictures):
-                    damaged.append(packet.pts)
-                yield from pictures
-        except av.FFmpegError as error:
-            if isinstance(error, OSError):  # the disk failed, and the file may be whole
-                raise OSError(f"cannot read {self.path}: {error.strerror}.") from None
-            self.ended_early = True
-            self.problems.append(f"{self.path} ended early, at data that cannot be read.")
-            yield from stream.decode(None)
-
     def _find_fps(self, container: av.container.InputContainer, stream: av.VideoStream) -> float:
-        is_bare = container.format.name in _BARE_STREAMS
+        is_bare = container.format.name in BARE_STREAMS
         stated = stream.codec_context.framerate if is_bare else stream.guessed_rate
         return self.fps or float(stated if stated and stated <= 1000 else ASSUMED_FPS)
+
+    def _probe_sequence(self) -> VideoFacts:
+        pictures, fps = list_sequence(self.path), self.fps or ASSUMED_FPS
+        if (first := next(self._read_sequence(None, 0), None)) is None:
+            raise InputError(f"{self.path} holds no picture that can be read.")
+        return VideoFacts(
+            first.size,
+            fps,
+            (pictures[-1][0] + 1) / fps,
+            None,
+            f"{fps:g} frames a second, as set",
+            sum(path.stat().st_size for _, path in pictures),
+            Opening.of(read_packets(self.path)),
+            first.to_thumbnail(),
+        )
+
+    def _read_sequence(self, size: Size | None, first: int) -> Generator[Frame]:
+        pictures, unread = list_sequence(self.path), 0
+        for index, (place, path) in enumerate(pictures[first:], first):
+            try:
+                picture = av.VideoFrame.from_ndarray(read_picture(path), format="rgb24")
+            except InputError:
+                unread += 1
+                continue
+            size = size or measure(picture, self.pixel_aspect, path)
+            yield Frame(index, round(place / (self.fps or ASSUMED_FPS), 6), picture, size)
+        if lost := unread + pictures[-1][0] + 1 - len(pictures):
+            self.problems.append(f"{self.path} has {lost} pictures missing or damaged.")
 
 
 def read_video(path: Path, size: Size | None = None) -> Generator[Frame]:
@@ -189,6 +249,15 @@ def read_video(path: Path, size: Size | None = None) -> Generator[Frame]:
     yield from video.read(size)
     for problem in video.problems:
         log.warning("%s", problem)
+
+
+def read_packets(path: Path) -> Generator[bytes]:
+    """The coded pictures, as far as they can be read."""
+    if path.is_dir():
+        yield from (picture.read_bytes() for _, picture in list_sequence(path))
+        return
+    with open_video(path) as (container, stream), suppress(av.InvalidDataError):
+        yield from (bytes(packet) for packet in container.demux(stream) if packet.size)
 
 
 @contextmanager
@@ -267,28 +336,22 @@ def _seek(
     return get_time(found) if found is not None and found.pts == pts else None
 
 
-def _find_duration(container: av.container.InputContainer, stream: av.VideoStream) -> float | None:
-    if container.format.name in _BARE_STREAMS:
-        return None
-    if container.format.name == "avi" and stream.frames and stream.average_rate:
-        return float(stream.frames / stream.average_rate)  # its duration shrinks with the file
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    try:
-        hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
-        end_s = 3600 * hours + 60 * minutes + seconds
-    except (KeyError, ValueError):
-        end_s = (container.duration or 0) / av.time_base
-    duration_s = end_s - (container.start_time or 0) / av.time_base
-    return duration_s if duration_s > 0 else None
+def _take_opening(packets: Iterator[av.Packet]) -> list[av.Packet]:
+    taken, size_bytes = [], 0
+    with suppress(av.InvalidDataError):
+        for packet in packets:
+            taken.append(packet)
+            size_bytes += packet.size
+            if is_opening_over(len(taken), size_bytes):
+                break
+    return taken
 
 
-def _find_created(container: av.container.InputContainer) -> datetime | None:
-    try:
-        created = datetime.fromisoformat(container.metadata.get("creation_time", ""))
-    except ValueError:
-        return None
-    return created if created.year > 2000 else None  # or else its clock was never set
+def _correct_fps(stated: float, packets: list[av.Packet]) -> float:
+    """Time-lapse files often state an ordinary rate, and only their timestamps are slow."""
+    times = [float(p.pts * p.time_base) for p in packets if p.pts is not None and p.time_base]
+    step_s = float(np.median(np.diff(sorted(times)))) if len(times) > 1 else 0
+    return 1 / step_s if step_s * stated > 2 else stated
 
 
 class VideoWriter:
@@ -307,6 +370,9 @@ class VideoWriter:
         self._encoder = encoder = self._stream.codec_context
         encoder.width, encoder.height = (side // 2 * 2 for side in size)
         encoder.pix_fmt, encoder.time_base = "yuv420p", self._TIME_BASE
+        # BT.709 throughout (1 in each of H.273's lists). Players guess at untagged colours.
+        encoder.colorspace = encoder.color_primaries = encoder.color_trc = 1
+        encoder.color_range = ColorRange.MPEG
 
     def __enter__(self) -> Self:
         return self
@@ -318,6 +384,8 @@ class VideoWriter:
     def write(self, image: np.ndarray, time_s: float) -> None:
         """`image` is RGB; `time_s` must rise."""
         image = np.ascontiguousarray(image[: self._encoder.height, : self._encoder.width])
-        picture = av.VideoFrame.from_ndarray(image, format="rgb24")
+        picture = av.VideoFrame.from_ndarray(image, format="rgb24").reformat(
+            format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+        )
         picture.pts, picture.time_base = round(time_s / self._TIME_BASE), self._TIME_BASE
         self._container.mux(self._stream.encode(picture))

@@ -4,19 +4,17 @@ import logging
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from itertools import accumulate, dropwhile, takewhile
-from pathlib import Path
 from threading import Event
 
-from analytics.errors import RunError
-from analytics.media.video import Frame, Size, to_text
+from analytics.media.video import Frame, Size
 from analytics.pipeline.keyframes import Keyframes, Taken, starts_afresh
 from analytics.running.jobs import Job, Report, Reporter, leave_cores_to_the_networks
 from analytics.running.recorder import Recorder, check_same_settings
-from analytics.sources.plan import Source, compute_fingerprint
+from analytics.sources.plan import Source
 from analytics.sources.prefetch import read_ahead
 from analytics.sources.recording import Clip, Place, read_recording
+from analytics.sources.remaining import holds_all, list_remaining, recognise, record_file
 from analytics.store.info import SourceInfo
 from analytics.store.run import Run
 from analytics.store.status import Status
@@ -63,12 +61,11 @@ def analyse_recording(
 
 def is_done(source: Source, info: SourceInfo) -> bool:
     """Whether the run holds all of this recording. Refuses other settings and replaced files."""
-    if not info.finished or not info.fingerprints:
+    if not info.fingerprints:
         return False
-    check_same_settings(info, source.settings)
-    stored = _match_files(source.clips, info)
-    last = source.clips[-1].path
-    return stored.get(last) == info.files[-1] and last.stat().st_size == info.finished_bytes
+    if info.finished:
+        check_same_settings(info, source.settings)
+    return holds_all(source.clips, info)
 
 
 def _record(
@@ -85,13 +82,12 @@ def _record(
     assert size is not None
     if checkpoint.place:
         log.info("Resuming at %.1f s.", checkpoint.place.stamp.time_s)
-    last_bytes = source.clips[-1].path.stat().st_size
     notes = [*writer.info.notes, *source.notes]
     writer.update_info(finished=False, notes=list(dict.fromkeys(notes)))
-    paths = {clip.file: clip.path for clip in clips}
+    unrecorded = {clip.file: clip for clip in clips}
     lengths = [clip.duration_s for clip in clips]
     starts_s = accumulate(lengths, initial=source.duration_s - sum(lengths))
-    before_s = dict(zip(paths, starts_s, strict=False))
+    before_s = dict(zip(unrecorded, starts_s, strict=False))
     frames = read_recording(clips, source.settings.recording, size, checkpoint.place, notes.append)
     most = min(max(MOST_WAITING_PIXELS // (size[0] * size[1]), 2), MOST_WAITING_FRAMES)
     began, count, is_whole = time.monotonic(), 0, True
@@ -114,8 +110,10 @@ def _record(
             if stop.is_set() or (job.duration_s is not None and time_s >= job.duration_s):
                 is_whole = False
                 break
-            if stamp.file and stamp.file_frame == 0:
-                _add_file(writer, paths[stamp.file], place)
+            if clip := unrecorded.pop(stamp.file or "", None):
+                writer.update_info(**record_file(writer.info, clip))
+            if stamp.frame == 0:
+                writer.update_info(started=stamp.timestamp)
             if checkpoint.place and starts_afresh(checkpoint.place.stamp.time_s, time_s):
                 checkpoint.before_afresh = checkpoint.place
             recorder.push(stamp, taken)
@@ -126,7 +124,7 @@ def _record(
                 send(place)
     if checkpoint.place:
         send(checkpoint.place)
-    writer.update_info(finished_bytes=last_bytes)
+    writer.update_info(finished_bytes=source.clips[-1].facts.size_bytes)
     return is_whole
 
 
@@ -143,8 +141,7 @@ def _replay(source: Source, writer: SourceWriter, recorder: Recorder, size: Size
     before, until = recorder.checkpoint.before_afresh, recorder.checkpoint.place
     if until is None:
         return
-    stored = _match_files(source.clips, writer.info)
-    clips = [replace(clip, stored_as=stored.get(clip.path)) for clip in source.clips]
+    clips = recognise(source.clips, writer.info)
     if before is not None:
         clips = list(dropwhile(lambda clip: clip.file != before.stamp.file, clips))
     keyframes = recorder.pipeline.keyframes
@@ -157,63 +154,8 @@ def _replay(source: Source, writer: SourceWriter, recorder: Recorder, size: Size
             keyframes.take(place.stamp, frame.to_rgb)
 
 
-def _add_file(writer: SourceWriter, path: Path, place: Place) -> None:
-    info = writer.info
-    if place.stamp.file not in info.files:
-        writer.update_info(
-            files=[*info.files, place.stamp.file],
-            fingerprints=[*info.fingerprints, compute_fingerprint(path)],
-        )
-    if place.stamp.frame == 0:
-        writer.update_info(started=place.stamp.timestamp)
-
-
 def _list_remaining(source: Source, writer: SourceWriter, place: Place | None) -> list[Clip]:
-    """The clip that `place` is in, and those after it."""
-    info, clips = writer.info, list(source.clips)
-    if place is None:
-        writer.update_info(files=[], fingerprints=[], origin=source.origin)
-        return clips
-    stored = _match_files(clips, info)
-    # A file that was moved keeps the name that its rows have.
-    clips = [replace(clip, stored_as=stored.get(clip.path)) for clip in clips]
-    reached = info.files[: info.files.index(place.stamp.file or "") + 1]
-    done = [index for index, clip in enumerate(clips) if clip.stored_as in reached]
-    if not done:
-        if not _starts_after(clips[0], place):
-            raise RunError(
-                f"the source '{info.name}' was begun with other files, such as {info.files[0]}: "
-                "give the same ones, or another --out."
-            )
-        return clips
-    for clip in clips[: done[-1]]:
-        if clip.stored_as is None:
-            raise RunError(
-                f"{clip.path} belongs before files of '{info.name}' that are already analysed, "
-                "and written rows are final: move it away, or give another --out."
-            )
-    return clips[done[-1] + (clips[done[-1]].stored_as != place.stamp.file) :]
-
-
-def _match_files(clips: Sequence[Clip], info: SourceInfo) -> dict[Path, str]:
-    """The name under which the run knows each file that it has begun."""
-    stored = dict(zip(info.files, info.fingerprints, strict=False))
-    gone = {mark: file for file, mark in stored.items() if not Path(file).exists()}
-    matches = {}
-    for clip in clips:
-        file, mark = to_text(clip.path), compute_fingerprint(clip.path)
-        if stored.get(file, mark) != mark:
-            raise RunError(
-                f"{file} is not the file that the source '{info.name}' was begun with: give "
-                "another --out."
-            )
-        if file in stored or mark in gone:
-            matches[clip.path] = file if file in stored else gone.pop(mark)
-    return matches
-
-
-def _starts_after(clip: Clip, place: Place) -> bool:
-    if clip.start is None or place.origin is None:
-        return False
-    is_comparable = bool(clip.start.tzinfo) == bool(place.origin.tzinfo)
-    return is_comparable and (clip.start - place.origin).total_seconds() > place.file_start_s
+    if place is not None:
+        return list_remaining(source.clips, writer.info, place)
+    writer.update_info(files=[], fingerprints=[], origin=source.origin)
+    return list(source.clips)

@@ -1,6 +1,5 @@
 """From what the user names (files, folders, addresses, the config's cameras) to sources."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,13 +13,12 @@ from analytics.settings.spelling import is_address
 from analytics.sources.address import Address
 from analytics.sources.cameras import match_cameras, plan_camera
 from analytics.sources.files import PROXY_SUFFIXES, Series, group_files, list_videos
+from analytics.sources.identity import opens_as
 from analytics.sources.names import Name
 from analytics.sources.recording import Clip
 from analytics.sources.starts import find_starts, list_breaks
 from analytics.store.info import SourceInfo
 from trackers.camera.calibration import calibrate_from_settings
-
-FINGERPRINT_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -79,12 +77,6 @@ def make_plan(
         _add_series(plan, series, shared)
     plan.sources = _name_apart(_drop_repeats(plan.sources), known)
     return plan
-
-
-def compute_fingerprint(path: Path) -> str:
-    """Of the file's start only, which is quick and holds while a recorder adds to the file."""
-    with path.open("rb") as file:
-        return hashlib.sha256(file.read(FINGERPRINT_BYTES)).hexdigest()[:16]
 
 
 def _add_named(
@@ -211,7 +203,8 @@ def _shares_origin(source: Source, info: SourceInfo) -> bool:
 def _was_moved(source: Source, info: SourceInfo) -> bool:
     if not source.clips or not info.files or Path(info.files[0]).exists():
         return False
-    return info.fingerprints[:1] == [compute_fingerprint(source.clips[0].path)]
+    first = source.clips[0]
+    return any(opens_as(first.path, first.facts.opening, f) for f in info.fingerprints[:1])
 
 
 def read_source_settings(settings: Settings, name: str) -> Settings:

@@ -99,7 +99,10 @@ def test_a_change_of_resolution_and_a_reset_of_timestamps_do_not_show(tmp_path):
 
 def test_grey_video_gives_three_channels(tmp_path):
     path = encode(
-        tmp_path / "a.mkv", draw(2), "ffv1", prepare=lambda s: setattr(s, "pix_fmt", "gray")
+        tmp_path / "a.mkv",
+        draw(2),
+        "ffv1",
+        prepare=lambda s: setattr(s.codec_context, "pix_fmt", "gray"),
     )
     assert next(read_video(path)).to_rgb().shape == (64, 96, 3)
 
@@ -141,7 +144,7 @@ def test_text_pictures_and_sound_are_no_videos(tmp_path, name):
     if path.suffix in (".png", ".jpg"):
         cv2.imwrite(str(path), draw(1)[0])
     elif path.suffix == ".gif":
-        encode(path, draw(1), "gif", prepare=lambda s: setattr(s, "pix_fmt", "rgb8"))
+        encode(path, draw(1), "gif", prepare=lambda s: setattr(s.codec_context, "pix_fmt", "rgb8"))
     else:
         path.write_text("Minutes of the meeting.\n" * 500)
     with pytest.raises(ValueError, match=name):
@@ -170,3 +173,116 @@ def test_an_enormous_picture_is_refused_from_its_header(tmp_path):
     (tmp_path / "a.y4m").write_bytes(b"YUV4MPEG2 W12000 H9000 F25:1 Ip C420\nFRAME\n")
     with pytest.raises(ValueError, match="40 megapixels"):
         VideoFile(tmp_path / "a.y4m").probe()
+
+
+def mux_with_sound(path, seconds, sound_s):
+    with av.open(str(path), "w") as container:
+        video = container.add_stream("libx264", 10, width=96, height=64)
+        sound = container.add_stream("aac", 22050, layout="mono")
+        for picture in draw(10 * seconds):
+            container.mux(video.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
+        container.mux(video.encode())
+        samples = av.AudioFrame.from_ndarray(np.zeros((1, 22050 * sound_s), "f"), "fltp", "mono")
+        samples.sample_rate, samples.pts = 22050, 0
+        container.mux([*sound.encode(samples), *sound.encode()])
+    # Most writers of Matroska give no length for each track.
+    path.write_bytes(path.read_bytes().replace(b"DURATION", b"COMMENTS"))
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["flv", "mkv", "mp4", "ts", "asf", "nut"])
+def test_sound_that_outlasts_the_picture_is_no_early_end(tmp_path, suffix):
+    video = VideoFile(mux_with_sound(tmp_path / f"a.{suffix}", 2, 6))
+    assert len(list_times(video)) == 20
+    assert not video.problems and not video.ended_early
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, -90])
+@pytest.mark.parametrize("flip", ["hflip", "vflip"])
+def test_a_mirrored_picture_is_as_a_player_shows_it(tmp_path, degrees, flip):
+    def tag(stream):
+        stream.set_display_rotation(degrees, **{flip: True})
+
+    frame = next(read_video(encode(tmp_path / "a.mp4", draw(2), prepare=tag)))
+    # FFmpeg's matrix turns anticlockwise, and then flips.
+    shown = np.flip(np.rot90(draw(1)[0], degrees // 90), axis=int(flip == "hflip"))
+    assert frame.to_rgb().shape == shown.shape
+    assert frame.to_rgb()[shown.min(2) == 255].mean() > 240
+
+
+@pytest.mark.parametrize(("codec", "suffix"), [("libx265", "mp4"), ("libx264", "mkv")])
+def test_frames_lost_with_their_keyframe_are_counted(tmp_path, codec, suffix):
+    sliding = [np.roll(draw(1)[0], index, axis=1) for index in range(40)]
+    whole = film(tmp_path / f"whole.{suffix}", sliding, 10, codec)
+    lost = 0 if codec == "libx264" else 10
+    with av.open(whole) as source, av.open(tmp_path / f"a.{suffix}", "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for index, packet in enumerate(source.demux()):
+            if packet.size and index != lost:
+                packet.stream = stream
+                copy.mux(packet)
+    video = VideoFile(tmp_path / f"a.{suffix}")
+    assert len(list_times(video)) == 30
+    assert video.problems == [f"{video.path} has 9 frames that cannot be decoded."]
+
+
+@pytest.mark.parametrize(
+    ("tags", "start"),
+    [
+        ({}, "09:00:30+00:00"),
+        ({"com.android.version": "14"}, "09:00:27+00:00"),
+        ({"com.apple.quicktime.creationdate": "2030-05-17T08:00:00+0200"}, "08:00:00+02:00"),
+    ],
+)
+def test_the_start_inside_a_phones_video(tmp_path, tags, start):
+    def tag(stream):
+        stream.container.metadata.update({"creation_time": "2030-05-17T09:00:30Z", **tags})
+
+    options = {"movflags": "use_metadata_tags"}
+    path = encode(tmp_path / "a.mp4", draw(30), options=options, prepare=tag)
+    assert VideoFile(path).probe().created.isoformat() == f"2030-05-17T{start}"
+
+
+@pytest.mark.parametrize("size", [(96, 64), (1280, 720)])
+def test_written_colours_are_tagged_and_come_back(tmp_path, size):
+    with VideoWriter(tmp_path / "a.mp4", size) as writer:
+        writer.write(np.full((*size[::-1], 3), (30, 200, 60), np.uint8), 0)
+    frame = next(read_video(tmp_path / "a.mp4"))
+    picture = frame.picture
+    assert (picture.colorspace, picture.color_primaries, picture.color_trc) == (1, 1, 1)
+    assert picture.to_ndarray()[0, 0] == pytest.approx(148, abs=1)  # BT.601's luma would be 130
+    assert frame.to_rgb()[9, 9].tolist() == pytest.approx([30, 200, 60], abs=3)
+
+
+def save_pictures(folder, *names):
+    for index, name in enumerate(names):
+        cv2.imwrite(str(folder / name), np.full((64, 96, 3), 20 * index, np.uint8))
+    return VideoFile(folder, fps=2)
+
+
+@pytest.mark.parametrize(
+    ("names", "places"),
+    [
+        (["000001.jpg", "000002.jpg", "000003.jpg"], [0, 1, 2]),
+        (["f5.PNG", "f10.PNG", "f15.PNG"], [0, 1, 2]),
+        ([f"cam2_{n}.jpeg" for n in (0, 1, 2, 3, 4, 7)], [0, 1, 2, 3, 4, 7]),
+        (["a_20300517_235958.jpg", "a_20300517_235959.jpg", "a_20300518_000000.jpg"], [0, 1, 2]),
+        (["2030-05-17T09-00-59.jpg", "2030-05-17T09-01-00.jpg"], [0, 1]),
+    ],
+)
+def test_a_folder_of_numbered_pictures_is_a_video(tmp_path, names, places):
+    video = save_pictures(tmp_path, *names, "poster.jpg")
+    frames = list(video.read())
+    assert [frame.time_s * 2 for frame in frames] == places
+    assert [frame.to_rgb()[0, 0, 0] for frame in frames] == list(range(0, 20 * len(names), 20))
+    assert [f.bookmark for f in video.read(after=frames[0].bookmark)] == [
+        f.bookmark for f in frames[1:]
+    ]
+    assert (video.probe().size, video.probe().duration_s) == ((96, 64), (places[-1] + 1) / 2)
+    assert bool(video.problems) == (places[-1] >= len(places))
+
+
+def test_two_cameras_pictures_in_one_folder_are_refused(tmp_path):
+    video = save_pictures(tmp_path, "c1_01.jpg", "c1_02.jpg", "c2_01.jpg", "c2_02.jpg")
+    with pytest.raises(ValueError, match=r"several series.*c1_01.jpg and c2_01.jpg"):
+        video.probe()

@@ -1,0 +1,93 @@
+"""Files that a recorder is still writing, closes, or deletes, between one run and the next."""
+
+import hashlib
+import shutil
+
+import av
+import numpy as np
+import pytest
+
+from analytics.media.video import VideoFile
+from analytics.running import run_video
+from analytics.sources.identity import compute_fingerprint, is_as_analysed
+from analytics.store.info import SourceInfo
+from benchmarks.servers import film
+from trackers.boxes import Detections
+from trackers.detectors.base import Detector
+
+ROOM = np.random.default_rng(0).integers(0, 255, (96, 128, 3), np.uint8)
+
+
+class Nobody(Detector):
+    checksum = "nobody"
+
+    def detect(self, image):
+        return Detections(np.zeros((0, 4)), np.zeros(0))
+
+
+def list_pictures(count, first=0):
+    return [np.roll(ROOM, index, axis=1) for index in range(first, first + count)]
+
+
+def analyse(video, out, **options):
+    run = run_video(video, out, detector=Nobody(), threads=1, **options)
+    return run, run.read("frames").to_pandas()
+
+
+def record(path, pictures):
+    """Gives the file as it was after each packet."""
+    states = []
+    options = {"flush_packets": "1"} | (
+        {"cluster_size_limit": "0"} if path.suffix == ".mkv" else {}
+    )
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream("libx264", 10, {"g": "10"}, width=128, height=96)
+        frames = [av.VideoFrame.from_ndarray(picture, format="rgb24") for picture in pictures]
+        for packet in [packet for frame in [*frames, None] for packet in stream.encode(frame)]:
+            container.mux(packet)
+            states.append(path.read_bytes())
+    return states
+
+
+@pytest.mark.parametrize("suffix", ["mkv", "avi", "flv", "ts"])
+@pytest.mark.parametrize("packets", [13, 14, 15])
+def test_a_file_analysed_while_half_written_carries_on(tmp_path, suffix, packets):
+    path = tmp_path / f"a.{suffix}"
+    half = record(path, list_pictures(30))[packets]
+    whole = path.read_bytes()
+    path.write_bytes(half)
+    run, frames = analyse(path, tmp_path / "run")
+    assert 5 < len(frames) < 20
+    path.write_bytes(whole)
+    [info] = run.sources()
+    assert is_as_analysed(path, info.files[0], info)
+    _, frames = analyse(path, tmp_path / "run")
+    assert frames.file_frame.tolist() == list(range(30))
+    assert frames.time_s.tolist() == pytest.approx(np.arange(30) / 10)
+    assert not frames.after_gap.any()
+
+
+def test_a_fingerprint_of_the_first_format_still_knows_its_file(tmp_path):
+    path = film(tmp_path / "a.mp4", list_pictures(20), 10)
+    run, _ = analyse(path, tmp_path / "run", duration_s=1)
+    old = hashlib.sha256(path.read_bytes()[: 2**16]).hexdigest()[:16]
+    run.save_info(info := run.sources()[0].model_copy(update={"fingerprints": [old]}))
+    moved = path.rename(tmp_path / "b.mp4")
+    assert is_as_analysed(moved, str(path), info)
+    assert not is_as_analysed(film(tmp_path / "c.mp4", list_pictures(20, 1), 10), str(path), info)
+    run, frames = analyse(moved, tmp_path / "run")
+    assert [info.name for info in run.sources()] == ["a"]
+    assert frames.frame.tolist() == list(range(20))
+
+
+def test_a_replaced_cut_or_edited_file_is_not_the_one_analysed(tmp_path):
+    noise = np.random.default_rng(1).integers(0, 255, (160, 96, 128, 3), np.uint8)
+    path, other = film(tmp_path / "a.mkv", noise, 10), tmp_path / "b.mkv"
+    fingerprint = compute_fingerprint(path, VideoFile(path).probe().opening)
+    info = SourceInfo(name="a", files=["a"], fingerprints=[fingerprint])
+    assert not is_as_analysed(other, "a", info)
+    assert is_as_analysed(shutil.copy(path, other), "a", info)
+    for pictures in noise[1:], noise[:100], [*noise[:100], *noise[110:], *noise[:10]]:
+        assert not is_as_analysed(film(other, pictures, 10), "a", info)
+    other.write_text("no video")
+    assert not is_as_analysed(other, "a", info)
