@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from analytics.importers.boxes import MOT_FIRST_PIXEL
 from trackers.boxes import Tracks, compute_iou
 
 with contextlib.redirect_stdout(io.StringIO()):  # it prints which data sets it cannot read
@@ -18,8 +19,15 @@ PEDESTRIAN = 1
 LOOKALIKES = [PEDESTRIAN, 2, 7, 8, 12]
 
 
+def read_mot_rows(path: Path) -> np.ndarray:
+    """Every column as it is written, except that pixels count from 0, as ours do."""
+    rows = np.loadtxt(path, delimiter=",")
+    rows[:, 2:4] -= MOT_FIRST_PIXEL
+    return rows
+
+
 def read_track_file(path: Path) -> list[tuple[int, Tracks]]:
-    rows, frames = np.loadtxt(path, delimiter=","), []
+    rows, frames = read_mot_rows(path), []
     for frame in np.unique(rows[:, 0]).astype(int).tolist():
         here = rows[rows[:, 0] == frame]
         ids, ones = here[:, 1].astype(int), np.ones(len(here))
@@ -30,7 +38,7 @@ def read_track_file(path: Path) -> list[tuple[int, Tracks]]:
 
 def score_tracks(truth_file: Path, frames: Iterable[tuple[int, Tracks]]) -> dict[str, float]:
     """HOTA, its detection and association parts, and IDF1, in percent. Frames count from 0."""
-    truth = np.loadtxt(truth_file, delimiter=",")
+    truth = read_mot_rows(truth_file)
     classes = truth[:, 7] if truth.shape[1] == 9 else np.full(len(truth), PEDESTRIAN)
     scored = (truth[:, 6] != 0) & (classes == PEDESTRIAN)
     neutral = (truth[:, 6] == 0) & np.isin(classes, LOOKALIKES)

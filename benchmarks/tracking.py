@@ -16,7 +16,7 @@ from analytics.store.state import dump_state
 from benchmarks import calibration
 from benchmarks.clip_runs import Moment, analyse, call, match_boxes, read_moments, relabel_groups
 from benchmarks.clip_scores import LOOSE_IOU
-from benchmarks.track_scores import read_track_file, score_tracks
+from benchmarks.track_scores import read_mot_rows, read_track_file, score_tracks
 from trackers.boxes import Detections
 from trackers.tracking import Tracker, TrackingSettings
 
@@ -93,7 +93,7 @@ def measure_crowd(data: Path, runs: Path) -> Rows:
 def measure_large_pictures(data: Path, runs: Path) -> Rows:
     """Ten seconds of PETS, at its own size, in the middle of a larger blank picture."""
     clip, frames = data / "video" / CLIPS[0], range(140, 210)
-    truth = np.loadtxt(clip / "gt.txt", delimiter=",")
+    truth = read_mot_rows(clip / "gt.txt")
     for width, height in (1920, 1080), (3840, 2160):
         video, corner = runs / f"small_{height}.mp4", np.array([width - 768, height - 576]) // 2
         if not video.exists():

@@ -67,7 +67,7 @@ def write_config(folder, more=""):
     lines = [
         f"{number + 1},-1,{','.join(map(str, box))},0.9"
         for number in range(0, 10 * FRAMES, 2)
-        for box in find_boxes(number % FRAMES).tolist()
+        for box in (find_boxes(number % FRAMES) + np.array([1, 1, 0, 0])).tolist()
     ]
     (folder / "boxes.txt").write_text("\n".join(lines))
     (folder / "party.toml").write_text(f"""

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from analytics.errors import InputError
-from analytics.importers.positions import FRAME, PERSON, TIME, number_people
+from analytics.importers.position_layouts import FRAME, PERSON, TIME
+from analytics.importers.positions import number_people
 from analytics.importers.tables import Column, Table, read_table
 from analytics.store.info import SourceInfo
 from analytics.store.run import Run

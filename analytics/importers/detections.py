@@ -1,5 +1,6 @@
-"""Boxes found earlier, from a MOTChallenge file or a run, in place of a detector."""
+"""Boxes found earlier, from a file or a run, in place of a detector."""
 
+import logging
 from bisect import bisect
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +11,14 @@ import pyarrow.compute as pc
 
 from analytics.errors import InputError
 from analytics.importers import mot
+from analytics.importers.boxes import BoxFormat, read_boxes
+from analytics.store.info import SourceInfo
 from analytics.store.run import Run
 from analytics.store.schema import BOX_COLUMNS
 from trackers.boxes import Detections
 from trackers.detectors.download import compute_checksum
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,8 @@ class StoredDetections:
     trusted_score: float
     checksum: str
     from_run: bool  # a run leaves out the keyframes in which nothing changed
+    notes: tuple[str, ...] = ()  # what was assumed of a file, and what was left out
+    origin: SourceInfo | None = None  # the run's source
 
     def get(self, frame: int) -> Detections | None:
         """None where the detector did not run."""
@@ -41,11 +48,22 @@ class StoredDetections:
         return int(np.ceil(np.median(np.diff(self._frames)))) if len(self._frames) > 1 else 1
 
 
-def read_stored_detections(path: Path, source: str) -> StoredDetections:
+def read_detections_file(path: Path, given: BoxFormat) -> StoredDetections:
+    """Frames and pixels count from 0. With a picture size, boxes are checked against it."""
+    notes: list[str] = []
+    found = read_boxes(path, given, notes.append)
+    for note in notes:
+        logger.warning("%s", note)
+    trusted_score = mot.estimate_trusted_score(found)
+    mot.check_crowds(found, trusted_score)
+    return StoredDetections(found, trusted_score, compute_checksum(path), False, tuple(notes))
+
+
+def read_stored_detections(
+    path: Path, source: str, given: BoxFormat | None = None
+) -> StoredDetections:
     if not path.is_dir():
-        found = mot.read_detections(path)
-        trusted_score = mot.estimate_trusted_score(found)
-        return StoredDetections(found, trusted_score, compute_checksum(path), from_run=False)
+        return read_detections_file(path, given or BoxFormat())
     run = Run.open(path)
     stored = {info.name: info for info in run.sources()}
     info = next(iter(stored.values())) if len(stored) == 1 else stored.get(source)
@@ -55,6 +73,7 @@ def read_stored_detections(path: Path, source: str) -> StoredDetections:
     boxes = np.column_stack([rows[name].to_numpy() for name in BOX_COLUMNS]).astype(float)
     everything = Detections(boxes, rows["confidence"].to_numpy().astype(float))
     frames = run.read("frames", info.name).filter(pc.field("detected"))["frame"].to_numpy()
+    frames = np.union1d(frames, rows["frame"].to_numpy())  # `rows_per_s` thins only the frames
     spans = np.searchsorted(rows["frame"].to_numpy(), [frames, frames + 1]).T
     found = {int(f): everything[np.arange(*span)] for f, span in zip(frames, spans, strict=True)}
-    return StoredDetections(found, info.trusted_score, info.models["detector"], from_run=True)
+    return StoredDetections(found, info.trusted_score, info.models["detector"], True, origin=info)

@@ -6,13 +6,14 @@ import numpy as np
 
 from analytics.errors import InputError
 from analytics.importers.tables import Column, read_table
+from analytics.importers.units import METRES
 from trackers.camera.settings import MAX_GROUND_POINTS, GroundPoint
 
 COLUMNS = [
     Column("u_px", aliases=("u",)),
     Column("v_px", aliases=("v",)),
-    Column("x_m", aliases=("x",)),
-    Column("y_m", aliases=("y",)),
+    Column("x_m", aliases=("x",), unit="m"),
+    Column("y_m", aliases=("y",), unit="m"),
 ]
 
 
@@ -24,5 +25,5 @@ def read_ground_points(path: Path) -> list[GroundPoint]:
             f"{path} has {len(table)} ground points; give at least 4 (6 are better) and at most "
             f"{MAX_GROUND_POINTS}."
         )
-    rows = np.column_stack([table[column.name] for column in COLUMNS])
+    rows = np.column_stack([table[c.name] * METRES[table.units.get(c.name, "m")] for c in COLUMNS])
     return [(u, v, x, y) for u, v, x, y in rows.tolist()]

@@ -1,37 +1,33 @@
 """MOTChallenge text: `frame, id, left, top, width, height, score, ...`, one box a line.
 
-Files count frames from 1. Everything here counts them from 0, as the tables do.
+Files count frames and pixels from 1. Everything here counts them from 0, as the tables do.
 """
 
-from array import array
+import logging
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from analytics.errors import InputError
+from analytics.importers.boxes import MOT_FIRST_PIXEL, BoxFormat, read_boxes
 from trackers.boxes import Detections, Tracks
 from trackers.tracking import Tracker
+from trackers.tracking.screening import MOST_BOXES
 
-LAYOUT = "frame, id, left, top, width, height, score"
-MOST_TITLE_LINES = 10
-LAST_FRAME = 2**53
+logger = logging.getLogger(__name__)
 
 
-def read_detections(path: Path) -> dict[int, Detections]:
-    """The boxes of each frame that has any, in order of frame.
+def read_detections(path: Path, given: BoxFormat | None = None) -> dict[int, Detections]:
+    """`read_boxes`, with what it assumed or left out said in the log."""
+    return read_boxes(path, given or BoxFormat(), logger.warning)
 
-    Scores outside [0, 1], as older detectors give, are replaced by their rank among all scores.
-    """
-    rows = _read_rows(path)
-    rows = rows[np.argsort(rows[:, 0], kind="stable")]
-    everything = Detections(rows[:, 2:6], _to_unit_range(rows[:, 6]))
-    frames, starts = np.unique(rows[:, 0], return_index=True)
-    return {
-        int(frame) - 1: everything[np.arange(*span)]
-        for frame, span in zip(frames, pairwise([*starts, len(rows)]), strict=True)
-    }
+
+def check_crowds(detections: dict[int, Detections], trusted_score: float) -> None:
+    """Refuses what the tracker would cut short."""
+    for frame, found in detections.items():
+        if (people := (found.confidence >= trusted_score / 2).sum()) > MOST_BOXES:
+            raise InputError(f"frame {frame + 1} holds {people} people; the limit is {MOST_BOXES}.")
 
 
 def estimate_trusted_score(detections: dict[int, Detections]) -> float:
@@ -53,10 +49,11 @@ def track_detections(
 
 
 def format_tracks(frame: int, tracks: Tracks) -> str:
+    boxes = tracks.boxes + MOT_FIRST_PIXEL * np.array([1, 1, 0, 0])
     return "".join(
         f"{frame + 1},{person},{left:.2f},{top:.2f},{width:.2f},{height:.2f},{score:.3f},-1,-1,-1\n"
         for person, (left, top, width, height), score in zip(
-            tracks.ids.tolist(), tracks.boxes.tolist(), tracks.confidence.tolist(), strict=True
+            tracks.ids.tolist(), boxes.tolist(), tracks.confidence.tolist(), strict=True
         )
     )
 
@@ -76,51 +73,3 @@ def _fill_frames(
             # A keyframe in which nobody was found leaves no line in the file.
             was_keyframe = (between - frame) % stride == 0 and following - between > stride / 2
             yield between, Detections.empty() if was_keyframe else None
-
-
-def _read_rows(path: Path) -> np.ndarray:
-    if not path.is_file():
-        raise FileNotFoundError(f"{path} is not a file.")
-    values, title = array("d"), None
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                cells = _split(line)
-                if not any(cells) or line.startswith("#"):
-                    continue
-                if values or number > MOST_TITLE_LINES or cells[0].strip()[:1].isdigit():
-                    values.extend(_parse(cells, f"{path}, line {number}"))
-                elif "frame" in cells[0].lower():
-                    title = None
-                else:
-                    title = cells, f"{path}, line {number}"
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text with lines of {LAYOUT}.") from None
-    if title and (not values or (len(title[0]) >= 7 and all(title[0]))):
-        _parse(*title)  # it was no title, so say what is wrong with it
-    return np.array(values).reshape(-1, 7)
-
-
-def _split(line: str) -> list[str]:
-    line = line.replace('"', "").strip()
-    if ";" in line or "\t" in line:  # as spreadsheets save it where commas are decimal marks
-        return line.replace(",", ".").replace("\t", ";").split(";")
-    return line.split("," if "," in line else None)
-
-
-def _parse(cells: list[str], where: str) -> list[float]:
-    try:
-        frame, _, left, top, width, height, score = cells[:7]
-        row = [float(cell) for cell in (frame, "0", left, top, width, height, score)]
-    except ValueError:
-        raise InputError(f"{where}: {','.join(cells)[:80]!r} is not {LAYOUT}.") from None
-    if not (1 <= row[0] < LAST_FRAME and row[0].is_integer()):
-        raise InputError(f"{where}: the frame is {frame[:20]}, but frames count 1, 2, 3 and so on.")
-    return row
-
-
-def _to_unit_range(scores: np.ndarray) -> np.ndarray:
-    known = np.sort(scores[np.isfinite(scores)])
-    if not len(known) or (known[0] >= 0 and 0 < known[-1] <= 1):
-        return scores
-    return np.where(np.isnan(scores), np.nan, np.searchsorted(known, scores, "right") / len(known))

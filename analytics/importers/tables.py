@@ -1,29 +1,24 @@
-"""Reads users' tables: CSV as spreadsheets save it, and Parquet."""
+"""The one reader of users' tables: text as spreadsheets and other tools save it, and Parquet."""
 
 import csv
-import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet
 
 from analytics.errors import InputError
+from analytics.importers.cells import Cells, TimeForm
+from analytics.importers.sheets import Sheet, find_header, find_numbers
+from analytics.importers.units import SPELLINGS
 
-SEPARATORS = ",;\t"
-HEADER_WITHIN_LINES = 50
-BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "null", "NULL", "None"]
-NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
-ISO_TIME = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+][\d:]+)?$"
-THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
-
-Cells = dict[str, pa.ChunkedArray]  # each column as text
+BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "-nan", "null", "NULL", "None"]
 
 
 @dataclass(frozen=True)
@@ -31,11 +26,12 @@ class Column:
     """A column to read. Case, spaces and punctuation in its heading do not matter."""
 
     name: str
-    # A time is seconds or ISO 8601: Unix time if that has a zone, else from its first midnight.
+    # A time is seconds, [h:]m:s, or a date, which becomes Unix time (see `Table.time_forms`).
     kind: Literal["number", "integer", "text", "time"] = "number"
     required: bool = True  # an optional column with no values counts as absent
     allow_blank: bool = False  # as NaN for a number and "" for text; never for an integer
     aliases: tuple[str, ...] = ()
+    unit: Literal["m", "s", "deg"] | None = None  # the heading may name another: `Table.units`
 
 
 @dataclass(frozen=True)
@@ -43,8 +39,10 @@ class Table:
     """The columns found, by name: float64, int64, or objects for text."""
 
     path: Path
-    columns: dict[str, np.ndarray]
     lines: np.ndarray  # where each row stands in the file, from 1
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)  # that the file states; not yet applied
+    time_forms: dict[str, TimeForm] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -65,22 +63,74 @@ def read_table(
 ) -> Table:
     """Reads `columns`; `headings` maps a column's name to its heading in this file.
 
-    The table may have no rows. Whatever cannot be read raises a ValueError that says where and why.
+    The table may have no rows. Whatever cannot be read raises InputError, with where and why.
     """
-    headings = headings or {}
+    return read_sheet(open_sheet(path, columns, headings), columns, headings)
+
+
+def open_sheet(
+    path: Path,
+    columns: Sequence[Column],
+    headings: Mapping[str, str] | None = None,
+    order: Sequence[str] | None = None,
+) -> Sheet:
+    """For importers that look at the header before they read. It is empty if the file has none.
+
+    `order` names the columns from the left, in place of any header.
+    """
     names = [column.name for column in columns]
-    if unknown := [name for name in headings if name not in names]:
+    unknown = [name for name in headings or {} if name not in names]
+    unknown += [name for name in order or () if simplify(name) and not find_places([name], columns)]
+    if unknown:
         raise InputError(f"No column is called {unknown[0]!r}; choose from {', '.join(names)}.")
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist.")
-    read = _read_parquet if _is_parquet(path) else _read_csv
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path} is a workbook; save its sheet as 'CSV UTF-8'.")
     try:
-        cells, lines, separator = read(path, columns, headings)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'.") from None
+        if _is_parquet(path):
+            header = pyarrow.parquet.ParquetDataset(path).schema.names
+            if not header:
+                raise InputError(f"{path} holds no Parquet table; name a CSV or Parquet file.")
+            return Sheet(path, "", header, [], 1, len(header))
+        if order:
+            return name_columns(find_numbers(path), order)
+        sheet = find_header(path, lambda cells: len(find_places(cells, columns, headings)))
+        return sheet or find_numbers(path)
     except (pa.ArrowException, csv.Error) as error:
         raise InputError(f"{path} cannot be read as a table: {error}") from None
-    return _convert(path, columns, cells, lines, separator)
+
+
+def name_columns(sheet: Sheet, order: Sequence[str]) -> Sheet:
+    """The sheet under a header of our own, which may leave out its last columns."""
+    if 0 < sheet.width < len(order):
+        raise InputError(
+            f"{sheet.path}, line {sheet.first_line}: there are {sheet.width} columns, too few for "
+            f"{', '.join(order)}."
+        )
+    return replace(sheet, header=list(order), width=sheet.width or len(order), has_header=False)
+
+
+def read_sheet(
+    sheet: Sheet, columns: Sequence[Column], headings: Mapping[str, str] | None = None
+) -> Table:
+    places = _require_places(sheet, columns, headings or {})
+    present = [column for column in columns if column.name in places]
+    needed = max((places[c.name] + 1 for c in present if c.required), default=0)
+    try:
+        texts, lines = _read_text(sheet, [places[column.name] for column in present], needed)
+    except (pa.ArrowException, csv.Error) as error:
+        raise InputError(f"{sheet.path} cannot be read as a table: {error}") from None
+    texts = [pc.utf8_trim(text.fill_null(""), ' \t\xa0"\0') for text in texts]
+    used = np.zeros(len(lines), bool)
+    for text in texts:
+        used |= pc.not_equal(text, "").to_numpy()
+    units = _find_units(present, [sheet.header[places[column.name]] for column in present])
+    if len(lines) and (below := _read_units_row(present, [text[0].as_py() for text in texts])):
+        units, used[0] = units | below, False
+    table = Table(sheet.path, lines[used], units=units)
+    _convert(table, present, [text.filter(used) for text in texts], sheet.separator == ";")
+    return table
 
 
 def parse_headings(options: Iterable[str]) -> dict[str, str]:
@@ -94,204 +144,108 @@ def parse_headings(options: Iterable[str]) -> dict[str, str]:
     return headings
 
 
+def simplify(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.casefold())
+
+
+def find_places(
+    header: Sequence[str], columns: Sequence[Column], headings: Mapping[str, str] | None = None
+) -> dict[str, list[int]]:
+    """Where each column stands in a header, under the first of its names that is there."""
+    headings = headings or {}
+    simple: dict[str, list[int]] = {}
+    for place, heading in enumerate(header):
+        simple.setdefault(simplify(heading), []).append(place)
+    taken = {simplify(heading) for heading in headings.values()}
+    places = {}
+    for column in columns:
+        own = [name for name in _list_spellings(column) if name not in taken]
+        names = [simplify(headings[column.name])] if column.name in headings else own
+        if found := next((simple[name] for name in names if name in simple), None):
+            places[column.name] = found
+    return places
+
+
 def _is_parquet(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() in (".parquet", ".pq")
 
 
-def _simplify(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
+@cache
+def _list_spellings(column: Column) -> dict[str, str | None]:
+    """Each heading that means the column, best first, with the unit that it states."""
+    spellings: dict[str, str | None] = {simplify(column.name): column.unit}
+    for alias in map(simplify, column.aliases):
+        spellings.setdefault(alias, None)
+        for word, unit in SPELLINGS.get(column.unit or "", {}).items():
+            spellings.setdefault(alias + word, unit)
+    return spellings
 
 
-def _match(
-    header: Sequence[str], columns: Sequence[Column], headings: Mapping[str, str]
-) -> dict[str, list[int]]:
-    """Where each column stands in a header, under the first of its names that is there."""
-    simple = [_simplify(heading) for heading in header]
-    taken = {_simplify(heading) for heading in headings.values()}
-    places = {}
-    for column in columns:
-        own = [name for name in (column.name, *column.aliases) if _simplify(name) not in taken]
-        for name in [headings[column.name]] if column.name in headings else own:
-            if found := [i for i, heading in enumerate(simple) if heading == _simplify(name)]:
-                places[column.name] = found
-                break
-    return places
-
-
-def _find_columns(
-    path: Path, header: Sequence[str], columns: Sequence[Column], headings: Mapping[str, str]
+def _require_places(
+    sheet: Sheet, columns: Sequence[Column], headings: Mapping[str, str]
 ) -> dict[str, int]:
-    places = _match(header, columns, headings)
+    if not sheet.header:
+        wanted = ", ".join(column.name for column in columns if column.required)
+        lack = f"has no header; add a first line such as {wanted}" if sheet.width else "is empty"
+        raise InputError(f"{sheet.path} {lack}.")
+    places = find_places(sheet.header, columns, headings)
     for column in columns:
         heading = headings.get(column.name, column.name)
         if column.name not in places and (column.required or column.name in headings):
-            present = ", ".join(repr(cell.strip()[:40]) for cell in header[:20])
-            raise InputError(f"{path} has no column {heading!r}; its headings are {present}.")
+            present = ", ".join(repr(cell[:40]) for cell in sheet.header[:20])
+            raise InputError(f"{sheet.path} has no column {heading!r}; its headings are {present}.")
         if len(places.get(column.name, ())) > 1:
-            raise InputError(f"{path} has more than one column {heading!r}; keep one.")
+            raise InputError(f"{sheet.path} has more than one column {heading!r}; keep one.")
     return {name: found[0] for name, found in places.items()}
 
 
-def _read_parquet(
-    path: Path, columns: Sequence[Column], headings: Mapping[str, str]
-) -> tuple[Cells, np.ndarray, str]:
-    dataset = pyarrow.parquet.ParquetDataset(path)
-    header = dataset.schema.names
-    if not header:
-        raise InputError(f"{path} holds no Parquet table; name a CSV or Parquet file.")
-    places = _find_columns(path, header, columns, headings)
-    table = dataset.read(columns=sorted({header[place] for place in places.values()}))
-    cells = {name: table[header[place]].cast(pa.string()) for name, place in places.items()}
-    return cells, np.arange(1, len(table) + 1), ""
+def _read_text(
+    sheet: Sheet, places: list[int], needed: int
+) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+    if not _is_parquet(sheet.path):
+        return sheet.read(places, needed)
+    names = [sheet.header[place] for place in places]
+    table = pyarrow.parquet.ParquetDataset(sheet.path).read(columns=sorted(set(names)))
+    return [table[name].cast(pa.string()) for name in names], np.arange(1, len(table) + 1)
 
 
-def _find_header(
-    path: Path, columns: Sequence[Column], headings: Mapping[str, str]
-) -> tuple[int, str, list[str]]:
-    """The line, separator and cells of the opening line that names most of the columns."""
-    with path.open(encoding="utf-8-sig") as file:
-        opening = list(itertools.islice(file, HEADER_WITHIN_LINES))
-    candidates = [
-        (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-        for number, line in enumerate(opening, 1)
-        for separator in SEPARATORS
-        if line.strip()
-    ]
-    if not candidates:
-        raise InputError(f"{path} is empty.")
-    return max(candidates, key=lambda c: (len(_match(c[2], columns, headings)), len(c[2])))
+def _find_units(columns: Sequence[Column], header: Sequence[str]) -> dict[str, str]:
+    units = {}
+    for column, heading in zip(columns, header, strict=True):
+        last_word = simplify(re.split(r"[ _/(\[](?=\w)", heading)[-1])
+        unit = _list_spellings(column).get(simplify(heading))
+        if unit := unit or SPELLINGS.get(column.unit or "", {}).get(last_word):
+            units[column.name] = unit
+    return units
 
 
-def _read_csv(
-    path: Path, columns: Sequence[Column], headings: Mapping[str, str]
-) -> tuple[Cells, np.ndarray, str]:
-    header_line, separator, header = _find_header(path, columns, headings)
-    places = _find_columns(path, header, columns, headings)
-    wanted = sorted({str(place) for place in places.values()})
-    skipped: list[int] = []
-    ragged = []
-
-    def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
-        if row.text.strip(SEPARATORS + ' "'):
-            ragged.append(row)
-            return "error"
-        skipped.append(row.number)
-        return "skip"
-
-    # Arrow cannot skip a last line that has no line end, so the header is read as a row.
-    reading = pyarrow.csv.ReadOptions(
-        column_names=[str(place) for place in range(len(header))],
-        skip_rows=header_line - 1,
-        use_threads=False,  # or rows have no numbers
-    )
-    parsing = pyarrow.csv.ParseOptions(
-        delimiter=separator,
-        newlines_in_values=True,
-        ignore_empty_lines=False,
-        invalid_row_handler=skip_if_blank,
-    )
-    as_text = pyarrow.csv.ConvertOptions(
-        include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
-    )
-    try:
-        table = pyarrow.csv.read_csv(path, reading, parsing, as_text)[1:]
-    except pa.ArrowInvalid:
-        if not ragged:
-            raise
-        row = ragged[0]
-        raise InputError(
-            f"{path}, line {row.number}: {row.text[:80]!r} has {row.actual_columns} cells "
-            f"where the header has {row.expected_columns}."
-        ) from None
-    lines = header_line + 1 + np.arange(len(table) + len(skipped))
-    lines = np.delete(lines, np.array(skipped, int) - header_line - 1)
-    return {name: table[str(place)] for name, place in places.items()}, lines, separator
+def _read_units_row(columns: Sequence[Column], row: Sequence[str]) -> dict[str, str]:
+    """The units in a row below the header; none if it is a row of values."""
+    cells = {c: cell for c, cell in zip(columns, row, strict=True) if c.kind != "text"}
+    if any(re.search(r"\d", cell) for cell in cells.values()):
+        return {}
+    units = {c.name: SPELLINGS.get(c.unit or "", {}).get(simplify(v)) for c, v in cells.items()}
+    return {name: unit for name, unit in units.items() if unit}
 
 
 def _convert(
-    path: Path, columns: Sequence[Column], cells: Cells, lines: np.ndarray, separator: str
-) -> Table:
-    used = np.zeros(len(lines), bool)
-    for name in cells:
-        cells[name] = pc.utf8_trim(cells[name].fill_null(""), ' \t\xa0"')
-        used |= pc.not_equal(cells[name], "").to_numpy()
-    table = Table(path, {}, lines[used])
-    numbers = [cells[c.name] for c in columns if c.name in cells and c.kind in ("number", "time")]
-    decimal_comma = separator == ";" or any(map(_proves_decimal_comma, numbers))
-    for column in (column for column in columns if column.name in cells):
-        text = cells.pop(column.name).filter(used)
-        blank = pc.is_in(text, pa.array([""] if column.kind == "text" else BLANKS))
-        if not column.required and pc.all(blank).as_py():
-            continue
-        if column.kind == "integer" or not column.allow_blank:
-            _refuse(table, column, text, blank, "is missing; fill it in or delete the row")
-        if column.kind == "text":
-            table.columns[column.name] = _share_strings(text)
-        elif column.kind == "time" and pc.any(pc.match_substring(text[:1], ":")).as_py():
-            table.columns[column.name] = _to_seconds(table, column, text)
-        else:
-            text = pc.if_else(blank, None, text)
-            table.columns[column.name] = _to_numbers(table, column, text, decimal_comma)
-    return table
-
-
-def _proves_decimal_comma(text: pa.ChunkedArray) -> bool:
-    with_comma = text.filter(pc.match_substring(text, ","))
-    return pc.any(pc.invert(pc.match_substring_regex(with_comma, THOUSANDS))).as_py() is True
-
-
-def _share_strings(text: pa.ChunkedArray) -> np.ndarray:
-    """One Python string for each distinct value, since ids repeat millions of times."""
-    distinct = text.unique()
-    return np.array(distinct.to_pylist(), object)[pc.index_in(text, distinct).to_numpy()]
-
-
-def _to_numbers(
-    table: Table, column: Column, text: pa.ChunkedArray, decimal_comma: bool
-) -> np.ndarray:
-    plain = text
-    commas = pc.match_substring(text, ",")
-    if pc.any(commas).as_py():
-        if not decimal_comma:
-            _refuse(table, column, text, commas, "may be thousands or a decimal; remove the comma")
-        if pc.any(pc.match_substring(text, ".")).as_py():
-            _refuse(table, column, text, commas, "has a comma, but the column also uses points")
-        plain = pc.replace_substring(text, ",", ".")
-    if (
-        column.kind == "integer"
-        and pc.all(pc.match_substring_regex(plain, r"^-?\d{1,18}$")).as_py()
-    ):
-        return plain.cast(pa.int64()).to_numpy().copy()
-    try:
-        values = plain.cast(pa.float64()).to_numpy().copy()
-    except pa.ArrowInvalid:
-        wrong = pc.invert(pc.match_substring_regex(plain, NUMBER))
-        _refuse(table, column, text, wrong, "is not a number")
-        raise
-    _refuse(table, column, text, pa.array(np.isinf(values)), "is not a finite number")
-    if column.kind != "integer":
-        return values
-    inexact = (values != np.round(values)) | (np.abs(values) > 2**53)
-    _refuse(table, column, text, pa.array(inexact), "is not a whole number of at most 15 digits")
-    return values.astype(np.int64)
-
-
-def _to_seconds(table: Table, column: Column, text: pa.ChunkedArray) -> np.ndarray:
-    wrong = pc.invert(pc.match_substring_regex(text, ISO_TIME))
-    _refuse(table, column, text, wrong, "is neither seconds nor like 2025-03-01T14:05:00.5Z")
-    zoned = re.search(r":.*[-+Z]", text[0].as_py())
-    try:
-        moments = text.cast(pa.timestamp("ns", "UTC" if zoned else None)).cast(pa.int64())
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{table.path}: {column.name} cannot be read. {error}") from None
-    seconds = moments.to_numpy() // 1000 / 1e6
-    return seconds if zoned else (seconds - seconds.min() // 86400 * 86400).round(6)
-
-
-def _refuse(
-    table: Table, column: Column, text: pa.ChunkedArray, wrong: pa.Array, cause: str
+    table: Table, columns: Sequence[Column], texts: Sequence[pa.ChunkedArray], decimal_comma: bool
 ) -> None:
-    """Raises for the first cell that is marked wrong, if there is one."""
-    if (row := pc.index(wrong, True).as_py()) >= 0:
-        value = f" {text[row].as_py()[:40]!r}" if text[row].as_py() else ""
-        raise InputError(f"{table.locate(row)}: {column.name}{value} {cause}.")
+    found = {}
+    for column, text in zip(columns, texts, strict=True):
+        blank = pc.is_in(text, pa.array([""] if column.kind == "text" else BLANKS))
+        if column.required or not pc.all(blank).as_py():
+            found[column] = Cells(column.name, pc.if_else(blank, None, text), table.locate)
+    decimal_comma |= any(v.proves_decimal_comma() for c, v in found.items() if c.kind != "text")
+    for column, cells in found.items():
+        if column.kind == "integer" or not column.allow_blank:
+            cells.refuse(cells.text.is_null(), "is missing; fill it in or delete the row")
+        if column.kind == "text":
+            values = cells.to_text()
+        elif column.kind == "integer":
+            values = cells.to_integers(decimal_comma)
+        elif column.kind == "number":
+            values = cells.to_numbers(decimal_comma)
+        else:
+            values, table.time_forms[column.name] = cells.to_seconds(decimal_comma)
+        table.columns[column.name] = values

@@ -34,9 +34,13 @@ def write_groups(positions: Positions, out: Path, settings: GroupingSettings) ->
         files=[str(positions.path.resolve())],
         started=positions.started,
         first_time_s=None if np.isnan(first_s) else first_s,
-        settings={"grouping": settings.model_dump()},
+        settings={
+            "grouping": settings.model_dump(),
+            "recording": {"time_zone": positions.time_zone},
+        },
         models={"affinity": compute_checksum()},
         person_names=positions.person_names,
+        notes=positions.notes,
     )
     results = _list_results(positions, Grouper(settings))
     with SourceWriter(Run.create(out), info) as writer:

@@ -1,8 +1,10 @@
 """All settings, from one TOML file (docs/settings.md)."""
 
 import difflib
+import re
 import tomllib
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,10 @@ _FILES = {
 }
 # What is given for these may hold a password, so no message repeats it.
 _SECRET_KEYS = {"sources", "events", "url", "mqtt", "password_env"}
+_BACKSLASHES = (
+    r"Within double quotes a backslash starts an escape, such as \n or \t: "
+    r"write a Windows path in single quotes, as in 'C:\videos\new'."
+)
 
 
 class OutputSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
@@ -73,10 +79,7 @@ def load_settings(path: Path | None) -> Settings:
         return Settings()
     if not path.is_file():
         raise FileNotFoundError(f"there is no settings file {path}.")
-    try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise SettingsError(f"{path} is not TOML in UTF-8: {error}.") from None
+    values = _read_toml(path)
     settings = _validate(values, str(path))
     _find_files(values, path)
     for name, source in values.get("sources", {}).items():
@@ -85,6 +88,35 @@ def load_settings(path: Path | None) -> Settings:
         for key in source.keys() & {"path", "ground_points"}:
             source[key] = (path.parent / Path(source[key]).expanduser()).resolve()
     return _validate(values, str(path))
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        values = tomllib.loads(text)
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text; save it with that encoding.") from None
+    except tomllib.TOMLDecodeError as error:
+        # The line itself is not shown, as it may hold a password.
+        place = re.search(r"line (\d+), column (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+        mark = line[int(place[2]) - 1 :][:1] if place else ""
+        advice = f" {_BACKSLASHES}" if re.search(r'"[^"]*\\', line) else ""
+        if not mark.isascii():  # as word processors and web pages put in
+            advice = f" Retype the {unicodedata.name(mark, 'character').lower()} there."
+        raise SettingsError(f"{path} is not TOML: {error}.{advice}") from None
+    for key, value in _list_texts(values):
+        if re.search(r"[\0-\x1f]", value):
+            raise SettingsError(f"{path}: {key} holds a control character. {_BACKSLASHES}")
+    return values
+
+
+def _list_texts(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in values.items():
+        if isinstance(value, str):
+            yield prefix + key, value
+        elif isinstance(value, Mapping):
+            yield from _list_texts(value, f"{prefix}{key}.")
 
 
 def _find_files(sections: dict[str, Any], settings_file: Path) -> None:

@@ -96,7 +96,7 @@ def test_bridged_memberships_do_not_overlap_in_an_elan_tier(tmp_path):
 
 def test_mot_counts_frames_from_one_and_merges_named_tracks(study, tmp_path):
     rows = np.loadtxt(*EXPORTS["mot"](study, tmp_path / "a.txt"), delimiter=",")
-    assert rows[0].tolist() == [1, 1, 50, 10, 40, 100, 0.75, -1, -1, -1]
+    assert rows[0].tolist() == [1, 1, 51, 11, 40, 100, 0.75, -1, -1, -1]
     assert len(rows) == len(Run.open(study.runs["party"]).read("people"))
     assert set(rows[:, 1]) == {1, 2, 3, 4, 6}
 

@@ -82,3 +82,30 @@ def test_every_setting_is_in_the_docs():
     for section, values in Settings().model_dump(exclude={"sources"}).items():
         described = page.split(f"## `[{section}]`")[1].split("\n## ")[0]
         assert [key for key in values if f"`{key}`" not in described] == []
+
+
+@pytest.mark.parametrize(
+    "path", [r"C:\videos\x", r"C:\new\takes", r"D:\Users\me", r"\\nas\rooms", "C:\\films\\"]
+)
+def test_a_windows_path_in_double_quotes_is_told_to_use_single_ones(tmp_path, path):
+    (tmp_path / "a.toml").write_text(f'[sources.door]\npath = "{path}"\n')
+    with pytest.raises(ValueError, match="single quotes"):
+        load_settings(tmp_path / "a.toml")
+    (tmp_path / "a.toml").write_text(f"[sources.door]\npath = '{path}'\n")
+    assert "door" in load_settings(tmp_path / "a.toml").sources
+
+
+def test_a_word_processors_quotes_are_named(tmp_path):
+    (tmp_path / "a.toml").write_text("[live]\ntransport = “tcp”\n", encoding="utf-8")
+    with pytest.raises(ValueError, match=r"line 2.*left double quotation mark"):
+        load_settings(tmp_path / "a.toml")
+
+
+@pytest.mark.parametrize("count", [12, 14])
+def test_opencvs_longer_lists_of_distortion_terms_are_read(count):
+    lens = {"camera_matrix": [[500, 0, 320], [0, 500, 240], [0, 0, 1]]}
+    terms = [-0.2, 0.05, 0.001, 0.002, 0.01, 0.1, 0.02, 0.003, *[0] * (count - 8)]
+    read = Settings().replace(camera={"intrinsics": lens | {"distortion": terms}})
+    assert read.camera.intrinsics.distortion == tuple(terms[:8])
+    with pytest.raises(ValueError, match="CALIB_THIN_PRISM_MODEL"):
+        Settings().replace(camera={"intrinsics": lens | {"distortion": [*terms[:-1], 0.1]}})

@@ -53,7 +53,7 @@ def test_bad_input_is_named_and_changes_nothing(cli, tmp_path):
 def test_files_as_people_save_them_read_the_same(tmp_path, text):
     found = mot.read_detections(write(tmp_path, text))
     assert list(found) == list(range(20))
-    assert found[4].boxes.tolist() == [[110, 50.5, 40, 120], [410, 50.5, 40, 120]]
+    assert found[4].boxes.tolist() == [[109, 49.5, 40, 120], [409, 49.5, 40, 120]]
 
 
 def test_scores_on_another_scale_keep_their_order(tmp_path):

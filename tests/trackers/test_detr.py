@@ -18,6 +18,8 @@ def pets(data):
     """Five pictures, half a second apart, with the people that the reference is sure of."""
     clip = data / "video" / "pets09_s2l1"
     reference = mot.read_detections(clip / "detr_every_frame.txt")
+    for found in reference.values():
+        found.boxes[:, :2] += 1  # this file counts pixels from 0
     return [
         (frame.to_rgb(), reference[frame.index][reference[frame.index].confidence > 0.99])
         for frame in islice(read_video(clip / "video.mp4"), 130, 150, 4)

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, PositiveInt, model_validator
+from pydantic import BaseModel, Field, PositiveInt, field_validator, model_validator
 
 from trackers.camera.lens import Lens
 
@@ -25,13 +25,21 @@ class Intrinsics(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
         default=False, description="Whether these come from OpenCV's fisheye model."
     )
 
+    @field_validator("distortion")
+    @classmethod
+    def _drop_unused_terms(cls, terms: tuple[float, ...]) -> tuple[float, ...]:
+        """OpenCV's 12 and 14 terms end with a thin prism's and a tilted sensor's, seldom fitted."""
+        if len(terms) in (12, 14) and any(terms[8:]):
+            raise ValueError("calibrate without CALIB_THIN_PRISM_MODEL and CALIB_TILTED_MODEL")
+        return terms[:8] if len(terms) in (12, 14) else terms
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         (fx, _, _), (below, fy, _), last_row = self.camera_matrix
         if fx <= 0 or fy <= 0 or below or last_row != (0, 0, 1):
             raise ValueError("camera_matrix must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]")
         if len(self.distortion) not in ((4,) if self.fisheye else (4, 5, 8)):
-            raise ValueError("distortion takes 4, 5 or 8 numbers, and exactly 4 for a fisheye")
+            raise ValueError("distortion takes 4, 5, 8, 12 or 14 numbers, and 4 for a fisheye")
         return self
 
     def to_lens(self, picture_size: tuple[int, int]) -> Lens:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from analytics.fitting.evaluate import GROUP, GroupsByFrame, Score, gather_groups, score_groups
-from analytics.importers.positions import FRAME, PERSON, number_people, read_positions
+from analytics.importers.position_layouts import FRAME, PERSON
+from analytics.importers.positions import number_people, read_positions
 from analytics.importers.tables import read_table
 from fformation.grouping import Group, Grouper
 from fformation.grouping.recording import Recording

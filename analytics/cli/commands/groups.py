@@ -21,9 +21,20 @@ def groups(
         list[str] | None,
         typer.Option(metavar="NAME=HEADING", help="A column under another heading, as x_m=PosX."),
     ] = None,
+    columns: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAMES",
+            help="For a file with no header, its columns from the left, as frame,person,x_m,-,y_m.",
+        ),
+    ] = None,
     unit: Annotated[
         Literal["m", "cm", "mm", "ft", "in"] | None,
         typer.Option(help="The unit of the positions.", show_default="m"),
+    ] = None,
+    up: Annotated[
+        Literal["y", "z"] | None,
+        typer.Option(help="The vertical axis, of three.", show_default="from the values"),
     ] = None,
     angle_unit: Annotated[
         Literal["deg", "rad", "compass"] | None,
@@ -33,8 +44,11 @@ def groups(
         ),
     ] = None,
     time_unit: Annotated[
-        Literal["s", "ms", "us", "ns"] | None,
+        Literal["s", "ms", "us", "ns", "min", "h", "day"] | None,
         typer.Option(help="The unit of the times.", show_default="s"),
+    ] = None,
+    time_zone: Annotated[
+        str | None, typer.Option(help="The zone of dates that name none, such as Europe/Paris.")
     ] = None,
     fps: Annotated[
         float | None, typer.Option(help="Frames a second, for a table with frames and no times.")
@@ -51,14 +65,17 @@ def groups(
     from analytics.running.positions import check_unused, write_groups
     from analytics.settings import load_settings
 
-    settings = load_settings(config).grouping
+    settings = load_settings(config)
+    if time_zone:
+        settings = settings.replace(recording={"time_zone": time_zone})
     check_unused(out)
-    units = Units(unit, angle_unit, time_unit)
-    table = read_positions(people, parse_headings(column or []), units, fps)
+    units = Units(unit, angle_unit, time_unit, up, settings.recording.time_zone)
+    order = columns.split(",") if columns else None
+    table = read_positions(people, parse_headings(column or []), units, fps, order)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Grouping", total=len(table.recording))
-        for frames in write_groups(table, out, settings):
+        for frames in write_groups(table, out, settings.grouping):
             progress.advance(task, frames)
     logger.info(
         "Wrote %d frames to %s. Next: fformation query %s episodes", len(table.recording), out, out

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from analytics.errors import QueryError
+from analytics.importers.boxes import MOT_FIRST_PIXEL
 from analytics.outputs.export.files import create
 from analytics.queries import QUERIES, Study, compute_timeline
 from analytics.queries.company import checked_tracks
@@ -43,12 +44,13 @@ def write_spreadsheet(study: Study, path: Path, rows: pa.Table) -> None:
 
 
 def write_mot(study: Study, out: Path) -> list[Path]:
-    """Frames count from 1. All tracks of one name take the lowest of their ids."""
+    """Frames and pixels count from 1. All tracks of one name take the lowest of their ids."""
     source = study.require_one_source("a MOTChallenge file")
     if study.fetch(f'SELECT "left" FROM {source.rows("people")} LIMIT 1')[0].null_count:
         raise QueryError(f"the source {source.info.name!r} has positions only, and no boxes.")
     rows = study.db.sql(f"""
-        SELECT frame + 1, first_id, COLUMNS(['left', 'top', 'width', 'height'])::DECIMAL(12, 2),
+        SELECT frame + 1, first_id, (COLUMNS(['left', 'top']) + {MOT_FIRST_PIXEL})::DECIMAL(12, 2),
+               COLUMNS(['width', 'height'])::DECIMAL(12, 2),
                coalesce(confidence, 1)::DECIMAL(6, 3), -1 AS x, -1 AS y, -1 AS z
         FROM {select_rows(study, source, "people")}
         JOIN {checked_tracks(study)} t USING (src, person_id) JOIN {persons(study)} USING (who)
