@@ -29,9 +29,15 @@ class StoredDetections:
     from_run: bool  # a run leaves out the keyframes in which nothing changed
     notes: tuple[str, ...] = ()  # what was assumed of a file, and what was left out
     origin: SourceInfo | None = None  # the run's source
+    end: int | None = None  # the first frame that an unfinished run did not reach
 
     def get(self, frame: int) -> Detections | None:
         """None where the detector did not run."""
+        if self.end is not None and frame >= self.end:
+            raise InputError(
+                f"the run given as --detections stops at frame {self.end}: finish it first, or "
+                "leave the option out."
+            )
         if self.from_run or frame in self.by_frame:
             return self.by_frame.get(frame)
         # A file leaves out frames with nobody in them, and may hold only keyframes.
@@ -72,8 +78,14 @@ def read_stored_detections(
     rows = run.read("detections", info.name)
     boxes = np.column_stack([rows[name].to_numpy() for name in BOX_COLUMNS]).astype(float)
     everything = Detections(boxes, rows["confidence"].to_numpy().astype(float))
-    frames = run.read("frames", info.name).filter(pc.field("detected"))["frame"].to_numpy()
-    frames = np.union1d(frames, rows["frame"].to_numpy())  # `rows_per_s` thins only the frames
+    kept = run.read("frames", info.name)
+    # `rows_per_s` thins the frames, but keeps every keyframe's boxes.
+    frames = np.union1d(kept.filter(pc.field("detected"))["frame"], rows["frame"]).astype(int)
+    if info.settings.get("output", {}).get("rows_per_s"):
+        # A keyframe with no box left no trace, except that everyone is gone in the next row.
+        is_emptied = np.diff((kept["n_people"].to_numpy() == 0).astype(int), prepend=1) > 0
+        frames = np.union1d(frames, kept["frame"].to_numpy()[is_emptied])
+    end = None if info.finished else int(np.r_[kept["frame"], frames].max(initial=-1)) + 1
     spans = np.searchsorted(rows["frame"].to_numpy(), [frames, frames + 1]).T
     found = {int(f): everything[np.arange(*span)] for f, span in zip(frames, spans, strict=True)}
-    return StoredDetections(found, info.trusted_score, info.models["detector"], True, origin=info)
+    return StoredDetections(found, info.trusted_score, info.models["detector"], True, (), info, end)

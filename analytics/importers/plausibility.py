@@ -16,17 +16,19 @@ HEIGHT_SPREAD_M = 0.9  # from a seated person's to a standing one's
 LEVEL_M = 0.3  # the spread of the heights of people who all stand
 STOREY_M = 2.5
 CLOSEST_USUAL_M = 0.2  # bodies are thicker than this
-FURTHEST_TALK_M = 2.0
-FURTHEST_MEETING_M = 15.0
-STILL_M_S = 0.5
+# The nearest tenth of neighbours are within 0.4 to 0.7 m in eleven labelled sets: 1.4 to 2.2 ft.
+DISTANT_M = 1.35
+JOURNEY_M = 2.0
+FURTHEST_MEETING_M = 15.0  # under what an arm's length is in inches
+STILL_M_S = 0.5  # swaying and a tracker's jitter stay under this
 FASTEST_WALK_M_S = 3.0  # people usually walk at 1.3 m/s, which is 4.3 ft/s
-SLOWEST_WALK_M_S = 0.1
-JUMP_M = 1.0
+SLOWEST_WALK_M_S = 0.1  # a walk timed in frames or in tens of milliseconds is slower
+JUMP_M = 1.0  # more than a stride
 # What trackers write in every coordinate when they have no fix, besides 999 and the like.
 NO_FIX_VALUES, NO_FIX_FROM = (0, -1), 99
 
 
-def find_vertical(points: np.ndarray) -> str | None:
+def find_vertical(points: np.ndarray, expect_y: bool) -> str | None:
     """Which of y and z is height, of (n, 3) in metres. None if either could be, and it matters."""
     known = points[np.isfinite(points).all(axis=1)]
     if not len(known):
@@ -34,6 +36,8 @@ def find_vertical(points: np.ndarray) -> str | None:
     low, middle, high = np.quantile(known[:, 1:], [0.05, 0.5, 0.95], axis=0)
     y_spread, z_spread = spread = high - low
     y_fits, z_fits = (spread < HEIGHT_SPREAD_M) & (middle > HEIGHTS_M[0]) & (middle < HEIGHTS_M[1])
+    if y_fits and expect_y:
+        return "y"
     if y_fits and z_fits:
         return None if y_spread < LEVEL_M and z_spread > 2 * LEVEL_M else "z"
     is_y = y_fits or (y_spread < HEIGHT_SPREAD_M and z_spread > STOREY_M)
@@ -93,7 +97,11 @@ def _is_impossible(
 
 
 def check_scale(
-    recording: Recording, unit: str | None, check_times: bool, note: Callable[[str], None]
+    recording: Recording,
+    heights: np.ndarray,
+    unit: str | None,
+    check_times: bool,
+    note: Callable[[str], None],
 ) -> None:
     """`unit` is the one that the positions were taken to be in, or None if the user named it."""
     sample = np.unique(np.linspace(0, len(recording) - 1, FRAMES_CHECKED).astype(int))
@@ -116,7 +124,17 @@ def check_scale(
             f"The times cannot be seconds: those who cross the floor never pass {top:.2g} m/s. "
             "Give --time-unit ms, or --column frame=HEADING with --fps; or else --time-unit s."
         )
-    if unit and len(spacing) and (near := np.quantile(spacing, 0.25)) > FURTHEST_TALK_M:
+    if unit == "m" and len(spacing) and (near := np.quantile(spacing, 0.1)) > DISTANT_M:
+        heights = heights[np.isfinite(heights)]
+        # Either alone can be real: desks far apart, or a floor above the origin.
+        if (
+            len(heights)
+            and HEIGHTS_M[1] < (tall := np.median(heights)) < HEIGHTS_M[1] / METRES["ft"]
+        ):
+            raise InputError(
+                f"The positions cannot be metres: people would be {tall:.1f} m tall, and seldom "
+                f"within {near:.1f} m of anyone. Give --unit ft, or --unit m if they are."
+            )
         note(f"People are seldom within {near:.1f} m of anyone. If that is feet, give --unit ft.")
 
 
@@ -154,7 +172,7 @@ def _measure_top_speed(recording: Recording) -> float:
     steps = Steps.between(ids, np.repeat(recording.time_s, np.diff(recording.starts)), positions)
     tops = []
     for own in np.split(np.arange(len(steps.after)), np.flatnonzero(np.diff(ids[steps.after])) + 1):
-        if len(own) and np.ptp(positions[steps.after[own]], axis=0).max() > FURTHEST_TALK_M:
+        if len(own) and np.ptp(positions[steps.after[own]], axis=0).max() > JOURNEY_M:
             is_smooth = steps.metres[own].max() < LEVEL_M
             tops.append((steps.metres[own] / steps.seconds[own]).max() if is_smooth else np.inf)
     return float(np.sort(tops)[len(tops) // 2]) if tops else np.inf

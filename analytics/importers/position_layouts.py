@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -51,13 +51,20 @@ COLUMNS = [
 Bodies = dict[str, dict[str, int]]
 
 
+@dataclass(frozen=True)
+class Export:
+    """What the lines above a table say of it."""
+
+    fps: float | None
+    is_motive: bool  # in which y points up, unless its user changed that
+
+
 def read_rows(
     path: Path,
     headings: Mapping[str, str] | None,
     order: Sequence[str] | None,
     note: Callable[[str], None],
-) -> tuple[Table, float | None]:
-    """The table, and the frame rate if the lines above it state one."""
+) -> tuple[Table, Export]:
     sheet = open_sheet(path, COLUMNS, headings, order)
     above = "\n".join(" ".join(cells) for cells in sheet.above)
     if sheet.width and not sheet.header:
@@ -70,7 +77,8 @@ def read_rows(
         table.units.update({axis.name: unit for axis in AXES})
     # Motive states the cameras' rate first, and then that of the rows.
     rates = re.findall(r"(?:frame ?rate|fps)\W{1,3}(\d+(?:[.,]\d+)?)", above, re.IGNORECASE)
-    return table, float(rates[-1].replace(",", ".")) if rates else None
+    fps = float(rates[-1].replace(",", ".")) if rates else None
+    return table, Export(fps, is_motive=bool(bodies and stated))
 
 
 def _name_columns(sheet: Sheet, note: Callable[[str], None]) -> Sheet:

@@ -51,26 +51,29 @@ def read_positions(
     """`fps` times a table that has frame numbers only; `order` names columns from the left."""
     notes: list[str] = []
     note, units = notes.append, units or Units()
-    table, stated_fps = read_rows(path, headings, order, note)
+    table, export = read_rows(path, headings, order, note)
     if not len(table):
         raise InputError(f"{path} has a header but no rows.")
     unit = units.length or _find_length_unit(table)
     moments = table.columns.get("time_s", table.columns.get("frame", np.zeros(len(table))))
     points = np.column_stack([table[name] for name in ("x_m", "y_m", "z_m") if name in table])
     ids, names = _identify(table, moments, points[:, :2] * METRES[unit], note)
-    time_s, is_assumed = _find_times(table, ids, units, fps, stated_fps, note)
+    time_s, is_assumed = _find_times(table, ids, units, fps, export.fps, note)
     points = _drop_missing_fixes(table, ids, moments, points, METRES[unit], note)
     angles = {name: _to_degrees(table, name, units.angle) for name in ANGLES if name in table}
+    points = _turn_upright(table, points * METRES[unit], units.up, export.is_motive, note)
     rows = Rows.complete(
         ids,
-        _to_floor(table, points * METRES[unit], units.up, note),
+        points[:, :2],
         **angles,
         body_confidence=table.columns.get("body_confidence"),
         head_confidence=table.columns.get("head_confidence"),
         seated=_read_postures(table),
     )
     recording = Recording.from_rows(rows, table.columns.get("frame"), time_s, table.locate)
-    plausibility.check_scale(recording, None if units.length else unit, is_assumed, note)
+    plausibility.check_scale(
+        recording, points[:, 2:], None if units.length else unit, is_assumed, note
+    )
     if repeats := (Steps.between(ids, moments, points[:, :2]).seconds == 0).sum():
         note(f"Left out {repeats:,} rows of {path.name} that repeat a person and moment.")
     for text in notes:
@@ -174,19 +177,22 @@ def _drop_missing_fixes(
     return np.where(missing[:, None], np.nan, points)
 
 
-def _to_floor(table: Table, points: np.ndarray, up: str | None, note: Note) -> np.ndarray:
+def _turn_upright(
+    table: Table, points: np.ndarray, up: str | None, expect_y: bool, note: Note
+) -> np.ndarray:
+    """With the height, if there is one, in the last column."""
     if points.shape[1] == 2:
         if up == "y":
             raise InputError(f"--up y needs a column z_m, which {table.path} does not have.")
         return points
-    if up is None and (up := plausibility.find_vertical(points)) != "z":
+    if up is None and (up := plausibility.find_vertical(points, expect_y)) != "z":
         if up is None or any(name in table for name in ANGLES):
             raise InputError(
                 f"In {table.path}, y stays as level as a height does. Give --up y if the floor is "
                 "x and z (angles then turn from x towards z), or --up z if it is x and y."
             )
         note(f"In {table.path.name} y is the height, so the floor's y is the file's z (--up y).")
-    return points[:, [0, 2 if up == "y" else 1]]
+    return points[:, [0, 2, 1]] if up == "y" else points
 
 
 def _to_degrees(table: Table, name: str, given: str | None) -> np.ndarray:

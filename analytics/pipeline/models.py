@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from analytics.importers.boxes import BoxFormat
 from analytics.importers.detections import StoredDetections, read_stored_detections
 from analytics.settings import Settings
 from fformation.features import FeatureExtractor
@@ -33,11 +34,14 @@ def load_models(
     folder: Path | None = None,
     threads: int = 0,
     detector: Detector | None = None,
+    picture_size: tuple[int, int] | None = None,
 ) -> Models:
     """Downloads go into `folder`. A `detector` of the user's own replaces the settings'."""
     extractor = load_extractor(settings.orientation, threads)
     if detector is None and settings.detector.detections:
-        return Models(read_stored_detections(settings.detector.detections, source), extractor)
+        given = BoxFormat(picture_size, settings.detector.person_class)
+        stored = read_stored_detections(settings.detector.detections, source, given)
+        return Models(stored, extractor)
     return Models(
         detector or _load_detector(settings.detector, folder or CACHE, threads), extractor
     )

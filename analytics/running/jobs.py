@@ -13,8 +13,10 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from analytics.errors import MENDABLE, InputError
+from analytics.importers.detections import StoredDetections
 from analytics.pipeline.models import Models, load_models
 from analytics.running.events.groups import Event
+from analytics.sources.identity import is_as_analysed
 from analytics.sources.plan import Source
 from analytics.store.info import SourceInfo
 from analytics.store.run import Run
@@ -50,9 +52,13 @@ class Job:
 
     def load_models(self) -> Models:
         source = self.source
-        return load_models(
-            source.settings, source.name, self.model_dir, self.threads, self.detector
+        size = source.clips[0].facts.size if source.clips else None
+        models = load_models(
+            source.settings, source.name, self.model_dir, self.threads, self.detector, size
         )
+        if isinstance(models.detector, StoredDetections) and models.detector.origin:
+            _check_same_footage(source, models.detector.origin)
+        return models
 
     def open_writer(self) -> SourceWriter:
         writer = SourceWriter(
@@ -64,6 +70,20 @@ class Job:
                 "another name, or another --out."
             )
         return writer
+
+
+def _check_same_footage(source: Source, stored: SourceInfo) -> None:
+    """A run's boxes are numbered by the frames of its own files, and fit no others."""
+    # An unfinished run says so itself, on reaching the frame where it stopped.
+    clips = source.clips if stored.finished else source.clips[: len(stored.files)]
+    pairs = zip(clips, stored.files, strict=False)
+    if not 0 < len(clips) <= len(stored.files) or not all(
+        is_as_analysed(clip.path, file, stored) for clip, file in pairs
+    ):
+        raise InputError(
+            f"the run given as --detections holds the boxes of other footage ({stored.origin}): "
+            "give a run of these same files, or leave the option out."
+        )
 
 
 class Reporter:

@@ -196,6 +196,7 @@ def test_the_hour_that_clocks_repeat_is_not_lost(read):
     ("rows", "message"),
     [
         (walk().eval("x = x / 0.3048").eval("y = y / 0.3048"), "walk at 4.3 m/s. Give --unit ft"),
+        (stand([(2, 2), (5.5, 2)]).assign(z=5.7), "5.7 m tall.*--unit ft"),
         (stand().eval("x = x * 1000"), "cannot be metres.*mm"),
         (stand().eval("time = time / 86400"), "too fast.*--time-unit .*day"),
         (walk(0.01, 400).eval("time = time * 1000"), "cannot be seconds.*--time-unit ms"),
