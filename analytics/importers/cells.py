@@ -64,6 +64,7 @@ class Cells:
             self.refuse(pc.invert(pc.match_substring_regex(plain, NUMBER)), "is not a number")
             values = plain.cast(pa.float64()).to_numpy().copy()
         self.refuse(np.isinf(values), "is not a finite number")
+        self._refuse_thousands(values)
         return values
 
     def to_integers(self, decimal_comma: bool) -> np.ndarray:
@@ -89,6 +90,14 @@ class Cells:
             h, m, s = (pc.utf8_lpad(part, 1, "0").cast(pa.float64()) for part in parts.flatten())
             seconds[is_clock.to_numpy()] = 3600 * h.to_numpy() + 60 * m.to_numpy() + s.to_numpy()
         return seconds, "clock" if pc.any(is_clock).as_py() else "number"
+
+    def _refuse_thousands(self, values: np.ndarray) -> None:
+        """950 beside 1.200, and nothing to show that the mark is a decimal one."""
+        is_large = np.abs(values) >= 100
+        if is_large.any() and not (values[is_large] % 1).any():
+            marked = self.match(r"^-?[1-9]\d?[.,]\d{3}$")
+            if pc.all(pc.or_(marked, self.match(r"^-?\d{1,3}$"))).as_py():
+                self.refuse(marked, "may be thousands or a decimal; save without thousands marks")
 
     def _respell_numbers(self, decimal_comma: bool) -> pa.ChunkedArray:
         text = pc.replace_substring(pc.utf8_normalize(self.text, "NFKC"), "\N{MINUS SIGN}", "-")

@@ -107,6 +107,11 @@ def check_scale(
     sample = np.unique(np.linspace(0, len(recording) - 1, FRAMES_CHECKED).astype(int))
     spacing = np.concatenate([_measure_spacing(recording.get_rows(i).positions) for i in sample])
     speeds = np.concatenate([_measure_speeds(recording, index) for index in sample])
+    if unit is None and len(spacing) and (usual := np.median(spacing)) < CLOSEST_USUAL_M / 4:
+        raise InputError(
+            f"With that --unit, people would usually be {usual:.2g} m apart. Give another, or if "
+            "the file writes 2000 as 2,000 or 2.000, save it without thousands marks."
+        )
     if unit and (doubt := _doubt_lengths(spacing, speeds)):
         fitting = [
             other

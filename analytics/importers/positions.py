@@ -3,9 +3,11 @@
 import itertools
 import logging
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -97,8 +99,12 @@ def number_people(labels: np.ndarray) -> tuple[np.ndarray, dict[int, str]]:
 
 def fold_name(name: str) -> str:
     """The same for spellings that differ in case or spaces, and for 7, 007 and 7.0."""
-    number = re.fullmatch(r"(-?\d{1,18})([.,]0*)?", name)
-    return str(int(number[1])) if number else " ".join(name.casefold().split())
+    name = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    # numpy writes ids as 7.000000e+00.
+    if re.fullmatch(r"-?\d{1,18}([.,]\d*(e\+\d\d)?)?", name):
+        number = Decimal(name.replace(",", "."))
+        return str(int(number)) if number == int(number) else name
+    return name
 
 
 def _identify(

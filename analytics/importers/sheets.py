@@ -87,7 +87,7 @@ def find_header(path: Path, count_known: Callable[[list[str]], int]) -> Sheet | 
     numbers = None if known else find_numbers(path)
     if numbers and numbers.width:
         header = next((row for row in reversed(numbers.above) if any(row)), [])
-        if len(header) != numbers.width:
+        if len(header) != numbers.width or sum(map(bool, header)) < 2:
             return None
         return Sheet(path, numbers.separator, header, [], numbers.first_line, len(header))
     return best

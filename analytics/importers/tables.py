@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -145,7 +146,7 @@ def parse_headings(options: Iterable[str]) -> dict[str, str]:
 
 
 def simplify(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
 def find_places(

@@ -63,6 +63,7 @@ MOTIVE = [
 ]
 LAYOUTS = {
     "ETH": (spell("{f}\t{i}.0\t{x}.0\t2.0"), np.nan),
+    "numpy": (["A title,,,", *spell("{f:e},{i:e},{x:e},2")], np.nan),
     "person first": (spell("{i}  {f}  {x}  2"), np.nan),
     "PeTrack": (
         [
@@ -207,6 +208,12 @@ def test_the_hour_that_clocks_repeat_is_not_lost(read):
 def test_what_people_cannot_be_is_refused(read, rows, message):
     with pytest.raises(InputError, match=message):
         read(rows)
+
+
+def test_a_named_unit_is_trusted_unless_people_would_overlap(read):
+    assert_is_the_pair(read(stand([(0, 1), (30, 1)]), length="m"), 0.5, [(0, 1), (30, 1)])
+    with pytest.raises(InputError, match=r"0\.001 m apart"):
+        read(stand(), length="mm")
 
 
 @pytest.mark.parametrize("other", ["ana", "ANA", "Ana\N{NO-BREAK SPACE}"])

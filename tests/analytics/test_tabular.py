@@ -36,6 +36,8 @@ def assert_is_the_sample(table):
         "sep=;\nframe;tag;x_m;body_deg\n1;Zoë;1,250;90\n2;007;-0,5;\n;;;\n",
         "Frame\tName\tX (m)\tBody deg \n1.0\tZoë\t1,25\t9e1\n2.0\t007\t-0,5\t\n",
         'Tags, day 1\n\n"frame", "tag", "x_m", "body_deg"\n1, "Zoë","1,25",90\n  \n2,007,"-0,5",\n',
+        "# frame tag x_m body_deg\n 1  Zoë\t1.25 90\n# a remark\n2 007 \N{MINUS SIGN}0.5\n",
+        HEADER + "1,Zoe\N{COMBINING DIAERESIS},1.25,90,,\n2,007,-0.5\n",
         'note,body_deg,x_m,tag,frame,\n"a\nb",90,1.25,Zoë,1,\n\n,,-0.5,007,2,\n',
     ],
 )
@@ -63,12 +65,20 @@ def test_parquet_with_other_headings(tmp_path):
         (HEADER + '1,a,"1,250",0\n', "line 2: x_m '1,250' may be thousands"),
         ("frame;tag;x_m\n1;a;1.250\n2;a;0,5\n", "line 3: x_m '0,5' has a comma"),
         ("Title\n" + HEADER + "1,a,1,5,0\n", "line 3: '1,a,1,5,0' has 5 cells"),
+        ("frame;tag;x_m\n1;a;950\n2;a;1.200\n", "line 3: x_m '1.200' may be thousands"),
+        (HEADER + '1,"a,1,0\n2,b,1,0\n', "line 2: a quotation mark is not closed"),
+        ("1,2,3,4\n", "has no header; add a first line such as frame, tag, x_m"),
         (HEADER.encode("utf-16"), "not UTF-8"),
     ],
 )
 def test_faults_are_named(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("number", ['"1,234.5"', '"1.234,5"', '"1\N{NO-BREAK SPACE}234,5"'])
+def test_thousands_marks_are_read_beside_a_decimal_mark(tmp_path, number):
+    assert read(tmp_path, HEADER + f"1,a,{number},0\n2,a,7,0")["x_m"].tolist() == [1234.5, 7]
 
 
 def test_a_header_alone_is_a_table_of_no_rows(tmp_path):
