@@ -24,5 +24,9 @@ class QueryError(UserError):
     """A question or an output cannot be given for this run with these filters."""
 
 
+class CorrectionError(UserError):
+    """A correction cannot be read, or does not fit the run."""
+
+
 # What is shown to users as one line of advice, without a traceback.
 MENDABLE = (UserError, DataError, CalibrationError, DetectorError, OSError)

@@ -36,6 +36,7 @@ _OPTIONS = [
     _option(
         "sum_sources", bool, "--sum", None, "Add sources up, even if they see one group twice."
     ),
+    _option("uncorrected", bool, "--no-corrections", None, "Leave the run's corrections out."),
 ]
 
 
@@ -45,6 +46,7 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         given = {option.name: arguments.pop(option.name) for option in _OPTIONS}
+        given["corrections"] = False if given.pop("uncorrected") else None
         command(**arguments, filters={k: v for k, v in given.items() if v is not None})
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "filters"]

@@ -15,14 +15,15 @@ from analytics.outputs.render.recording import Recording
 from analytics.outputs.report.page import render_page
 from analytics.queries import Study
 from analytics.queries.floor import is_in_zones
-from analytics.queries.names import persons
+from analytics.queries.notes import tell_notes
 from analytics.queries.people import track_times
-from analytics.queries.sources import Source
-from analytics.queries.ticks import select_rows
+from analytics.queries.tracks import persons, select_people
+from analytics.store.guard import refuse_inside_run
+from analytics.store.source_rows import SourceRows
 
-PICTURES_PER_TRACK = 4
-MOST_TRACKS = 2000
-_HEIGHT_PX = 144
+PICTURES_PER_TRACK = 4  # enough to show a swap, and few enough for one row
+MOST_TRACKS = 2000  # a page of about 30 MB
+_HEIGHT_PX = 144  # at which clothes can be told apart
 _MARGIN = 0.06  # of a box's height
 
 
@@ -33,13 +34,15 @@ def write_thumbnails(
     on_progress: Callable[[float, float], None] = lambda done, total: None,
 ) -> list[Path]:
     """Writes sheet.html, and names.csv unless it is there. `video` is a moved recording."""
-    study.require_outside(out)
+    refuse_inside_run(out)
     listed = study.store(
         "listed_tracks",
         f"""
-        SELECT src, run, source, person_id, if(t.named, person, NULL) AS name, role, seen_s
+        SELECT src, run, source, person_id,
+               if(count(*) = 1 AND bool_and(t.named), min(person), NULL) AS name,
+               if(count(*) = 1, min(role), NULL) AS role, sum(t.seen_s) AS seen_s
         FROM {track_times(study)} t JOIN {persons(study)} USING (who) JOIN work.sources USING (src)
-        WHERE seen_s >= {study.min_duration_s} ORDER BY src, person_id""",
+        GROUP BY ALL HAVING sum(t.seen_s) >= {study.min_duration_s} ORDER BY src, person_id""",
     )
     tracks = {(t["src"], t["person_id"]): t for t in study.fetch(f"FROM {listed}").to_pylist()}
     if len(tracks) > MOST_TRACKS:
@@ -58,16 +61,17 @@ def write_thumbnails(
                 tracks[source.src, box["person_id"]].setdefault("pictures", []).append(thumbnail)
                 on_progress(box["frame"], boxes[-1]["frame"])
     page = render_page("thumbnails.html", tracks=list(tracks.values()), runs=list(study.runs))
-    with create(study, out / "sheet.html") as file:
+    with create(out / "sheet.html") as file:
         file.write(page.encode())
     if not (out / "names.csv").exists():
         run = "run, " if len(study.runs) > 1 else ""
         blank = study.fetch(f"SELECT {run}person_id, name, role FROM {listed}")
-        write_spreadsheet(study, out / "names.csv", blank)
+        write_spreadsheet(out / "names.csv", blank)
+    tell_notes(study)
     return [out / "sheet.html", out / "names.csv"]
 
 
-def _open_recording(source: Source, video: Path | None) -> Recording:
+def _open_recording(source: SourceRows, video: Path | None) -> Recording:
     if not source.info.files:
         raise QueryError(
             f"the source {source.info.name!r} was not a recording, and a run stores no pictures."
@@ -79,10 +83,10 @@ def _open_recording(source: Source, video: Path | None) -> Recording:
     return recording
 
 
-def _choose_boxes(study: Study, source: Source, listed: str) -> list[dict]:
+def _choose_boxes(study: Study, source: SourceRows, listed: str) -> list[dict]:
     """The best view in each part of each track's life, so that a swapped id shows."""
     rows = f"""(
-        FROM {select_rows(study, source, "people")} SEMI JOIN {listed} USING (src, person_id)
+        FROM {select_people(study, source)} SEMI JOIN {listed} USING (src, person_id)
         WHERE {is_in_zones(study, source)})"""
     right, bottom = source.info.picture_size or (1e9, 1e9)
     whole = (

@@ -8,12 +8,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import numpy as np
 
 from analytics.errors import QueryError
+from analytics.settings.durations import DAY_S, parse_duration
 
-DAY_S = 86_400
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-MOST_INTERVALS = 1_000_000
-_UNITS_S = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": DAY_S}
-_NUMBER = r"\d+(?:\.\d*)?|\.\d+"
+MOST_INTERVALS = 1_000_000  # as many rows as a spreadsheet holds
 # Time zones differ from UTC, and change, by whole quarters of an hour.
 _QUARTER_S = 900
 _FIRST_MONDAY_S = 4 * DAY_S
@@ -24,18 +22,6 @@ def parse_time_zone(name: str) -> ZoneInfo:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise QueryError(f"there is no time zone {name!r}: write one like Europe/Paris.") from None
-
-
-def parse_duration(value: float | str) -> float:
-    """Seconds, from 90, "90s", "1.5m", "2h", "1d" or "0:01:30"."""
-    if not isinstance(value, str):
-        if 0 <= value < math.inf:
-            return float(value)
-    elif found := re.fullmatch(rf"({_NUMBER}) ?(|s|m|min|h|d)", value.strip()):
-        return float(found[1]) * _UNITS_S[found[2]]
-    elif found := re.fullmatch(rf"(\d+):([0-5]\d):({_NUMBER})", value.strip()):
-        return int(found[1]) * 3600 + int(found[2]) * 60 + float(found[3])
-    raise QueryError(f"{value!r} is not a duration: write 90, 90s, 15m, 2h, 1d or 0:01:30.")
 
 
 def parse_moment(value: float | str | datetime, zone: ZoneInfo | None) -> float | datetime:

@@ -2,31 +2,27 @@
 
 import pyarrow as pa
 
-from analytics.queries.company import pieces, seats
-from analytics.queries.floor import is_inside, list_zones
-from analytics.queries.names import persons
-from analytics.queries.sources import quote
+from analytics.queries.floor import name_zone
+from analytics.queries.groups import member_spans, pieces
+from analytics.queries.notes import question
 from analytics.queries.spans import ROUNDING_S, is_long, join_spans
 from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import select_near, stretches, ticks
+from analytics.queries.tracks import persons
 
-_SHAPE_SAMPLES = 15  # moments of each piece
+_SHAPE_SAMPLES = 15  # moments of an episode, besides one for each piece; more change few shapes
 # Limits on the length of the members' mean facing vector. For two people, that length is the
 # cosine of half the angle between them, so these are 45 and 135 degrees.
 _PARALLEL, _OPPOSED = 0.924, 0.383
 
 
+@question
 def compute_episodes(study: Study) -> pa.Table:
     """Each group's start, end, members, size, place and shape."""
-    zone = "".join(
-        f"WHEN src = {source.src} AND {is_inside(study, source, polygon)} THEN {quote(name)} "
-        for source in study.sources
-        for name, polygon in list_zones(study, source).items()
-    )
     return study.answer(f"""
         SELECT run, source, episode, group_id, kind, e.start_s, e.end_s,
                e.end_s - e.start_s AS duration_s, size, max_size, members, shape, x_m, y_m,
-               CASE WHEN false THEN '' {zone} END AS zone,
+               {name_zone(study)} AS zone,
                to_timestamp(epoch_s + e.start_s) AS start_time,
                to_timestamp(epoch_s + e.end_s) AS end_time,
                e.first_frame, e.last_frame, person_ids, calibration_id
@@ -35,13 +31,15 @@ def compute_episodes(study: Study) -> pa.Table:
         ORDER BY episode""")
 
 
+@question
 def compute_memberships(study: Study) -> pa.Table:
     """Who joined and left which group, and when."""
     return study.answer(f"""
         SELECT run, source, episode, group_id, person, role,
                m.start_s AS joined_s, m.end_s AS left_s, m.end_s - m.start_s AS duration_s,
                to_timestamp(epoch_s + m.start_s) AS joined_time,
-               to_timestamp(epoch_s + m.end_s) AS left_time, m.first_frame, m.last_frame
+               to_timestamp(epoch_s + m.end_s) AS left_time, m.first_frame, m.last_frame,
+               person_ids
         FROM {memberships(study)} m JOIN {persons(study)} USING (who)
         JOIN {stretches(study)} USING (src, stretch) JOIN work.sources USING (src)
         WHERE chosen ORDER BY src, m.start_s, episode, who""")
@@ -52,21 +50,29 @@ def chains(study: Study) -> pa.Table:
     """Gives the same `chain` to the pieces of one episode.
 
     A piece carries on the episode that just ended with its group id, or else with its members,
-    since a group that breaks up and forms again gets a new id.
+    since a group that breaks up and forms again gets a new id. One that a correction split off
+    carries on nothing but itself.
     """
     rows = study.fetch(f"""
-        SELECT piece, stretch, kind, group_id, start_s, end_s, list(who ORDER BY who) AS members
-        FROM {seats(study)} WHERE chosen GROUP BY ALL ORDER BY piece""")
+        SELECT piece, src, stretch, kind, group_id, start_s, end_s, list_sort(list(who)) AS members
+        FROM {member_spans(study)} WHERE chosen GROUP BY ALL ORDER BY piece""")
     latest: dict[tuple, tuple[int, float]] = {}  # chain and end, by group id and by members
     ends: list[float] = []
     numbers = []
-    for _, stretch, kind, group_id, start_s, end_s, members in zip(
+    split_off = {
+        (source.src, group_id)
+        for source in study.sources
+        if (edits := study.get_edits(source))
+        for group_id in edits.split_off
+    }
+    for _, src, stretch, kind, group_id, start_s, end_s, members in zip(
         *rows.to_pydict().values(), strict=True
     ):
         keys = (stretch, kind, group_id), (stretch, kind, tuple(members))
+        follows = keys[:1] if (src, group_id) in split_off else keys
         waiting = [
             chain
-            for chain, ended_s in (latest[key] for key in keys if key in latest)
+            for chain, ended_s in (latest[key] for key in follows if key in latest)
             if ends[chain] == ended_s and start_s - ended_s <= study.bridge_s + ROUNDING_S
         ]
         chain = waiting[0] if waiting else len(ends)
@@ -91,29 +97,30 @@ def episodes(study: Study) -> str:
                    first(size ORDER BY size_weight DESC, size) AS size, max(size) AS max_size,
                    sum(x_m * weight) / sum(weight) AS x_m, sum(y_m * weight) / sum(weight) AS y_m
             FROM parts GROUP BY ALL
-        ), company AS (
+        ), everyone AS (
             SELECT chain, list_sort(list_distinct(list(person_id))) AS person_ids,
                    [m.person FOR m IN list_sort(list(DISTINCT struct_pack(who, person)))]
                        AS members,
                    bool_or(p.chosen) AS chosen
-            FROM {seats(study)} JOIN {chains(study)} USING (piece)
+            FROM {member_spans(study)} JOIN {chains(study)} USING (piece)
             JOIN {persons(study)} p USING (who) GROUP BY chain
         )
         SELECT row_number() OVER (ORDER BY chain) AS episode, *
-        FROM whole JOIN company USING (chain)
+        FROM whole JOIN everyone USING (chain)
         WHERE {is_long(study, "end_s - start_s")} QUALIFY chosen"""
 
 
 @working_table
 def memberships(study: Study) -> str:
     spans = f"""
-        SELECT s.src, s.stretch, episode, e.group_id, who,
+        SELECT s.src, s.stretch, episode, e.group_id, who, person_id,
                s.start_s, s.end_s, s.first_frame, s.last_frame
-        FROM {seats(study)} s JOIN {chains(study)} USING (piece)
+        FROM {member_spans(study)} s JOIN {chains(study)} USING (piece)
         JOIN {episodes(study)} e USING (chain)"""
     return f"""
         SELECT src, stretch, episode, group_id, who, min(start_s) AS start_s, max(end_s) AS end_s,
-               min(first_frame) AS first_frame, max(last_frame) AS last_frame
+               min(first_frame) AS first_frame, max(last_frame) AS last_frame,
+               list_sort(list_distinct(list(person_id))) AS person_ids
         FROM ({join_spans(study, spans, "episode, who")})
         GROUP BY src, stretch, episode, group_id, who, spell"""
 
@@ -123,19 +130,24 @@ def shapes(study: Study) -> str:
     """The shape that an episode had for longest while it had its usual size."""
     facings = ["SELECT *, 0.0::FLOAT AS angle FROM samples WHERE false"] + [
         f"""SELECT s.*, coalesce(body_deg, head_deg) FROM {select_near(study, source, "people")}
-            JOIN (FROM samples WHERE src = {source.src}) s USING (frame, group_id)"""
+            JOIN (FROM samples WHERE src = {source.src}) s USING (frame, person_id)"""
         for source in study.sources
     ]
     return f"""
-        WITH moments AS (
-            SELECT episode, p.group_id, p.size, p.end_s - p.start_s + {ROUNDING_S} AS weight,
-                   first_tick + (last_tick - first_tick + 1) * (2 * range + 1)
-                       // {2 * _SHAPE_SAMPLES} AS tick
+        WITH usual AS (
+            SELECT episode, p.members, size, first_tick, last_tick - first_tick + 1 AS length,
+                   p.end_s - p.start_s + {ROUNDING_S} AS seconds,
+                   ceil({_SHAPE_SAMPLES} * length / sum(length) OVER (PARTITION BY episode))::BIGINT
+                       AS count
             FROM {pieces(study)} p JOIN {chains(study)} USING (piece)
-            JOIN {episodes(study)} e USING (chain, size), range({_SHAPE_SAMPLES})
+            JOIN {episodes(study)} e USING (chain, size)
+        ), moments AS (
+            SELECT *, first_tick + length * (2 * unnest(range(count)) + 1) // (2 * count) AS tick
+            FROM usual
         ), samples AS MATERIALIZED (
-            SELECT src, frame, group_id, episode, size, sum(weight) AS weight
-            FROM {ticks(study)} JOIN moments USING (tick) GROUP BY ALL
+            SELECT src, frame, unnest(members) AS person_id, episode, size,
+                   seconds / count AS weight
+            FROM {ticks(study)} JOIN moments USING (tick)
         ), agreements AS (
             SELECT episode, frame, size, weight,
                    sqrt(avg(cos(radians(angle))) ** 2 + avg(sin(radians(angle))) ** 2) AS agreement

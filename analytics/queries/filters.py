@@ -31,6 +31,7 @@ class Filters:
     names: Path | str | None = None
     config: Path | str | None = None
     sum_sources: bool = False
+    corrections: bool = True
 
     def __post_init__(self) -> None:
         for name in "source", "person", "zone":

@@ -1,52 +1,54 @@
 """Named floor areas, and the SQL that tests a position against them."""
 
-import logging
 from pathlib import Path
 
 from analytics.errors import QueryError
-from analytics.queries.sources import Source
 from analytics.queries.study import Study
+from analytics.store.source_rows import SourceRows, quote
 
 ZONES_PER_SCAN = 60  # that can be told apart by the bits of one integer
 
 Polygon = list[tuple[float, float]]
 
 
-def list_zones(study: Study, source: Source) -> dict[str, Polygon]:
+def list_zones(study: Study, source: SourceRows) -> dict[str, Polygon]:
     """Those of the config file given with the query, or else those that the run stored."""
     if study.filters.config is None:
         return source.info.zones
-    from analytics.settings import load_settings  # slow to import, and seldom needed
+    from analytics.queries.zone_files import read_zones  # slow to import, and seldom needed
 
-    zones = load_settings(Path(study.filters.config)).camera.zones
-    return {name: list(polygon) for name, polygon in zones.items()}
+    if source not in study.zones:
+        calibration_id = find_zone_calibration(study, source)
+        study.zones[source] = read_zones(Path(study.filters.config), source.info, calibration_id)
+    return study.zones[source]
 
 
 def list_zone_names(study: Study) -> list[str]:
     return list(dict.fromkeys(name for s in study.known_sources for name in list_zones(study, s)))
 
 
-def find_zone_calibration(study: Study, source: Source) -> int | None:
+def find_zone_calibration(study: Study, source: SourceRows) -> int | None:
     """The calibration whose floor coordinates the zones are drawn in."""
     if study.filters.calibration is not None:
         return study.filters.calibration
-    ids = study.fetch(f"""
+    fetch = study.fetch if source in study.sources else source.fetch
+    ids = fetch(f"""
         SELECT calibration_id FROM {source.rows("frames")}
         WHERE calibration_id IS NOT NULL LIMIT 1""")[0].to_pylist()
     return ids[0] if ids else None
 
 
-def warn_of_other_calibrations(study: Study) -> None:
-    for source in study.sources:
-        count = len(source.info.calibrations)
-        if count > 1 and study.filters.calibration is None and list_zones(study, source):
-            logging.getLogger(__name__).warning(
-                f"The source {source.info.name!r} has {count} calibrations, each with its own "
-                "floor coordinates. Zones cover only the first; --calibration chooses another."
-            )
+def name_zone(study: Study) -> str:
+    """SQL on `src`, `x_m`, `y_m` and `calibration_id`: the first zone that holds the point."""
+    cases = "".join(
+        f"WHEN src = {source.src} AND {is_inside(study, source, polygon)} THEN {quote(name)} "
+        for source in study.sources
+        for name, polygon in list_zones(study, source).items()
+    )
+    return f"CASE WHEN false THEN '' {cases} END"
 
 
-def mark_zones(study: Study, source: Source | None) -> str:
+def mark_zones(study: Study, source: SourceRows | None) -> str:
     """SQL on `x_m`, `y_m` and `calibration_id`: a bit for each chosen zone that holds the point."""
     bits = _list_zone_bits(study)
     zones = list_zones(study, source) if source and bits else {}
@@ -64,7 +66,7 @@ def is_marked(study: Study, marks: str) -> str:
     return f"({marks} & {sum(bits)} != 0)" if bits else "true"
 
 
-def is_in_zones(study: Study, source: Source) -> str:
+def is_in_zones(study: Study, source: SourceRows) -> str:
     return is_marked(study, mark_zones(study, source))
 
 
@@ -84,7 +86,7 @@ def _list_zone_bits(study: Study) -> dict[str, int]:
     return {name: 1 << known.index(name) % ZONES_PER_SCAN for name in study.filters.zone}
 
 
-def is_inside(study: Study, source: Source, polygon: Polygon) -> str:
+def is_inside(study: Study, source: SourceRows, polygon: Polygon) -> str:
     """A ray from a point inside crosses an odd number of edges. Neighbours share no point."""
     crossings = ["0"]
     for edge in zip(polygon, [*polygon[1:], polygon[0]], strict=True):

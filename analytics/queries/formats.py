@@ -12,7 +12,7 @@ from typing import Any, TextIO, TypeAlias
 import pyarrow as pa
 from rich.cells import cell_len
 
-MOST_TABLE_ROWS = 10_000
+MOST_TABLE_ROWS = 10_000  # more than a terminal keeps
 # A spreadsheet runs a cell that starts with one of these.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -13,14 +13,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from analytics.queries.company import pair_spans
+from analytics.queries.meetings import pair_spans
 from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import ticks
+from analytics.store.source_rows import find_frames
 
 # A head is turned toward someone within this angle of where it points.
 FACING_WITHIN_DEG = 40
-_MOST_THREADS = 4
-_PAIR_ROWS_AT_ONCE = 40_000
+_MOST_THREADS = 4  # each holds a part in memory
+_PAIR_ROWS_AT_ONCE = 40_000  # which fit the processor's cache
 _READ = ["frame", "person_id", "x_m", "y_m", "head_deg"]
 _SUMS = ("placed", "distance", "headed", "facing")
 
@@ -70,10 +71,7 @@ def _measure_part(
 def _find_frames(part: Path | pa.Table) -> tuple[float, float]:
     """The first and the last, without reading a file's rows."""
     if isinstance(part, Path):
-        about = pq.read_metadata(part)
-        column = about.schema.names.index("frame")
-        ends = [about.row_group(g).column(column).statistics for g in (0, about.num_row_groups - 1)]
-        return ends[0].min, ends[1].max
+        return find_frames(part)
     return (part["frame"][0].as_py(), part["frame"][-1].as_py()) if len(part) else (np.inf, -np.inf)
 
 

@@ -2,8 +2,9 @@
 
 import pyarrow as pa
 
-from analytics.queries.names import persons
+from analytics.queries.notes import question
 from analytics.queries.study import Study
+from analytics.queries.tracks import persons
 
 _MEASURES = pa.schema(
     {
@@ -17,6 +18,7 @@ _MEASURES = pa.schema(
 )
 
 
+@question
 def compute_network(study: Study) -> pa.Table:
     """Each person's degree, strength, betweenness and community."""
     from analytics.queries.graphs import add_betweenness, build_graphs  # slow to import

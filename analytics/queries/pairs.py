@@ -2,12 +2,14 @@
 
 import pyarrow as pa
 
-from analytics.queries.company import meetings
 from analytics.queries.geometry import pair_geometry
-from analytics.queries.names import persons
+from analytics.queries.meetings import meetings
+from analytics.queries.notes import question
 from analytics.queries.study import Study, working_table
+from analytics.queries.tracks import persons
 
 
+@question
 def compute_pairs(study: Study) -> pa.Table:
     """Time together, meetings, mean distance, and time with heads turned toward each other."""
     return study.answer(f"""

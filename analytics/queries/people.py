@@ -2,14 +2,17 @@
 
 import pyarrow as pa
 
-from analytics.queries.company import activity, sightings, sum_time
 from analytics.queries.episodes import episodes
-from analytics.queries.names import persons
+from analytics.queries.meetings import activity, sum_time
+from analytics.queries.notes import question
 from analytics.queries.pairs import ties
+from analytics.queries.presence import sightings
 from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import stretches
+from analytics.queries.tracks import persons
 
 
+@question
 def compute_people(study: Study) -> pa.Table:
     """Time seen, in groups and alone, and the number of partners, for each track or name."""
     return study.answer(f"""
@@ -34,8 +37,13 @@ def compute_people(study: Study) -> pa.Table:
         JOIN {persons(study)} USING (who) JOIN work.units USING (unit) ORDER BY unit, who""")
 
 
+@question
 def compute_totals(study: Study) -> pa.Table:
     """Figures about nobody in particular, led by those that broken tracks do not distort."""
+    return sum_totals(study)
+
+
+def sum_totals(study: Study) -> pa.Table:
     return study.answer(f"""
         WITH observed AS (
             SELECT unit, sum(end_s - start_s) / 60 AS observed_minutes
@@ -70,6 +78,7 @@ def compute_totals(study: Study) -> pa.Table:
         LEFT JOIN tracked USING (unit) JOIN work.units USING (unit) ORDER BY unit""")
 
 
+@question
 def compute_coverage(study: Study) -> pa.Table:
     """Each unbroken stretch over which a source was really observed."""
     return study.answer(f"""

@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Sequence
 
-from analytics.queries.sources import Source
 from analytics.queries.study import Study
 from analytics.queries.ticks import select_rows, ticks
 from analytics.store.schema import SCHEMAS
+from analytics.store.source_rows import SourceRows
 
 _BLOCK = 60  # ticks, one for each bit of an integer
+# SQL on two spans, a and b: whether they share a tick, and those that they share.
+OVERLAPS = "a.first_tick <= b.last_tick AND b.first_tick <= a.last_tick"
+OVERLAP = """greatest(a.first_tick, b.first_tick) AS first_tick,
+             least(a.last_tick, b.last_tick) AS last_tick"""
 
 
 def find_spans(
     study: Study,
     table: str,
     keys: Sequence[str],
-    label: Callable[[Source | None], str],
+    label: Callable[[SourceRows | None], str],
     means: Sequence[str] = (),
 ) -> str:
     """SQL for the longest series of ticks over which a stored table has a row with equal `keys`.
@@ -28,7 +32,7 @@ def find_spans(
         nothing = study.store("nothing", SCHEMAS[table].empty_table())
         scans = [f"SELECT 0::BIGINT AS tick, {label(None)} FROM {nothing}"]
     key = ", ".join(keys)
-    return f"""
+    spans = f"""
         WITH blocks AS (
             SELECT {key}, tick // {_BLOCK} * {_BLOCK} AS base,
                    bit_or(1::BIGINT << (tick % {_BLOCK})) AS bits,
@@ -42,14 +46,19 @@ def find_spans(
             SELECT *, last_tick - first_tick + 1 AS length,
                    last_tick - sum(length) OVER (PARTITION BY {key} ORDER BY first_tick) AS series
             FROM parts
-        ), spans AS (
-            SELECT {key}, min(first_tick) AS first_tick, max(last_tick) AS last_tick,
-                   {"".join(f"sum({n} * length) / sum(length) AS {n}, " for n in means)}
-            FROM numbered GROUP BY {key}, series
         )
+        SELECT {key}, min(first_tick) AS first_tick, max(last_tick) AS last_tick,
+               {"".join(f"sum({n} * length) / sum(length) AS {n}, " for n in means)}
+        FROM numbered GROUP BY {key}, series"""
+    return add_times(study, spans)
+
+
+def add_times(study: Study, spans: str) -> str:
+    """SQL that adds source, stretch, times and frames to spans of `first_tick` to `last_tick`."""
+    return f"""
         SELECT a.src, a.stretch, a.start_s, z.end_s, a.frame AS first_frame, z.frame AS last_frame,
                spans.*
-        FROM {ticks(study)} z JOIN ({ticks(study)} a JOIN spans ON a.tick = first_tick)
+        FROM {ticks(study)} z JOIN ({ticks(study)} a JOIN ({spans}) spans ON a.tick = first_tick)
         ON z.tick = last_tick"""
 
 

@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 
 import duckdb
 import pyarrow as pa
 
 from analytics.errors import QueryError
 from analytics.queries.catalog import QUERIES
-from analytics.queries.company import checked_tracks
-from analytics.queries.names import persons
-from analytics.queries.sources import quote
+from analytics.queries.notes import tell_notes
+from analytics.queries.presence import check_names
 from analytics.queries.study import Study
-from analytics.queries.ticks import is_near, ticks
+from analytics.queries.tables import select_table
+from analytics.queries.tracks import persons, tracks
 from analytics.store.schema import SCHEMAS
 
-_BATCH_ROWS = 50_000
+_BATCH_ROWS = 50_000  # a few megabytes
 
 
 def run_sql(study: Study, sql: str) -> pa.Table:
@@ -31,10 +32,9 @@ def stream_sql(
     views = {f"{name}_summary" if name in SCHEMAS else name: q for name, q in queries.items()}
     views["tracks"] = _list_tracks
     try:
-        _refuse_writing(study, sql)
-        for name in SCHEMAS:
-            study.db.execute(f"CREATE OR REPLACE VIEW {name} AS {_select_stored(study, name)}")
-        # An answer is worked out only when DuckDB misses it.
+        sql = _check_select(study, sql)
+        tell_notes(study)
+        # A table or an answer is worked out only when DuckDB misses it.
         while True:
             try:
                 return _start(study, sql)
@@ -42,7 +42,10 @@ def stream_sql(
                 missed = re.search(r'Table with name "?(\w+)"? does not exist', str(error))
                 if not missed:
                     raise
-                if (name := missed[1].lower()) not in views:
+                if (name := missed[1].lower()) in SCHEMAS:
+                    study.db.execute(f"CREATE VIEW {name} AS {select_table(study, name)}")
+                    continue
+                if name not in views:
                     known = ", ".join([*SCHEMAS, *views])
                     raise QueryError(f"there is no table {name!r}: choose from {known}.") from None
                 answer = study.store(f"answer_{name}", views.pop(name)(study))
@@ -67,30 +70,33 @@ def _start(study: Study, sql: str) -> pa.RecordBatchReader:
     return pa.RecordBatchReader.from_batches(reader.schema, read())
 
 
-def _refuse_writing(study: Study, sql: str) -> None:
-    kinds = [statement.type for statement in study.db.extract_statements(sql)]
-    if kinds != [duckdb.StatementType.SELECT]:
-        raise QueryError(
-            "--sql takes one SELECT, since queries never change a run. "
-            "To save the result, add --format csv and redirect it to a file."
-        )
-
-
-def _select_stored(study: Study, table: str) -> str:
-    """A stored table within the chosen sources and times. Several runs add a `run` column."""
-    parts = [f"SELECT *, '' AS run FROM {study.store(f'no_{table}', SCHEMAS[table].empty_table())}"]
-    for source in study.sources:
-        rows = source.stored(table)
-        if study.filters.limits_time or study.filters.calibration is not None:
-            kept = f"SELECT frame FROM {ticks(study)} WHERE src = {source.src}"
-            rows += f" WHERE {is_near(study, source)} AND frame IN ({kept})"
-        parts.append(f"SELECT *, {quote(source.run)} AS run FROM {rows}")
-    columns = "*" if len(study.runs) > 1 else "* EXCLUDE (run)"
-    return f"SELECT {columns} FROM ({' UNION ALL BY NAME '.join(parts)})"
+def _check_select(study: Study, sql: str) -> str:
+    """The one statement, if it only reads."""
+    if [each.type for each in study.db.extract_statements(sql)] == [duckdb.StatementType.SELECT]:
+        return sql
+    # A PIVOT counts as several statements, but unlike a write it can stand as a subquery.
+    code = sql.encode()  # tokens are placed in bytes
+    is_end = {at: code[at : at + 1] == b";" for at, _ in duckdb.tokenize(sql)}
+    end = next((at for at in is_end if is_end[at]), len(code))
+    if all(is_end[at] for at in is_end if at > end):
+        subquery = f"FROM (\n{code[:end].decode()}\n)"
+        with suppress(duckdb.ParserException):
+            study.db.extract_statements(subquery)
+            return subquery
+    raise QueryError(
+        "--sql takes one SELECT, since queries never change a run. "
+        "To save the result, add --format csv and redirect it to a file."
+    )
 
 
 def _list_tracks(study: Study) -> pa.Table:
+    """A track with several names has a row for each, with the range in which that holds."""
+    check_names(study)
     return study.answer(f"""
-        SELECT run, source, person_id, p.person, p.role
-        FROM {checked_tracks(study)} JOIN {persons(study)} p USING (who)
-        JOIN work.sources USING (src) WHERE p.chosen ORDER BY src, person_id""")
+        SELECT run, source, person_id, p.person, p.role,
+               if(count(*) OVER own > 1, min(from_s), NULL) AS from_s,
+               if(count(*) OVER own > 1, max(to_s), NULL) AS to_s, p.chosen
+        FROM {tracks(study)} JOIN {persons(study)} p USING (who) JOIN work.sources USING (src)
+        GROUP BY src, run, source, person_id, p.person, p.role, p.chosen
+        WINDOW own AS (PARTITION BY src, person_id) QUALIFY p.chosen
+        ORDER BY src, person_id, from_s""").drop_columns("chosen")

@@ -6,19 +6,22 @@ from itertools import zip_longest
 import numpy as np
 import pyarrow as pa
 
-from analytics.queries.company import checked_tracks
-from analytics.queries.floor import is_in_zones, is_inside, list_zones
-from analytics.queries.names import persons
+from analytics.queries.floor import is_in_zones, name_zone
+from analytics.queries.notes import question
+from analytics.queries.presence import check_names
 from analytics.queries.spans import ROUNDING_S, is_long
-from analytics.queries.study import Source, Study, quote, working_table
-from analytics.queries.ticks import select_rows, stretches
+from analytics.queries.study import Study, working_table
+from analytics.queries.ticks import stretches, ticks
+from analytics.queries.tracks import persons, select_people
+from analytics.store.source_rows import SourceRows
 from fformation.legs import find_legs
 
 # Positions are averaged over this long, since finer ones only cost time.
 _SAMPLE_S = 0.25
 # A path carries on over a gap this short even without --bridge.
 _BLINK_S = 1.0
-_BATCH_ROWS = 100_000
+# So many frames are read at a time, so that memory does not grow with the run.
+_BATCH_FRAMES = 20_000
 _FROM_FIRST_SAMPLE = ("stretch", "who", "person_id", "first_frame", "start_s")
 _LEGS = pa.schema(
     {
@@ -29,22 +32,21 @@ _LEGS = pa.schema(
     }
 )
 
+Samples = dict[str, np.ndarray]  # columns
 
+
+@question
 def compute_stops(study: Study) -> pa.Table:
     """Who stood where, and for how long."""
-    zone = "".join(
-        f"WHEN src = {source.src} AND {is_inside(study, source, polygon)} THEN {quote(name)} "
-        for source in study.sources
-        for name, polygon in list_zones(study, source).items()
-    )
     return study.answer(f"""
         SELECT run, source, person, role, start_s, end_s, duration_s, x_m, y_m,
-               CASE WHEN false THEN '' {zone} END AS zone, start_time, end_time,
+               {name_zone(study)} AS zone, start_time, end_time,
                first_frame, last_frame, person_id, calibration_id
         FROM {chosen_legs(study)} WHERE kind = 'stop' AND {is_long(study, "duration_s")}
         ORDER BY src, start_s, who""")
 
 
+@question
 def compute_paths(study: Study) -> pa.Table:
     """Simplified paths: a row for each stop and each straight walk."""
     return study.answer(f"""
@@ -75,13 +77,16 @@ def chosen_legs(study: Study) -> str:
 @working_table
 def legs(study: Study) -> pa.Table:
     study.require_times("finding stops")
+    check_names(study)
     tables = [_LEGS.empty_table()]
     for source in study.sources:
-        tables += [_list_legs(source, path) for path in _read_paths(study, source)]
+        for paths in _read_paths(study, source):
+            rows = [row for path in paths for row in _list_legs(source, path)]
+            tables.append(pa.Table.from_pylist(rows, _LEGS))
     return pa.concat_tables(tables)
 
 
-def _list_legs(source: Source, path: dict[str, np.ndarray]) -> pa.Table:
+def _list_legs(source: SourceRows, path: Samples) -> list[dict]:
     found = find_legs(path["time_s"], np.column_stack([path["x_m"], path["y_m"]]))
     rows = []
     for leg, following in zip_longest(found, found[1:]):
@@ -93,38 +98,55 @@ def _list_legs(source: Source, path: dict[str, np.ndarray]) -> pa.Table:
             | {name: path[name][leg.last] for name in ("last_frame", "end_s")}
             | dict(zip(("x0", "y0", "x1", "y1"), (*leg.start, *end), strict=True))
         )
-    return pa.Table.from_pylist(rows, _LEGS)
+    return rows
 
 
-def _read_paths(study: Study, source: Source) -> Iterator[dict[str, np.ndarray]]:
-    """The samples of one unbroken path at a time, so that a long run need not fit in memory."""
+def _read_paths(study: Study, source: SourceRows) -> Iterator[list[Samples]]:
+    """The unbroken paths that end in each batch of frames."""
     longest_gap_s = max(_BLINK_S, study.bridge_s) + ROUNDING_S
-    samples = study.db.sql(f"""
-        WITH samples AS (
-            SELECT stretch, who, arg_min(person_id, frame) AS person_id,
-                   min(frame) AS first_frame, max(frame) AS last_frame, avg(start_s) AS time_s,
-                   min(start_s) AS start_s, max(end_s) AS end_s, avg(x_m) AS x_m, avg(y_m) AS y_m
-            FROM {select_rows(study, source, "people")}
-            JOIN {checked_tracks(study)} USING (src, person_id)
-            WHERE chosen AND isfinite(x_m + y_m)
-            GROUP BY stretch, who, floor(start_s / {_SAMPLE_S})
-        )
-        SELECT *, coalesce(start_s - lag(end_s) OVER w > {longest_gap_s!r}, true) AS opens
-        FROM samples WINDOW w AS (PARTITION BY who, stretch ORDER BY start_s)
-        ORDER BY who, stretch, start_s""")
-    parts: list[pa.RecordBatch] = []
-    for batch in samples.to_arrow_reader(_BATCH_ROWS):
-        done = 0
-        for row in np.flatnonzero(batch["opens"]).tolist():
-            parts.append(batch[done:row])
-            if any(parts):
-                yield _to_columns(parts)
-            parts, done = [], row
-        parts.append(batch[done:])
-    if any(parts):
-        yield _to_columns(parts)
+    going: dict[tuple[int, int], list[Samples]] = {}  # by `who` and stretch
+    for first, last, end_s in _list_batches(study, source):
+        ended = []
+        for part in _cut_at_gaps(_read_samples(study, source, first, last), longest_gap_s):
+            key = part["who"][0], part["stretch"][0]
+            if key in going and part["start_s"][0] - going[key][-1]["end_s"][-1] > longest_gap_s:
+                ended.append(going.pop(key))
+            going.setdefault(key, []).append(part)
+        over = [key for key in going if end_s - going[key][-1]["end_s"][-1] > longest_gap_s]
+        yield [_join(parts) for parts in ended + [going.pop(key) for key in over]]
+    yield [_join(parts) for parts in going.values()]
 
 
-def _to_columns(parts: list[pa.RecordBatch]) -> dict[str, np.ndarray]:
-    table = pa.Table.from_batches(parts)
-    return {name: table[name].to_numpy() for name in table.column_names}
+def _list_batches(study: Study, source: SourceRows) -> list[tuple[int, int, float]]:
+    """The first frame, last frame and end of each. They are whole seconds, which cut no sample."""
+    own = f"{ticks(study)} WHERE src = {source.src}"
+    [(step_s,)] = study.db.sql(f"SELECT avg(end_s - start_s) FROM {own}").fetchall()
+    return study.db.sql(f"""
+        SELECT min(frame), max(frame), max(end_s) FROM {own}
+        GROUP BY floor(start_s / {int((step_s or 0) * _BATCH_FRAMES) + 1}) ORDER BY 1""").fetchall()
+
+
+def _read_samples(study: Study, source: SourceRows, first: int, last: int) -> Samples:
+    frames = f"frame BETWEEN {first} AND {last}"
+    rows = f"""(
+        FROM (FROM {source.within("people", first, last).rows("people")} WHERE {frames})
+        JOIN (FROM {ticks(study)} WHERE src = {source.src} AND {frames}) USING (frame))"""
+    samples = study.fetch(f"""
+        SELECT stretch, who, arg_min(person_id, frame) AS person_id,
+               min(frame) AS first_frame, max(frame) AS last_frame, avg(start_s) AS time_s,
+               min(start_s) AS start_s, max(end_s) AS end_s, avg(x_m) AS x_m, avg(y_m) AS y_m
+        FROM {select_people(study, source, rows)} WHERE chosen AND isfinite(x_m + y_m)
+        GROUP BY stretch, who, floor(start_s / {_SAMPLE_S}) ORDER BY who, stretch, start_s""")
+    return {name: samples[name].to_numpy() for name in samples.column_names}
+
+
+def _cut_at_gaps(samples: Samples, longest_gap_s: float) -> Iterator[Samples]:
+    is_other = (np.diff(samples["who"]) != 0) | (np.diff(samples["stretch"]) != 0)
+    is_late = samples["start_s"][1:] - samples["end_s"][:-1] > longest_gap_s
+    for rows in np.split(np.arange(len(samples["who"])), np.flatnonzero(is_other | is_late) + 1):
+        if len(rows):
+            yield {name: column[rows] for name, column in samples.items()}
+
+
+def _join(parts: list[Samples]) -> Samples:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

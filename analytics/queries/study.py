@@ -4,22 +4,24 @@ import functools
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from analytics.annotations.corrections import Outcome, read_corrections
 from analytics.errors import QueryError
 from analytics.queries import clock
 from analytics.queries.filters import Filters
-from analytics.queries.sources import Source, quote
-from analytics.store.run import MARKER, Run
-from analytics.store.schema import SCHEMAS
+from analytics.settings.durations import parse_duration
+from analytics.store.run import Run
+from analytics.store.source_rows import SourceRows, open_database, quote, reading_run
+
+if TYPE_CHECKING:
+    from analytics.annotations.edits import Edits
 
 # Columns that users match against `time_s`, which rounding would spoil.
 _EXACT = {"start_s", "end_s", "joined_s", "left_s"}
@@ -35,16 +37,18 @@ class Study:
     def __init__(self, runs: Path | str | Sequence[Path | str], **filters: Any) -> None:
         paths = [Path(run) for run in ([runs] if isinstance(runs, Path | str) else runs)]
         self.runs = _name_runs(paths)
-        self._all_sources: list[Source] = []
+        self._all_sources: list[SourceRows] = []
+        self.shortfalls: dict[str, list[str]] = {}  # what each run lacks, in words
         for name, path in self.runs.items():
             run = Run.open(path)
-            infos = run.sources()
-            tables = run.snapshot()
-            for info in infos:
-                src = len(self._all_sources)
-                self._all_sources.append(Source.from_snapshot(src, name, info, tables))
-        self._only: Source | None = None
-        self._connect(Filters(**filters))
+            self.shortfalls[name] = []
+            self._all_sources += SourceRows.from_run(run, name, len(self._all_sources))
+        self._corrections: dict[str, Outcome] = {}  # by run
+        self.told: set[str] = set()  # the notes that were logged
+        self._only: SourceRows | None = None
+        self.zones: dict[SourceRows, dict] = {}  # as read from the config file
+        self.filters = Filters(**filters)
+        self._connect(self.filters)
 
     def narrow(self, **changes: Any) -> Self:
         """The same rows through other filters."""
@@ -52,15 +56,36 @@ class Study:
         study._connect(replace(self.filters, **changes))
         return study
 
-    def split(self) -> list[Self]:
-        """A study of each source alone. Names and filters are checked against all of them."""
+    def reread_corrections(self) -> None:
+        """Takes in what was corrected or undone since the study was opened."""
+        self._corrections = {}
+        self._connect(self.filters)
+
+    def split(self) -> Iterator[Self]:
+        """A study of each source in turn. Names and filters are checked against all of them.
+
+        Each is closed when the next is asked for, since it holds memory and threads.
+        """
         if len(self.sources) == 1 and not self.filters.sum_sources:
-            return [self]
-        parts = [copy(self) for _ in self.sources]
-        for part, source in zip(parts, self.sources, strict=True):
+            yield self
+            return
+        for source in self.sources:
+            part = copy(self)
             part._only = source
             part._connect(replace(self.filters, sum_sources=False))
-        return parts
+            with part.db:
+                yield part
+
+    def get_corrections(self, run: str) -> Outcome:
+        if not self.filters.corrections:
+            return Outcome()
+        if run not in self._corrections:
+            own = [source for source in self._all_sources if source.run == run]
+            self._corrections[run] = read_corrections(self.runs[run], own)
+        return self._corrections[run]
+
+    def get_edits(self, source: SourceRows) -> "Edits | None":
+        return self.get_corrections(source.run).edits.get(source.src)
 
     def adopt(self, other: Self, *tables: Callable[[Self], str]) -> None:
         """Takes over working tables of a study whose filters would give the same ones."""
@@ -69,7 +94,7 @@ class Study:
             self.made.add(table.__name__)
 
     def fetch(self, sql: str) -> pa.Table:
-        with _reading():
+        with reading_run():
             return self.db.sql(sql).to_arrow_table()
 
     def answer(self, sql: str) -> pa.Table:
@@ -96,7 +121,7 @@ class Study:
         if isinstance(rows, pa.Table):
             self.db.register("incoming", rows)
             rows = "FROM incoming"
-        with _reading():
+        with reading_run():
             self.db.execute(f"CREATE OR REPLACE TABLE work.{name} AS {rows}")
         return f"work.{name}"
 
@@ -107,7 +132,7 @@ class Study:
                 "give `fformation groups` a time_s column."
             )
 
-    def require_one_source(self, purpose: str) -> Source:
+    def require_one_source(self, purpose: str) -> SourceRows:
         if len(self.sources) != 1:
             names = ", ".join(source.info.name for source in self.sources) or "none"
             raise QueryError(
@@ -115,36 +140,27 @@ class Study:
             )
         return self.sources[0]
 
-    def require_outside(self, out: Path) -> None:
-        """Refuses a path among a run's own files, where anything else would break its readers."""
-        for run in self.runs.values():
-            if any(
-                out.resolve().is_relative_to(run / name) for name in (*SCHEMAS, "sources", MARKER)
-            ):
-                raise QueryError(f"{out} is part of the run itself: choose another --out.")
-
     def _connect(self, filters: Filters) -> None:
+        if filters.config != self.filters.config or filters.calibration != self.filters.calibration:
+            self.zones = {}
         self.filters = filters
         self.time_zone = clock.parse_time_zone(filters.tz) if filters.tz else None
-        self.min_duration_s = clock.parse_duration(filters.min_duration)
-        self.bridge_s = clock.parse_duration(filters.bridge)
+        self.min_duration_s = parse_duration(filters.min_duration)
+        self.bridge_s = parse_duration(filters.bridge)
         # Those among which names, persons and zones are looked up, and those that are answered for.
         self.known_sources = _choose_sources(self._all_sources, filters.source)
         self.sources = [self._only] if self._only else self.known_sources
-        self.made: set[str] = set()
-        # DuckDB would otherwise spill into the current folder, which may be the run.
+        for run in self.runs:
+            self.get_corrections(run)
+        self.made: set[str] = set()  # the working tables
         self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        self.db = duckdb.connect(config={"temp_directory": self._scratch.name})
-        self.db.execute(f"""
-            SET enable_progress_bar = false; SET autoinstall_known_extensions = false;
-            SET parquet_metadata_cache = true; SET TimeZone = {quote(filters.tz or "UTC")};
-            CREATE SCHEMA work""")
+        self.db = open_database(temp_directory=self._scratch.name)
+        self.db.execute(f"SET TimeZone = {quote(filters.tz or 'UTC')}; CREATE SCHEMA work")
         # Our SQL puts the smaller side of a join, which is held in memory, on the right.
         # DuckDB misjudges filtered Parquet, and would at times hold all of `people` instead.
         self.db.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
-        for source in self.known_sources:
-            for name, rows in source.list_unsealed().items():
-                self.store(name, rows)
+        for source in self.sources:
+            source.attach(self.db)
         self._add_sources()
         self.untimed = [
             source
@@ -180,14 +196,6 @@ def working_table(build: Callable[[Study], str | pa.Table]) -> Callable[[Study],
     return get_name
 
 
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except (duckdb.IOException, duckdb.InvalidInputException) as error:
-        raise OSError(f"cannot read the run: {error}") from error
-
-
 def _name_runs(paths: list[Path]) -> dict[str, Path]:
     """Each run under its folder's name, or under as much of its path as tells it apart."""
     paths = [path if not path.exists() else path.resolve() for path in paths]
@@ -202,7 +210,7 @@ def _name_runs(paths: list[Path]) -> dict[str, Path]:
     return {os.fspath(path): path for path in paths}
 
 
-def _choose_sources(sources: list[Source], names: Sequence[str]) -> list[Source]:
+def _choose_sources(sources: list[SourceRows], names: Sequence[str]) -> list[SourceRows]:
     known = [source.info.name for source in sources]
     for name in names:
         if name not in known:

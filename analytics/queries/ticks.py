@@ -12,11 +12,12 @@ import pyarrow as pa
 
 from analytics.errors import QueryError
 from analytics.queries import clock
-from analytics.queries.sources import Source
 from analytics.queries.study import Study, working_table
+from analytics.store.source_rows import TIME, SourceRows
 
 # Frames this far outside a time range are read too, to learn how long those at its edges last.
 _MARGIN_S = 120
+_BEYOND_TICKS = 2**62
 _TICKS = pa.schema(
     {
         "src": pa.int32(),
@@ -48,12 +49,31 @@ def stretches(study: Study) -> str:
     return f"""
         SELECT src, stretch, min(start_s) AS start_s, max(end_s) AS end_s,
                min(frame) AS first_frame, max(frame) AS last_frame, count(*) AS frames,
+               min(tick) AS first_tick, max(tick) AS last_tick,
                any_value(calibration_id) AS calibration_id,
                min(clock_s) - min(start_s) AS epoch_s
         FROM {ticks(study)} GROUP BY ALL"""
 
 
-def is_near(study: Study, source: Source) -> str:
+def add_ticks(study: Study, spans: pa.Table) -> pa.Table:
+    """Adds `first_tick` and `last_tick` to spans of `src`, `from_s` and `to_s`.
+
+    Spans without a kept frame stay, with a range that overlaps no other.
+    """
+    src, from_s, to_s = (spans[name].to_numpy() for name in ("src", "from_s", "to_s"))
+    first, last = np.full(len(spans), -1), np.full(len(spans), _BEYOND_TICKS)
+    for source in study.sources:
+        own = (src == source.src) & (np.isfinite(from_s) | np.isfinite(to_s))
+        if own.any():
+            kept = study.fetch(f"SELECT start_s, tick FROM {ticks(study)} WHERE src = {source.src}")
+            start, stop = np.searchsorted(kept["start_s"].to_numpy(), [from_s[own], to_s[own]])
+            numbers, is_empty = np.r_[kept["tick"].to_numpy(), -1], start >= stop
+            first[own] = np.where(is_empty, _BEYOND_TICKS, numbers[start])
+            last[own] = np.where(is_empty, -1, numbers[stop - 1])
+    return spans.append_column("first_tick", [first]).append_column("last_tick", [last])
+
+
+def is_near(study: Study, source: SourceRows) -> str:
     """An SQL condition that skips most files quickly: from the first kept frame to the last."""
     first, last = study.db.sql(f"""
         SELECT coalesce(min(first_frame), 0), coalesce(max(last_frame), -1)
@@ -61,19 +81,19 @@ def is_near(study: Study, source: Source) -> str:
     return f"frame BETWEEN {first} AND {last}"
 
 
-def select_near(study: Study, source: Source, table: str) -> str:
+def select_near(study: Study, source: SourceRows, table: str) -> str:
     return f"(FROM {source.rows(table)} WHERE {is_near(study, source)})"
 
 
-def select_rows(study: Study, source: Source, table: str) -> str:
+def select_rows(study: Study, source: SourceRows, table: str) -> str:
     """A subquery of a source's stored rows in the kept frames, with the columns of their ticks."""
     return f"""(
         FROM {select_near(study, source, table)}
         JOIN (FROM {ticks(study)} WHERE src = {source.src}) USING (frame))"""
 
 
-def refuse_unknown_start(source: Source) -> ValueError:
-    return ValueError(
+def refuse_unknown_start(source: SourceRows) -> QueryError:
+    return QueryError(
         f"the source {source.info.name!r} has no clock times, since its start is unknown: "
         "use offsets, without a time zone, or leave it out with --source."
     )
@@ -82,15 +102,15 @@ def refuse_unknown_start(source: Source) -> ValueError:
 def _refuse_unknown_calibration(study: Study) -> None:
     wanted = study.filters.calibration
     if wanted is not None and not any(
-        study.fetch(f"FROM {source.rows('frames')} WHERE calibration_id = {int(wanted)} LIMIT 1")
+        source.fetch(f"FROM {source.rows('frames')} WHERE calibration_id = {int(wanted)} LIMIT 1")
         for source in study.known_sources
     ):
         raise QueryError(f"there is no calibration {wanted}: `query RUN coverage` lists them.")
 
 
-def _list_ticks(study: Study, source: Source, first_tick: int) -> pa.Table:
+def _list_ticks(study: Study, source: SourceRows, first_tick: int) -> pa.Table:
     frames = study.fetch(f"""
-        SELECT frame, coalesce(time_s, frame) AS start_s, epoch_us(timestamp) / 1e6 AS clock_s,
+        SELECT frame, {TIME} AS start_s, epoch_us(timestamp) / 1e6 AS clock_s,
                coalesce(after_gap, false) AS after_gap, calibration_id,
                {_limit_range(study, source, 0)} AS in_range
         FROM {source.rows("frames")} WHERE {_limit_range(study, source, _MARGIN_S)}""")
@@ -101,6 +121,9 @@ def _list_ticks(study: Study, source: Source, first_tick: int) -> pa.Table:
     kept = frames["in_range"].fill_null(False).to_numpy() & _recur(study, frames["clock_s"])
     if study.filters.calibration is not None:
         kept &= calibration == study.filters.calibration
+    if edits := study.get_edits(source):
+        for start, stop in np.searchsorted(frames["start_s"].to_numpy(), edits.dropped):
+            kept[start:stop] = False
     continues = np.r_[False, kept[:-1] & (np.diff(calibration) == 0)] & ~after_gap
     breaks = np.cumsum(~continues[kept])
     columns = {
@@ -120,7 +143,7 @@ def _compute_ends(start_s: np.ndarray, after_gap: np.ndarray) -> np.ndarray:
     return np.where(is_last, np.minimum(start_s + previous_step_s, next_s), next_s)
 
 
-def _limit_range(study: Study, source: Source, margin_s: float) -> str:
+def _limit_range(study: Study, source: SourceRows, margin_s: float) -> str:
     """An SQL condition on stored rows."""
     filters = study.filters
     start, end = (

@@ -8,11 +8,13 @@ import pyarrow as pa
 
 from analytics.errors import QueryError
 from analytics.queries import clock
-from analytics.queries.company import activity
 from analytics.queries.episodes import episodes
-from analytics.queries.sources import quote
+from analytics.queries.meetings import activity
+from analytics.queries.notes import question
 from analytics.queries.study import Study
 from analytics.queries.ticks import refuse_unknown_start, stretches
+from analytics.settings.durations import DAY_S, parse_duration
+from analytics.store.source_rows import quote
 
 _MEASURES = ("observed", "seen", "in_group", "alone", "unplaced", "grouped")
 _INTERVALS = pa.schema(
@@ -21,13 +23,14 @@ _INTERVALS = pa.schema(
 )
 
 
+@question
 def compute_timeline(study: Study, every: float | str = 60) -> pa.Table:
     """The mean number of people and of groups in each interval."""
     study.require_times("a timeline")
     zone = study.time_zone
     if study.filters.sum_sources and len(study.sources) > 1:
         zone = zone or ZoneInfo("UTC")  # offsets of different sources mean different moments
-    intervals = _integrate(study, clock.parse_duration(every), zone)
+    intervals = _integrate(study, parse_duration(every), zone)
     on_clock = zone is not None
     return study.answer(f"""
         SELECT u.run, u.source,
@@ -44,6 +47,7 @@ def compute_timeline(study: Study, every: float | str = 60) -> pa.Table:
         GROUP BY unit, u.run, u.source, start, stop ORDER BY unit, start""")
 
 
+@question
 def compute_comparison(study: Study, periods: Sequence[str] = ()) -> pa.Table:
     """Periods, each written FROM..TO, or else the runs: rates per person-hour and their spread."""
     study.require_times("a comparison")
@@ -98,7 +102,7 @@ def _list_days(study: Study) -> pa.Table:
     dated = study.fetch(f"FROM {stretches(study)} WHERE epoch_s IS NOT NULL LIMIT 1")
     if len(dated) and study.time_zone is None:
         raise QueryError("days depend on the time zone: add one, such as --tz Europe/Paris.")
-    days = _integrate(study, clock.DAY_S, study.time_zone if len(dated) else None)
+    days = _integrate(study, DAY_S, study.time_zone if len(dated) else None)
     return study.fetch(f"""
         SELECT *, start AS day FROM {days} JOIN work.sources USING (src) WHERE observed > 0""")
 

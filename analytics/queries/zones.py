@@ -6,14 +6,17 @@ import pyarrow as pa
 
 from analytics.errors import QueryError
 from analytics.queries import floor
-from analytics.queries.company import group_spans, person_spans
-from analytics.queries.names import tracks
-from analytics.queries.people import compute_totals
-from analytics.queries.sources import quote
+from analytics.queries.groups import stored_group_spans
+from analytics.queries.notes import question
+from analytics.queries.people import sum_totals
+from analytics.queries.presence import stored_person_spans
 from analytics.queries.study import Study
 from analytics.queries.ticks import stretches
+from analytics.queries.tracks import tracks
+from analytics.store.source_rows import quote
 
 
+@question
 def compute_zones(study: Study) -> pa.Table:
     """Each row is the totals with `--zone` set to that zone."""
     floor.refuse_unknown_zones(study)
@@ -21,7 +24,6 @@ def compute_zones(study: Study) -> pa.Table:
         raise QueryError(
             "no zones are defined: draw them under [camera.zones] in a file given with --config."
         )
-    floor.warn_of_other_calibrations(study)
     tables = [_summarise(study, name, within) for name, within in _narrow_to_zones(study)]
     return pa.concat_tables(tables or [_summarise(study, "", study)])
 
@@ -35,8 +37,9 @@ def _narrow_to_zones(study: Study) -> Iterator[tuple[str, Study]]:
         scan = study.narrow(zone=names)
         for name in names:
             within = study.narrow(zone=name)
-            within.adopt(scan, stretches, person_spans, group_spans, tracks)
-            yield name, within
+            within.adopt(scan, stretches, stored_person_spans, stored_group_spans, tracks)
+            with within.db:
+                yield name, within
 
 
 def _summarise(study: Study, name: str, within: Study) -> pa.Table:
@@ -44,6 +47,6 @@ def _summarise(study: Study, name: str, within: Study) -> pa.Table:
     return study.answer(f"""
         SELECT t.run, t.source, {quote(name)} AS zone, person_minutes, in_group_minutes,
                alone_minutes, in_group_share, group_minutes, episodes, tracks, median_track_s
-        FROM {study.store("zone_totals", compute_totals(within))} t JOIN work.units u
+        FROM {study.store("zone_totals", sum_totals(within))} t JOIN work.units u
         ON (t.run, t.source) IS NOT DISTINCT FROM (u.run, u.source)
         WHERE unit IN (SELECT unit FROM work.sources WHERE src IN {having}) ORDER BY unit""")

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 # Each source counts ids in a block of its own, so that workers need not agree on them.
 IDS_PER_SOURCE = 10**9
+NEW_IDS = 900_000_000  # within a block, corrections count from here, far above a run's own ids
 
 
 class SourceInfo(BaseModel):

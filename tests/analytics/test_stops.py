@@ -78,7 +78,7 @@ def test_a_path_is_its_corners(run):
 
 def test_paths_may_span_batches(run, monkeypatch):
     whole = compute_paths(Study(run))
-    monkeypatch.setattr(stops, "_BATCH_ROWS", 8)
+    monkeypatch.setattr(stops, "_BATCH_FRAMES", 8)
     assert compute_paths(Study(run)) == whole
 
 

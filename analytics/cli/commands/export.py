@@ -5,7 +5,6 @@ from typing import Annotated, Any
 import typer
 
 from analytics.cli.filters import with_filters
-from analytics.errors import SettingsError
 
 app = typer.Typer()
 
@@ -27,10 +26,8 @@ def export(
     ] = None,
 ) -> None:
     """Write a run's results for spreadsheets, Gephi, ELAN and other tools."""
-    from analytics.outputs.export import EXPORTS
+    from analytics.outputs.export import export as write
     from analytics.queries import Study
 
-    if every and output not in (Format.csv, Format.totals, Format.sociopatterns):
-        raise SettingsError(f"the {output} format has no intervals: leave out --every.")
-    for path in EXPORTS[output](Study(runs, **filters), out, *([every] if every else [])):
+    for path in write(Study(runs, **filters), out, output, every):
         print(path)

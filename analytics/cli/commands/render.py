@@ -52,7 +52,7 @@ def render(
     from analytics.outputs.render.clips import Clip, render_clips
     from analytics.outputs.render.episodes import list_episode_clips
     from analytics.queries import Study
-    from analytics.queries.clock import parse_duration
+    from analytics.settings.durations import parse_duration
     from analytics.store.run import Run
 
     opened = Run.open(run)

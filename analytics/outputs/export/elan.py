@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 from analytics.outputs.export.files import add, write_xml
 from analytics.queries import Study
 from analytics.queries.episodes import memberships
-from analytics.queries.names import persons
 from analytics.queries.people import track_times
+from analytics.queries.tracks import persons
 
 _SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
 

@@ -7,13 +7,15 @@ from typing import BinaryIO
 from xml.etree import ElementTree
 
 from analytics.errors import QueryError
+from analytics.queries.notes import list_notes
 from analytics.queries.study import Study
 from analytics.store.files import write_atomically
+from analytics.store.guard import refuse_inside_run
 
 
 @contextmanager
-def create(study: Study, path: Path) -> Iterator[BinaryIO]:
-    study.require_outside(path)
+def create(path: Path) -> Iterator[BinaryIO]:
+    refuse_inside_run(path)
     if path.is_dir():
         raise QueryError(f"{path} is a folder: give --out a file's name.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -22,8 +24,10 @@ def create(study: Study, path: Path) -> Iterator[BinaryIO]:
 
 
 def write_xml(study: Study, path: Path, root: ElementTree.Element) -> list[Path]:
+    # A comment must not hold two dashes in a row.
+    root[:0] = [ElementTree.Comment(f" {n.replace('--', '- - ')} ") for n in list_notes(study)]
     ElementTree.indent(root)
-    with create(study, path) as file:
+    with create(path) as file:
         ElementTree.ElementTree(root).write(file, "UTF-8", xml_declaration=True)
     return [path]
 

@@ -10,12 +10,14 @@ import pyarrow.csv
 from analytics.errors import QueryError
 from analytics.outputs.export.files import add, create, write_xml
 from analytics.queries import Study
-from analytics.queries.clock import parse_duration
-from analytics.queries.company import meetings, sightings
 from analytics.queries.graphs import add_betweenness, build_graphs
-from analytics.queries.names import persons
+from analytics.queries.meetings import meetings
+from analytics.queries.notes import list_notes
+from analytics.queries.presence import sightings
 from analytics.queries.spans import ROUNDING_S
 from analytics.queries.ticks import stretches
+from analytics.queries.tracks import persons
+from analytics.settings.durations import parse_duration
 
 _NODE_ATTRIBUTES = {
     "role": "string",
@@ -31,7 +33,9 @@ def write_graphml(study: Study, out: Path) -> list[Path]:
     if len(study.sources) > 1 and not study.filters.sum_sources:
         study.require_one_source("without --sum, a GraphML file")
     graph = _build_graph(study)
-    with create(study, out) as file:
+    if notes := list_notes(study):
+        graph.graph["notes"] = " ".join(notes)
+    with create(out) as file:
         nx.write_graphml(graph, file, named_key_ids=True)
     return [out]
 
@@ -67,7 +71,7 @@ def write_sociopatterns(study: Study, out: Path, every: float | str = 20) -> lis
         raise QueryError("a SocioPatterns list needs whole seconds for --every.")
     contacts = study.db.sql(f"""
         WITH shifted AS (
-            SELECT a.first_id AS id_a, b.first_id AS id_b, coalesce(epoch_s, 0) AS shift,
+            SELECT a.number AS id_a, b.number AS id_b, coalesce(epoch_s, 0) AS shift,
                    floor((m.start_s + shift + {ROUNDING_S}) / {step})::BIGINT AS first,
                    ceil((m.end_s + shift - {ROUNDING_S}) / {step})::BIGINT AS last
             FROM {meetings(study)} m JOIN {stretches(study)} USING (stretch)
@@ -79,7 +83,7 @@ def write_sociopatterns(study: Study, out: Path, every: float | str = 20) -> lis
                    least(id_a, id_b) AS i, greatest(id_a, id_b) AS j FROM shifted
         ) ORDER BY ALL""").to_arrow_reader()
     options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t")
-    with create(study, out) as file:
+    with create(out) as file:
         for batch in contacts:
             pyarrow.csv.write_csv(batch, file, options)
     return [out]

@@ -10,12 +10,13 @@ from analytics.errors import QueryError
 from analytics.importers.boxes import MOT_FIRST_PIXEL
 from analytics.outputs.export.files import create
 from analytics.queries import QUERIES, Study, compute_timeline
-from analytics.queries.company import checked_tracks
 from analytics.queries.floor import is_in_zones, list_zone_names
 from analytics.queries.formats import write_csv
-from analytics.queries.names import persons
-from analytics.queries.ticks import select_rows
+from analytics.queries.notes import list_notes
+from analytics.queries.presence import check_names
+from analytics.queries.tracks import persons, select_people
 
+NOTES_FILE = "fformation-notes.txt"
 _OF_NOBODY = ("totals", "coverage", "timeline", "zones")
 _OF_INDIVIDUALS = ("episodes", "memberships", "pairs", "people", "network")
 
@@ -35,10 +36,10 @@ def write_totals(study: Study, out: Path, every: float | str = "15m") -> list[Pa
     return _write_folder(study, out, _OF_NOBODY, every)
 
 
-def write_spreadsheet(study: Study, path: Path, rows: pa.Table) -> None:
+def write_spreadsheet(path: Path, rows: pa.Table) -> None:
     text = io.StringIO()
     write_csv(rows, text)
-    with create(study, path) as file:
+    with create(path) as file:
         # Without the byte order mark, Excel takes UTF-8 for its local code page.
         file.write(text.getvalue().encode("utf-8-sig"))
 
@@ -48,15 +49,15 @@ def write_mot(study: Study, out: Path) -> list[Path]:
     source = study.require_one_source("a MOTChallenge file")
     if study.fetch(f'SELECT "left" FROM {source.rows("people")} LIMIT 1')[0].null_count:
         raise QueryError(f"the source {source.info.name!r} has positions only, and no boxes.")
+    check_names(study)
     rows = study.db.sql(f"""
-        SELECT frame + 1, first_id, (COLUMNS(['left', 'top']) + {MOT_FIRST_PIXEL})::DECIMAL(12, 2),
+        SELECT frame + 1, number, (COLUMNS(['left', 'top']) + {MOT_FIRST_PIXEL})::DECIMAL(12, 2),
                COLUMNS(['width', 'height'])::DECIMAL(12, 2),
                coalesce(confidence, 1)::DECIMAL(6, 3), -1 AS x, -1 AS y, -1 AS z
-        FROM {select_rows(study, source, "people")}
-        JOIN {checked_tracks(study)} t USING (src, person_id) JOIN {persons(study)} USING (who)
+        FROM {select_people(study, source)} t JOIN {persons(study)} USING (who)
         WHERE t.chosen AND {is_in_zones(study, source)} ORDER BY 1, 2""").to_arrow_reader()
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
-    with create(study, out) as file:
+    with create(out) as file:
         for batch in rows:
             pyarrow.csv.write_csv(batch, file, options)
     return [out]
@@ -78,5 +79,12 @@ def _write_folder(
         if name not in unanswerable
     }
     for path, rows in answers.items():
-        write_spreadsheet(study, path, rows)
-    return list(answers)
+        write_spreadsheet(path, rows)
+    # The files travel without the terminal's warnings.
+    notes, path = list_notes(study), out / NOTES_FILE
+    if not notes:
+        path.unlink(missing_ok=True)
+        return list(answers)
+    with create(path) as file:
+        file.write("".join(f"{note}\n" for note in notes).encode())
+    return [*answers, path]

@@ -15,12 +15,13 @@ from analytics.outputs.report.network import lay_out_network
 from analytics.outputs.report.page import format_members, render_page
 from analytics.outputs.report.replay import sample_replay
 from analytics.queries import Study
-from analytics.queries.company import pieces
 from analytics.queries.episodes import chains, episodes
 from analytics.queries.filters import Filters
 from analytics.queries.floor import list_zone_names
-from analytics.queries.names import persons
+from analytics.queries.groups import pieces
 from analytics.queries.pairs import ties
+from analytics.queries.tracks import persons
+from analytics.store.guard import refuse_inside_run
 
 # These limits, shared among the sources, keep the file under 15 MB however long the run is.
 MOST_EPISODES = 12_000
@@ -37,8 +38,7 @@ def write_report(
 ) -> None:
     """A section for each source. With `sum_sources`, their sum comes first."""
     study.require_times("a report")
-    study.require_outside(out)
-    parts = study.split()
+    refuse_inside_run(out)
     page = render_page(
         "report.html",
         title=title or ", ".join(study.runs),
@@ -47,10 +47,10 @@ def write_report(
         kind=study.filters.kind,
         several_runs=len(study.runs) > 1,
         summed=queries.compute_totals(study).to_pylist() if study.filters.sum_sources else [],
-        sections=[_describe_source(part, 1 / len(parts)) for part in parts],
+        sections=[_describe_source(part, 1 / len(study.sources)) for part in study.split()],
         version=version("fformation"),
     )
-    with create(study, out) as file:
+    with create(out) as file:
         file.write(page.encode())
 
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from analytics.outputs.report.replay import Replay
 from analytics.queries import Study, compute_paths
-from analytics.queries.company import pieces, sightings
 from analytics.queries.episodes import chains, episodes
 from analytics.queries.floor import find_zone_calibration, list_zones
+from analytics.queries.groups import pieces
+from analytics.queries.presence import sightings
 from analytics.queries.ticks import stretches
 
 MOST_FLOORS = 12

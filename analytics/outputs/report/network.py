@@ -4,8 +4,8 @@ import networkx as nx
 
 from analytics.queries import Study
 from analytics.queries.graphs import build_graphs
-from analytics.queries.names import persons
 from analytics.queries.people import track_times
+from analytics.queries.tracks import persons
 
 MOST_NODES = 60
 

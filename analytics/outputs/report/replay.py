@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from analytics.queries import Study
-from analytics.queries.company import checked_tracks, pieces
 from analytics.queries.episodes import chains, episodes
 from analytics.queries.floor import is_in_zones
-from analytics.queries.names import persons
+from analytics.queries.groups import member_spans
 from analytics.queries.ticks import select_near, ticks
+from analytics.queries.tracks import persons, select_people
 
 SHORTEST_STEP_S = 0.2
 _UNKNOWN_ANGLE = 255  # angles are stored in steps of two degrees
@@ -57,25 +57,26 @@ def sample_replay(study: Study, most_rows: int) -> Replay:
         "moments",
         f"""
         SELECT min(frame) AS frame, min(tick) AS tick, min(start_s) AS start_s, calibration_id,
+               {source.src} AS src,
                row_number() OVER (ORDER BY min(frame)) - 1 AS moment
         FROM {ticks(study)} GROUP BY floor(start_s / {step_s} + 1e-6), stretch, calibration_id
         ORDER BY moment""",
     )
+    sampled = f"(FROM {select_near(study, source, 'people')} JOIN {moments} USING (frame))"
     rows = study.fetch(f"""
         WITH sampled AS MATERIALIZED (
-            FROM {select_near(study, source, "people")} JOIN {moments} USING (frame)
+            FROM {select_people(study, source, sampled)}
             WHERE isfinite(x_m + y_m) AND {is_in_zones(study, source)}
         ), numbered AS (
-            SELECT p.group_id, first_tick, coalesce(episode, -piece) AS number
-            FROM {pieces(study)} p LEFT JOIN {chains(study)} USING (piece)
+            SELECT stored_id, first_tick, last_tick, coalesce(episode, -piece) AS number
+            FROM {member_spans(study)} LEFT JOIN {chains(study)} USING (piece)
             LEFT JOIN {episodes(study)} USING (chain)
         )
-        SELECT moment, who, coalesce(number, 0) AS "group", x_m, y_m, body_deg, head_deg,
-               coalesce(calibration_id, -1) AS floor
+        SELECT moment, who, if(tick <= last_tick, number, 0) AS "group", x_m, y_m,
+               body_deg, head_deg, coalesce(calibration_id, -1) AS floor
         FROM sampled s
-        ASOF LEFT JOIN numbered n ON s.group_id = n.group_id AND s.tick >= n.first_tick
-        JOIN {checked_tracks(study)} USING (person_id)
-        WHERE src = {source.src} AND (chosen OR number > 0)
+        ASOF LEFT JOIN numbered n ON s.stored_id = n.stored_id AND s.tick >= n.first_tick
+        WHERE chosen OR "group" > 0
         ORDER BY moment, who""")
     columns = {name: rows[name].to_numpy() for name in rows.column_names}
     present, columns["who"] = np.unique(columns["who"], return_inverse=True)
