@@ -131,7 +131,13 @@ def apply_lines(run: Path, sources: Sequence[SourceRows], lines: Sequence[Line])
         applied[source.src] = len(corrections) - len(refused)
         problems |= refused
     cache.save()
-    checked = [replace(line, problem=line.problem or problems.get(line.number)) for line in lines]
+    new_ids = {number: i for each in edits.values() for number, i in each.new_ids.items()}
+    checked = [
+        replace(line, problem=problems[line.number])
+        if line.number in problems
+        else replace(line, new_id=new_ids.get(line.number))
+        for line in lines
+    ]
     return Outcome(checked, edits, applied)
 
 

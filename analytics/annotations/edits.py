@@ -40,6 +40,7 @@ class Edits:
         self.walking: set[int] = set()  # the new groups that are no formations
         self.split_off: set[int] = set()  # the groups that carry on no earlier episode
         self.joined: dict[int, int] = {}  # tracks that became part of another
+        self.new_ids: dict[int | None, int] = {}  # by the correction's number
         self._lifetimes: dict[str, Lifetimes] = {}
 
     @property
@@ -160,7 +161,8 @@ class _Editor:
 
     def _make_id(self, correction: Correction) -> int:
         assert correction.number
-        return self.edits.source.info.id_offset + NEW_IDS + correction.number
+        new_id = self.edits.source.info.id_offset + NEW_IDS + correction.number
+        return self.edits.new_ids.setdefault(correction.number, new_id)
 
     def _find_tracks(
         self, correction: Correction, times: tuple[float, float] | None = None

@@ -30,6 +30,7 @@ class Line:
     number: int
     correction: Correction | None  # None where it cannot be read
     problem: str | None = None
+    new_id: int | None = None  # of the track or the group that it made
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ NEAR_M = 2.5  # farther off, people seldom share a formation
 STEP_S = 0.5  # one frame in this long is grouped, which trades the timing of a change for speed
 TILE_S = 120.0  # longer changes are cut up, so that a growing run need only redo the last part
 _POSE = ("body_deg", "head_deg", "body_confidence", "head_confidence")
+_USUAL_CONFIDENCES = {"body_confidence": 0.9, "head_confidence": 0.75}  # where none were stored
 
 Partition = dict[frozenset[int], Group]  # by the members' stored ids
 
@@ -69,6 +70,11 @@ class Regrouper:
         if not (kept["frame"].duplicated() & kept["time_s"].between(from_s, to_s)).any():
             return []  # nobody has anyone to be with
         before, after = (self._find_groups(rows, label) for label in labels)
+        # Whoever has lost their only companion has no stored group left to keep.
+        sizes = [
+            part.groupby(["frame", "group_id"])["frame"].transform("size") for part in (rows, kept)
+        ]
+        kept = kept.assign(is_left=(sizes[1] == 1) & (sizes[0][kept.index] > 1))
         moves: dict[tuple, list[float]] = {}
         moments = list(kept.groupby("time_s"))
         ends = [*(time_s for time_s, _ in moments[1:]), moments[-1][0] + STEP_S]
@@ -82,6 +88,7 @@ class Regrouper:
             [*part, kind]
             for (stored_id, group_id, kind), edges in moves.items()
             for times in zip(edges[::2], edges[1::2], strict=True)
+            if group_id is not None or times[1] - times[0] >= JOINT_REACH_S  # briefer is jitter
             for part in self._lookups.find_presence(Span(stored_id, *times, group_id))
         ]
 
@@ -105,7 +112,7 @@ class Regrouper:
         grouper, timed = Grouper(GroupingSettings(**settings)), self._lookups.is_timed
         rows, ids = rows[labels.notna()], labels.dropna().to_numpy(np.int64)
         times, stored_ids = rows["time_s"].to_numpy(), rows["person_id"].to_numpy()
-        poses = rows[["x_m", "y_m", *_POSE]].to_numpy(float)
+        poses = rows[["x_m", "y_m", *_POSE]].fillna(_USUAL_CONFIDENCES).to_numpy(float)
         frames = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(times)) + 1)
         found: list[list[Group]] = []
         for own in frames:
@@ -125,7 +132,9 @@ class Regrouper:
         """Each stored track whose company differs, with its new group's id and kind."""
         stored = dict(zip(people["person_id"].tolist(), people["group_id"].tolist(), strict=True))
         old = {left for members in before if len(left := members & frozenset(stored)) > 1}
-        new = sorted(after.keys() - old, key=lambda members: (-len(members), min(members)))
+        left_alone = set(people["person_id"][people["is_left"]].tolist())
+        new = [members for members in after if members not in old or members & left_alone]
+        new.sort(key=lambda members: (-len(members), min(members)))
         moved = set().union(*new, *(old - after.keys()))
         taken = {group_id for person, group_id in stored.items() if person not in moved}
         for members in new:

@@ -44,14 +44,14 @@ def run_demo(out: Path, model_dir: Path | None, show_progress: ShowProgress) -> 
     with show_progress("1/3 Rendering the scene") as advance:
         film_scene(scene, out / SCENE_FILE, FPS, advance)
     with show_progress("2/3 Finding people and groups") as advance:
-        run = run_video(
+        run_video(
             out / SCENE_FILE,
             out,
             model_dir=model_dir,
             on_frame=lambda time_s: advance(time_s, scene.duration_s),
         )
     with show_progress("3/3 Drawing the result") as advance:
-        render_clips(run, run.sources()[0], [Clip(out / ANNOTATED_FILE)], on_progress=advance)
+        render_clips(Study(out, kind="all"), [Clip(out / ANNOTATED_FILE)], on_progress=advance)
         write_report(Study(out), out / REPORT_FILE, title="Demo", note=NOTE)
     return scene
 

@@ -10,7 +10,7 @@ import typer
 
 
 def _option(name: str, kind: Any, flag: str, metavar: str | None, text: str) -> inspect.Parameter:
-    option = typer.Option(flag, metavar=metavar, help=text)
+    option = typer.Option(*flag.split(), metavar=metavar, help=text)
     annotation = Annotated[kind | None, option]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
@@ -19,8 +19,10 @@ def _option(name: str, kind: Any, flag: str, metavar: str | None, text: str) -> 
 
 _OPTIONS = [
     _option("source", list[str], "--source", "NAME", "Only this source. May be repeated."),
-    _option("start", str, "--from", "TIME", "An offset (90, 15m, 0:01:30) or 2030-05-17T09:00."),
-    _option("end", str, "--to", "TIME", "The end of the time range, likewise."),
+    _option(
+        "start", str, "--from --start", "TIME", "An offset (90, 15m, 0:01:30) or 2030-05-17T09:00."
+    ),
+    _option("end", str, "--to --end", "TIME", "The end of the time range, likewise."),
     _option("tz", str, "--tz", "ZONE", "The time zone of clock times, such as Europe/Paris."),
     _option("hours", str, "--hours", "RANGES", "Only these hours of each day: 9-12,13:30-17."),
     _option("weekdays", str, "--weekdays", "DAYS", "Only these days: mon-fri or sat,sun."),

@@ -11,7 +11,7 @@ import numpy as np
 from analytics.errors import QueryError
 from analytics.outputs.export.files import create
 from analytics.outputs.export.tables import write_spreadsheet
-from analytics.outputs.render.recording import Recording
+from analytics.outputs.render.recording import PictureReader, open_pictures
 from analytics.outputs.report.page import render_page
 from analytics.queries import Study
 from analytics.queries.floor import is_in_zones
@@ -71,15 +71,11 @@ def write_thumbnails(
     return [out / "sheet.html", out / "names.csv"]
 
 
-def _open_recording(source: SourceRows, video: Path | None) -> Recording:
-    if not source.info.files:
+def _open_recording(source: SourceRows, video: Path | None) -> PictureReader:
+    if not (recording := open_pictures(source.info, video)):
         raise QueryError(
             f"the source {source.info.name!r} was not a recording, and a run stores no pictures."
         )
-    recording = Recording(source.info, video)
-    for path in recording.paths.values():
-        if not path.is_file():
-            raise FileNotFoundError(f"{path} is not there: say where it is now with --video.")
     return recording
 
 

@@ -2,13 +2,14 @@
 
 import pyarrow as pa
 
-from analytics.queries.floor import name_zone
+from analytics.queries.floor import is_in_zones, name_zone
 from analytics.queries.groups import member_spans, pieces
 from analytics.queries.notes import question
 from analytics.queries.spans import ROUNDING_S, is_long, join_spans
 from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import select_near, stretches, ticks
-from analytics.queries.tracks import persons
+from analytics.queries.tracks import persons, select_people
+from analytics.store.source_rows import SourceRows
 
 _SHAPE_SAMPLES = 15  # moments of an episode, besides one for each piece; more change few shapes
 # Limits on the length of the members' mean facing vector. For two people, that length is the
@@ -43,6 +44,29 @@ def compute_memberships(study: Study) -> pa.Table:
         FROM {memberships(study)} m JOIN {persons(study)} USING (who)
         JOIN {stretches(study)} USING (src, stretch) JOIN work.sources USING (src)
         WHERE chosen ORDER BY src, m.start_s, episode, who""")
+
+
+def select_grouped(study: Study, source: SourceRows, rows: str) -> str:
+    """SQL for the people whom a picture shows, from stored rows with their ticks.
+
+    To the columns of `select_people` it adds `group_id`, `kind`, `piece` and `episode`, which is
+    null for a group that the filters leave out.
+    """
+    added = "group_id", "kind", "piece", "episode"
+    return f"""
+        SELECT p.*, {", ".join(f"if(tick <= m.last_tick, m.{n}, NULL) AS {n}" for n in added)}
+        FROM (FROM {select_people(study, source, rows)} WHERE {is_in_zones(study, source)}) p
+        ASOF LEFT JOIN (FROM {member_episodes(study)} WHERE src = {source.src}) m
+        ON p.stored_id = m.stored_id AND tick >= m.first_tick
+        WHERE p.chosen OR tick <= m.last_tick AND m.episode IS NOT NULL"""
+
+
+@working_table
+def member_episodes(study: Study) -> str:
+    return f"""
+        SELECT m.src, stored_id, first_tick, last_tick, m.group_id, m.kind, piece, episode
+        FROM {member_spans(study)} m LEFT JOIN {chains(study)} USING (piece)
+        LEFT JOIN {episodes(study)} USING (chain)"""
 
 
 @working_table

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from analytics.errors import QueryError
 from analytics.queries.study import Study
 from analytics.store.source_rows import SourceRows, quote
@@ -21,6 +23,18 @@ def list_zones(study: Study, source: SourceRows) -> dict[str, Polygon]:
         calibration_id = find_zone_calibration(study, source)
         study.zones[source] = read_zones(Path(study.filters.config), source.info, calibration_id)
     return study.zones[source]
+
+
+def list_floor_zones(study: Study, source: SourceRows, calibration_id: int | None) -> dict:
+    """The zones, if they are drawn on this calibration's floor."""
+    is_drawn_here = find_zone_calibration(study, source) in (calibration_id, None)
+    return list_zones(study, source) if is_drawn_here else {}
+
+
+def list_tables(source: SourceRows, calibration_id: int | None) -> list[np.ndarray]:
+    """The outline (n, 2) of each table on this calibration's floor."""
+    tables = getattr(source.info, "tables", [])
+    return [np.array(t["outline"]) for t in tables if t["calibration_id"] == calibration_id]
 
 
 def list_zone_names(study: Study) -> list[str]:

@@ -11,7 +11,7 @@ from analytics.queries.notes import question
 from analytics.queries.presence import check_names
 from analytics.queries.spans import ROUNDING_S, is_long
 from analytics.queries.study import Study, working_table
-from analytics.queries.ticks import stretches, ticks
+from analytics.queries.ticks import select_rows, stretches, ticks
 from analytics.queries.tracks import persons, select_people
 from analytics.store.source_rows import SourceRows
 from fformation.legs import find_legs
@@ -127,10 +127,7 @@ def _list_batches(study: Study, source: SourceRows) -> list[tuple[int, int, floa
 
 
 def _read_samples(study: Study, source: SourceRows, first: int, last: int) -> Samples:
-    frames = f"frame BETWEEN {first} AND {last}"
-    rows = f"""(
-        FROM (FROM {source.within("people", first, last).rows("people")} WHERE {frames})
-        JOIN (FROM {ticks(study)} WHERE src = {source.src} AND {frames}) USING (frame))"""
+    rows = select_rows(study, source, "people", (first, last))
     samples = study.fetch(f"""
         SELECT stretch, who, arg_min(person_id, frame) AS person_id,
                min(frame) AS first_frame, max(frame) AS last_frame, avg(start_s) AS time_s,

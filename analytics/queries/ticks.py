@@ -85,11 +85,18 @@ def select_near(study: Study, source: SourceRows, table: str) -> str:
     return f"(FROM {source.rows(table)} WHERE {is_near(study, source)})"
 
 
-def select_rows(study: Study, source: SourceRows, table: str) -> str:
-    """A subquery of a source's stored rows in the kept frames, with the columns of their ticks."""
+def select_rows(
+    study: Study, source: SourceRows, table: str, frames: tuple[int, int] | None = None
+) -> str:
+    """A subquery of a source's stored rows in the kept frames, with the columns of their ticks.
+
+    With `frames`, a first and a last, it costs no more in a long run than in a short one.
+    """
+    near = "frame BETWEEN {} AND {}".format(*frames) if frames else is_near(study, source)
+    rows = (source.within(table, *frames) if frames else source).rows(table)
     return f"""(
-        FROM {select_near(study, source, table)}
-        JOIN (FROM {ticks(study)} WHERE src = {source.src}) USING (frame))"""
+        FROM (FROM {rows} WHERE {near})
+        JOIN (FROM {ticks(study)} WHERE src = {source.src} AND {near}) USING (frame))"""
 
 
 def refuse_unknown_start(source: SourceRows) -> QueryError:

@@ -5,16 +5,22 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from analytics.annotations import Correction, Corrections
 from analytics.cli.commands.render import app
-from analytics.media.video import VideoWriter, read_video
-from analytics.outputs.render import moments
-from analytics.outputs.render.marks import GROUP_COLOURS, Marks, Palette, PersonMark
+from analytics.media.video import VideoFile, VideoWriter, read_video
+from analytics.outputs.render import frames
+from analytics.outputs.render.colours import ALONE, GROUP_COLOURS, Palette, measure_differences
+from analytics.outputs.render.marks import Marks, PersonMark, fit_ring
 from analytics.outputs.render.plan import FloorPlan
+from analytics.outputs.thumbnails import write_thumbnails
+from analytics.queries import Study
+from analytics.sources.identity import compute_fingerprint
 from analytics.store.info import SourceInfo
 from analytics.store.rows import FrameResult, Stamp, to_tables
 from analytics.store.run import Run
 from analytics.store.writer import SourceWriter
 from fformation.people import Group
+from tests.analytics.scripted import write_names
 from trackers.boxes import Detections
 from trackers.camera import Calibration
 from trackers.camera.lens import Lens
@@ -119,9 +125,22 @@ def test_the_ring_lies_between_people_and_arrows_point_where_they_face(tmp_path)
 def test_a_poster_is_not_drawn(tmp_path):
     result = make_result(0, 0, None, group_id=None)
     result.people["lifeless"] = np.array([True, False])
-    run = Run.open(store(tmp_path, [result]))
-    (moment,) = moments.SourceReader(run, "hall").read_moments(None, None)
-    assert [mark.label for mark in Marks.from_moment(moment, run.sources()[0], {}).people] == ["2"]
+    assert list_labels(Study(store(tmp_path, [result]))) == [["2"]]
+
+
+def list_labels(study):
+    marks = [Marks.from_rows(shown.people, 0, Palette()) for shown in frames.read_frames(study)]
+    return [[p.label + "*" * (p.colour != ALONE) for p in each.people] for each in marks]
+
+
+def test_names_corrections_and_filters_decide_what_is_drawn(tmp_path):
+    run = store(tmp_path / "run", [make_result(t, t, None) for t in range(4)])
+    Corrections(run).add(Correction("drop_track", [2], from_s=3))
+    names = write_names(tmp_path / "n.csv", {1: "Zoë,1,"}, "person_id,name,from_s,to_s")
+    study = Study(run, names=names)
+    assert list_labels(study) == [["1*", "2*"], ["Zoë*", "2*"], ["Zoë*", "2*"], ["Zoë"]]
+    assert list_labels(study.narrow(size=3, person=2, start=2)) == [["2"], []]
+    assert list_labels(study.narrow(corrections=False, start=3)) == [["Zoë*", "2*"]]
 
 
 def test_people_without_metres_still_get_boxes(tmp_path):
@@ -157,12 +176,36 @@ def test_the_plan_ignores_wild_positions_and_unknown_angles():
 
 def test_groups_keep_their_colour_and_share_none_while_there_are_enough():
     palette = Palette()
-    first = palette.assign([1])[1]
+
+    def assign(ids):
+        return palette.assign({i: np.array([i % 7, 0.0]) for i in ids})
+
+    first = assign([1])[1]
     for newcomer in range(2, 30):
-        colours = palette.assign([newcomer, 1, newcomer + 1])
+        colours = assign([newcomer, 1, newcomer + 1])
         assert colours[1] == first
         assert len(set(colours.values())) == 3
-    assert len(palette.assign(list(range(100, 130)))) == 30
+    assert len(assign(range(100, 130))) == 30
+
+
+def test_neighbours_in_a_full_cafe_differ_to_colour_blind_eyes_too():
+    assert measure_differences([(230, 80, 60), (90, 150, 40)])[0, 1] < 25  # a red and a green
+    tables = [np.array([x, y]) * 2.0 for x in range(5) for y in range(4)]
+    colours = Palette().assign(dict(enumerate(tables)))
+    differences = measure_differences([*colours.values(), ALONE])
+    apart_m = np.linalg.norm(np.array(tables)[:, None] - tables, axis=-1)
+    assert differences[:-1, :-1][(apart_m > 0) & (apart_m < 3)].min() > 25
+    assert differences[-1, :-1].min() > 25
+
+
+@pytest.mark.parametrize(
+    "members", [[(0, 0), (0.6, 0)], [(x, y) for x in range(4) for y in (0, 1)], [(2, 2), (2, 2)]]
+)
+def test_a_ring_stays_among_its_members(members):
+    ring = fit_ring(np.array(members, float))
+    assert (ring >= np.min(members, 0) - 0.26).all()
+    assert (ring <= np.max(members, 0) + 0.26).all()
+    assert ring[:-1].mean(0) == pytest.approx(np.mean(members, 0))
 
 
 @pytest.mark.parametrize(("size", "shown"), [((3840, 2160), (1280, 720)), ((90, 160), (324, 576))])
@@ -178,7 +221,9 @@ def test_blurring_covers_tracks_and_untracked_detections_between_keyframes(tmp_p
         u, v = np.rint(np.multiply(pixel, ZOOM)).astype(int)
         return frame.to_rgb()[v, u - 8 : u + 8, 1].std()
 
-    (sharp,), (blurred,) = render(run), render(run, "--blur")
+    (sharp,) = render(run)
+    Corrections(run).add(Correction("drop_track", [1], from_s=0.7))  # who stays blurred
+    (blurred,) = render(run, "--blur")
     for pixel in see(-1, 6, 1), (35, 70):
         assert all(measure_stripes(frame, pixel) > 8 for frame in sharp)
         assert all(measure_stripes(frame, pixel) < 3 for frame in blurred)
@@ -243,9 +288,10 @@ def test_bad_requests_name_the_cause_and_change_nothing(tmp_path):
         (["--out", video, "--plan-only"], "the recording itself"),
         (["--out", tmp_path / "seen.avi"], r"\.mp4"),
         (["--from", "5m"], "no frames in that time range"),
-        (["--to", "soon"], "not a duration"),
-        (["--source", "yard"], "choose one of hall"),
-        (["--min-duration", "5"], "add --episodes"),
+        (["--to", "soon"], "not a time"),
+        (["--source", "yard"], "The sources are: hall"),
+        (["--out", run / "people" / "x.mp4"], "part of the run itself"),
+        (["--out", run / "sources" / ".." / "Frames" / "x.mp4"], "part of the run itself"),
     ]:
         with pytest.raises(ValueError, match=cause):
             render(run, *options)
@@ -260,16 +306,38 @@ def test_one_of_several_sources_must_be_chosen(tmp_path):
 
 
 def test_frames_are_whole_across_batches_parts_and_the_journal(tmp_path, monkeypatch):
-    monkeypatch.setattr(moments, "_BATCH_ROWS", 3)
+    monkeypatch.setattr(frames, "_BATCH_FRAMES", 3)
     run = Run.create(tmp_path / "run")
     with SourceWriter(run, SourceInfo(name="hall")) as writer:
         for first in 0, 7, 14:
             writer.seal()
             results = [make_result(t, t, None, group_id=t % 2) for t in range(first, first + 7)]
             writer.commit(to_tables("hall", results))
-        read = list(moments.SourceReader(run, "hall").read_moments(2, 18))
+        read = list(frames.read_frames(Study(run.path, start=2, end=18), with_boxes=True))
     assert [moment.frame for moment in read] == list(range(2, 18))
     for moment in read:
-        assert moment.people["frame"].to_pylist() == [moment.frame] * 2
-        assert len(moment.groups) == moment.frame % 2
-        assert len(moment.detected_boxes) == (2 if moment.frame % 3 else 1)
+        assert [person["frame"] for person in moment.people] == [moment.frame] * 2
+        assert {person["group_id"] for person in moment.people} == {moment.frame % 2 or None}
+        assert len(moment.boxes_to_blur) == 2 + (2 if moment.frame % 3 else 1)
+
+
+def test_a_table_of_positions_is_no_video(tmp_path):
+    table = tmp_path / "people.csv"
+    table.write_text("person,x,y")
+    run = store(tmp_path / "run", [make_result(t, t, table) for t in range(3)], [table], size=None)
+    assert [frame.size for frame in render(run)[0]] == [(960, 720)] * 3
+    with pytest.raises(ValueError, match="was not a recording"):
+        render(run, "--video", table)
+
+
+def test_a_replaced_recording_is_refused(tmp_path):
+    run, video = Run(record(tmp_path)), tmp_path / "hall.mp4"
+    fingerprint = compute_fingerprint(video, VideoFile(video).probe().opening)
+    run.save_info(run.sources()[0].model_copy(update={"fingerprints": [fingerprint]}))
+    assert render(run.path, "--blur", "--to", 0.1)
+    film(video, TIMES, level=90)
+    with pytest.raises(ValueError, match="not the recording that was analysed"):
+        render(run.path, "--blur", "--out", tmp_path / "blurred.mp4")
+    with pytest.raises(ValueError, match="not the recording that was analysed"):
+        write_thumbnails(Study(run.path), tmp_path / "sheet")
+    assert not list(tmp_path.glob("*blurred*"))

@@ -23,7 +23,8 @@ def run(tmp_path):
             picture[10:110, 50:90] = RED
             picture[10:110, 100:140] = BLUE if second >= 6 else 0
             video.write(picture, second)
-    return write_run(tmp_path / "run", range(12), {1: (0, 12), 2: (6, 12)}, [], files=[str(path)])
+    people, video = {1: (0, 12), 2: (6, 12)}, {"files": [str(path)], "picture_size": (160, 120)}
+    return write_run(tmp_path / "run", range(12), people, [], **video)
 
 
 def test_each_track_is_pictured_and_the_list_beside_it_names_them(run, tmp_path):

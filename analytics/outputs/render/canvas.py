@@ -6,24 +6,26 @@ import cv2
 import numpy as np
 
 from analytics.outputs.render import pen
+from analytics.outputs.render.frames import ShownFrame, sample_positions
 from analytics.outputs.render.marks import Marks
-from analytics.outputs.render.moments import Moment, to_columns
 from analytics.outputs.render.overlay import blur_people, draw_overlay
 from analytics.outputs.render.plan import FloorPlan
-from analytics.store.info import SourceInfo
-from analytics.store.schema import BOX_COLUMNS
+from analytics.queries import Study
+from analytics.queries.floor import list_floor_zones, list_tables
+from analytics.queries.notes import list_notes
 from trackers.camera import Calibration
 
+# Large enough for readable labels, and small enough to play anywhere.
 LOWEST_PX, HIGHEST_PX, WIDEST_PX = 576, 720, 1280
 PLAN_WIDTH_PX = 520
 PLAN_ALONE = (960, 720)
 
 
 class Canvas:
-    def __init__(
-        self, source: SourceInfo, positions: np.ndarray, with_picture: bool, blur: bool
-    ) -> None:
-        self._source, self._positions, self._blur = source, positions, blur
+    def __init__(self, study: Study, with_picture: bool, blur: bool) -> None:
+        source = study.sources[0].info
+        self._study, self._positions, self._blur = study, sample_positions(study), blur
+        self._notes = list_notes(study)
         self._calibrations: dict[int | None, Calibration] = {
             stored["id"]: Calibration.model_validate(stored) for stored in source.calibrations
         }
@@ -35,26 +37,25 @@ class Canvas:
             self._zoom = np.divide(self._picture_size, source.picture_size)
         self.size = self._picture_size[0] + self._plan_size[0], self._plan_size[1]
 
-    def prepare(self, picture: np.ndarray, moment: Moment) -> np.ndarray:
+    def prepare(self, picture: np.ndarray, shown: ShownFrame) -> np.ndarray:
         """The recording's picture at the size shown, and blurred if that was asked for."""
         how = cv2.INTER_AREA if picture.shape[1] > self._picture_size[0] else cv2.INTER_CUBIC
         picture = cv2.resize(picture, self._picture_size, interpolation=how)
         if self._blur:
-            boxes = np.r_[to_columns(moment.people, *BOX_COLUMNS), moment.detected_boxes]
-            blur_people(picture, boxes * np.tile(self._zoom, 2))
+            blur_people(picture, shown.boxes_to_blur * np.tile(self._zoom, 2))
         return picture
 
-    def draw(self, moment: Moment, marks: Marks, prepared: np.ndarray | None) -> np.ndarray:
-        calibration = self._calibrations.get(moment.calibration_id)
+    def draw(self, shown: ShownFrame, marks: Marks, prepared: np.ndarray | None) -> np.ndarray:
+        calibration = self._calibrations.get(shown.calibration_id)
         camera = calibration.camera if calibration else None
-        if self._plan is None or self._plan[0] != moment.calibration_id:
-            # Once the camera has moved, the floor has another origin than the zones were drawn in.
-            zones = {} if calibration and calibration.after_move else self._source.zones
-            plan = FloorPlan(self._plan_size, self._positions, camera, zones)
-            self._plan = moment.calibration_id, plan
+        if self._plan is None or self._plan[0] != shown.calibration_id:
+            source, floor = self._study.sources[0], shown.calibration_id
+            zones, tables = list_floor_zones(self._study, source, floor), list_tables(source, floor)
+            plan = FloorPlan(self._plan_size, self._positions, camera, zones, tables, self._notes)
+            self._plan = shown.calibration_id, plan
         frame = np.empty((self.size[1], self.size[0], 3), np.uint8)
         width, height = self._picture_size
-        frame[:, width:] = self._plan[1].draw(marks, _tell_time(moment))
+        frame[:, width:] = self._plan[1].draw(marks, _tell_time(shown))
         if prepared is None or height < len(frame):
             frame[:, :width] = pen.INK
         if prepared is not None:
@@ -66,14 +67,14 @@ class Canvas:
 
 
 def _fit_picture(width: int, height: int) -> tuple[int, int]:
-    """Large enough for readable labels, and small enough to play anywhere. H.264 needs it even."""
+    """H.264 needs it even."""
     zoom = min(min(max(height, LOWEST_PX), HIGHEST_PX) / height, WIDEST_PX / width)
     return max(round(width * zoom / 2), 1) * 2, max(round(height * zoom / 2), 1) * 2
 
 
-def _tell_time(moment: Moment) -> str:
-    if moment.time_s is None:
-        return f"frame {moment.frame}"
-    seconds, tenths = divmod(int(moment.time_s * 10 + 1e-6), 10)
+def _tell_time(shown: ShownFrame) -> str:
+    if shown.time_s is None:
+        return f"frame {shown.frame}"
+    seconds, tenths = divmod(int(shown.time_s * 10 + 1e-6), 10)
     elapsed = f"{timedelta(seconds=seconds)}.{tenths}"
-    return f"{elapsed}   {moment.timestamp:%Y-%m-%d %H:%M:%S} UTC" if moment.timestamp else elapsed
+    return f"{elapsed}   {shown.timestamp:%Y-%m-%d %H:%M:%S %Z}" if shown.timestamp else elapsed

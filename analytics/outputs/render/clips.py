@@ -13,15 +13,18 @@ import numpy as np
 from analytics.errors import QueryError
 from analytics.media.video import VideoWriter
 from analytics.outputs.render.canvas import Canvas
-from analytics.outputs.render.marks import Marks, Palette
-from analytics.outputs.render.moments import Moment, SourceReader
-from analytics.outputs.render.recording import Recording
-from analytics.store.info import SourceInfo
+from analytics.outputs.render.colours import Palette
+from analytics.outputs.render.frames import ShownFrame, count_frames, read_frames
+from analytics.outputs.render.marks import Marks
+from analytics.outputs.render.recording import open_pictures
+from analytics.queries import Study
+from analytics.queries.notes import tell_notes
+from analytics.store.guard import refuse_inside_run
 from analytics.store.run import Run
 
 UNTIMED_STEP_S = 0.5  # how long a frame shows when the run has no times
 OUTAGE_S = 1.0  # an outage is cut down to this
-SHORTEST_STEP_S = 0.001
+SHORTEST_STEP_S = 0.001  # the encoder needs times that rise
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,7 @@ class Clip:
 
 
 def render_clips(
-    run: Run,
-    source: SourceInfo,
+    study: Study,
     clips: list[Clip],
     *,
     video: Path | None = None,
@@ -43,42 +45,45 @@ def render_clips(
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
     """`clips` are in order of start. Each file appears whole or not at all."""
-    recording = Recording(source, video) if source.files and not plan_only else None
-    _refuse_overwriting(run, clips, video)
-    start_s, ends_s = clips[0].start_s, [clip.end_s for clip in clips if clip.end_s is not None]
-    span = start_s, max(ends_s) if len(ends_s) == len(clips) else None
-    reader = SourceReader(run, source.name)
-    if not (total := reader.count_frames(*span)):
-        where = "" if span == (None, None) else " in that time range"
+    source = study.require_one_source("a video").info
+    recording = None if plan_only else open_pictures(source, video)
+    _refuse_overwriting(study, clips, video)
+    if not (total := count_frames(study)):
+        where = " in that time range" if study.filters.limits_time else ""
         raise QueryError(f"the source {source.name!r} has no frames{where}.")
-    canvas = Canvas(source, reader.sample_positions(*span), recording is not None, blur)
-    fps, moments = _peek_rate(reader.read_moments(*span))
-    waiting, films, palette = deque(clips), list[_Film](), Palette()
+    canvas = Canvas(study, recording is not None, blur)
+    fps, frames = _peek_rate(read_frames(study, blur and recording is not None))
+    waiting, films = deque(clips), list[_Film]()
+    tell_notes(study)
     with ExitStack() as stack:
         if recording:
             stack.enter_context(closing(recording))
         stack.callback(_discard, films)
-        for done, moment in enumerate(moments):
+        for done, shown in enumerate(frames):
             on_progress(done, total)
-            time_s = moment.time_s or 0
+            time_s = shown.time_s or 0
             while films and films[0].end_s <= time_s:
                 films.pop(0).finish()
             while waiting and (waiting[0].start_s is None or waiting[0].start_s <= time_s):
                 films.append(_Film(waiting.popleft(), canvas.size, fps))
                 films.sort(key=lambda film: film.end_s)
             picture = None
-            if films and recording and moment.file and moment.file_frame is not None:
-                picture = canvas.prepare(recording.read(moment.file, moment.file_frame), moment)
-            colours = palette.assign([group["group_id"] for group in moment.groups])
+            if films and recording and shown.file and shown.file_frame is not None:
+                picture = canvas.prepare(recording.read(shown.file, shown.file_frame), shown)
             for film in films:
-                marks = Marks.from_moment(moment, source, colours, film.clip.focus)
-                film.add(canvas.draw(moment, marks, picture), moment)
+                marks = Marks.from_rows(
+                    shown.people, source.id_offset, film.palette, film.clip.focus
+                )
+                film.add(canvas.draw(shown, marks, picture), shown)
         while films:
             films.pop().finish()
 
 
-def _refuse_overwriting(run: Run, clips: list[Clip], video: Path | None) -> None:
-    recordings = [Path(file) for source in run.sources() for file in source.files]
+def _refuse_overwriting(study: Study, clips: list[Clip], video: Path | None) -> None:
+    for clip in clips:
+        refuse_inside_run(clip.path)
+    sources = [source for run in study.runs.values() for source in Run(run).sources()]
+    recordings = [Path(file) for source in sources for file in source.files]
     if video:
         recordings += [video, *(video / recording.name for recording in recordings)]
     for path in (clip.path for clip in clips if clip.path.exists()):
@@ -88,19 +93,19 @@ def _refuse_overwriting(run: Run, clips: list[Clip], video: Path | None) -> None
             raise QueryError(f"{path} is the recording itself: choose another --out.")
 
 
-def _peek_rate(moments: Iterator[Moment]) -> tuple[float, Iterator[Moment]]:
-    """The usual number of frames a second, and all the moments again."""
-    first = list(islice(moments, 10))
-    steps_s = np.diff([moment.time_s for moment in first if moment.time_s is not None])
+def _peek_rate(frames: Iterator[ShownFrame]) -> tuple[float, Iterator[ShownFrame]]:
+    """The usual number of frames a second, and all the frames again."""
+    first = list(islice(frames, 10))
+    steps_s = np.diff([shown.time_s for shown in first if shown.time_s is not None])
     step_s = np.median(steps_s) if len(steps_s) else UNTIMED_STEP_S
-    return 1 / float(np.clip(step_s, SHORTEST_STEP_S, 60)), chain(first, moments)
+    return 1 / float(np.clip(step_s, SHORTEST_STEP_S, 60)), chain(first, frames)
 
 
 class _Film:
     """A clip that is being written, under a hidden name until it is finished."""
 
     def __init__(self, clip: Clip, size: tuple[int, int], fps: float) -> None:
-        self.clip = clip
+        self.clip, self.palette = clip, Palette()
         self.end_s = math.inf if clip.end_s is None else clip.end_s
         self._draft = clip.path.with_name(f".{clip.path.name}.tmp")
         self._draft.parent.mkdir(parents=True, exist_ok=True)
@@ -108,13 +113,13 @@ class _Film:
         self._open.callback(self._draft.unlink, missing_ok=True)
         self._encoder = self._open.enter_context(ExitStack())
         self._writer = self._encoder.enter_context(VideoWriter(self._draft, size, fps))
-        self._previous: Moment | None = None
+        self._previous: ShownFrame | None = None
         self._time_s = 0.0
 
-    def add(self, picture: np.ndarray, moment: Moment) -> None:
+    def add(self, picture: np.ndarray, shown: ShownFrame) -> None:
         if self._previous:
-            self._time_s += _measure_step(self._previous, moment)
-        self._previous = moment
+            self._time_s += _measure_step(self._previous, shown)
+        self._previous = shown
         self._writer.write(picture, self._time_s)
 
     def finish(self) -> None:
@@ -132,8 +137,8 @@ def _discard(films: list[_Film]) -> None:
             stack.callback(film.discard)
 
 
-def _measure_step(previous: Moment, moment: Moment) -> float:
-    if moment.time_s is None or previous.time_s is None:
+def _measure_step(previous: ShownFrame, shown: ShownFrame) -> float:
+    if shown.time_s is None or previous.time_s is None:
         return UNTIMED_STEP_S
-    step_s = max(moment.time_s - previous.time_s, SHORTEST_STEP_S)
-    return min(step_s, OUTAGE_S) if moment.after_gap else step_s
+    step_s = max(shown.time_s - previous.time_s, SHORTEST_STEP_S)
+    return min(step_s, OUTAGE_S) if shown.after_gap else step_s

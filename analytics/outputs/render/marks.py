@@ -1,26 +1,22 @@
-"""What the picture and the plan both show: colours, names, and shapes that lie on the floor."""
+"""What the picture and the plan both show: people, groups, and shapes that lie on the floor."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pyarrow.compute as pc
 
 from analytics.outputs.render import pen
-from analytics.outputs.render.moments import Moment, to_columns
-from analytics.store.info import SourceInfo
+from analytics.outputs.render.colours import ALONE, Palette
 from analytics.store.schema import BOX_COLUMNS
 from fformation.directions import to_vectors
 
-# fmt: off
-GROUP_COLOURS: list[pen.Colour] = [
-    (0, 170, 235), (255, 140, 20), (40, 195, 110), (240, 90, 170), (240, 205, 30),
-    (160, 125, 255), (250, 85, 75), (20, 200, 195), (165, 205, 50),
-]
-# fmt: on
-ALONE: pen.Colour = (200, 204, 210)
 UNIT_CIRCLE = to_vectors(np.linspace(0, 360, 49))
+RING_SHARE = 0.8  # of the way out to the members, which leaves their feet outside it
+NARROWEST_RING_M = 0.25  # as a radius, so that it shows between two people who stand close
+PAIR_RING_M = 0.5  # the radius across the line on which two people, or a row of them, stand
+_ANGLES = ("body_deg", "head_deg", "body_view_deg", "head_view_deg")
 
 ToPixels = Callable[[np.ndarray], np.ndarray]  # from points on the floor (..., 2)
 
@@ -35,13 +31,13 @@ class PersonMark:
     head_deg: float
     body_view_deg: float
     head_view_deg: float
+    seated: bool = False
 
 
 @dataclass(frozen=True)
 class GroupMark:
     colour: pen.Colour
     walking: bool
-    centre: np.ndarray
     members: np.ndarray  # their positions
 
 
@@ -53,63 +49,44 @@ class Marks:
     groups: list[GroupMark]
 
     @classmethod
-    def from_moment(
-        cls,
-        moment: Moment,
-        source: SourceInfo,
-        colours: dict[int, pen.Colour],
-        focus: frozenset[int] | None = None,
+    def from_rows(
+        cls, rows: list[dict], id_offset: int, palette: Palette, focus: frozenset[int] | None = None
     ) -> Self:
-        """With a `focus`, groups that hold anyone else are drawn without colour."""
-        colours = {
-            group["group_id"]: colours[group["group_id"]]
-            for group in moment.groups
-            if focus is None or focus.issuperset(group["members"])
-        }
-        rows = moment.people.filter(pc.invert(moment.people["lifeless"].fill_null(False)))
-        ids, positions = rows["person_id"].to_pylist(), to_columns(rows, "x_m", "y_m")
-        labels = [source.person_names.get(i, str(i - source.id_offset)) for i in ids]
-        shades = [colours.get(group_id, ALONE) for group_id in rows["group_id"].to_pylist()]
-        boxes = to_columns(rows, *BOX_COLUMNS)
-        angles = to_columns(rows, "body_deg", "head_deg", "body_view_deg", "head_view_deg")
+        """Groups that the filters leave out are grey, as are those with anyone beyond a `focus`."""
+        groups: dict[int, list[dict]] = defaultdict(list)
+        for row in rows:
+            if row["group_id"] is not None:
+                groups[row["group_id"]].append(row)
+        places = {i: _list_positions(members) for i, members in groups.items()}
+        colours = palette.assign(
+            {
+                i: places[i].sum(0) / max(len(places[i]), 1)
+                for i, members in groups.items()
+                if members[0]["episode"] is not None
+                and (focus is None or focus.issuperset(row["person_id"] for row in members))
+            }
+        )
         people = [
-            PersonMark(labels[row], shades[row], boxes[row], positions[row], *angles[row])
-            for row in range(len(rows))
-        ]
-        groups = [
-            GroupMark(
-                colours.get(group["group_id"], ALONE),
-                group["kind"] == "walking",
-                np.array([group["x_m"], group["y_m"]], float),
-                positions[np.isin(ids, group["members"]) & np.isfinite(positions).all(1)],
+            PersonMark(
+                row["person"] if row["named"] else str(row["person_id"] - id_offset),
+                colours.get(row["group_id"], ALONE),
+                _read(row, *BOX_COLUMNS),
+                _read(row, "x_m", "y_m"),
+                *_read(row, *_ANGLES),
+                seated=row.get("posture") == "seated",
             )
-            for group in moment.groups
+            for row in rows
         ]
-        return cls(people, groups)
-
-
-class Palette:
-    """Gives each new group the colour that has been free longest, and lets it keep it."""
-
-    def __init__(self) -> None:
-        self._queue = list(GROUP_COLOURS)
-        self._colours: dict[int, pen.Colour] = {}
-
-    def assign(self, group_ids: list[int]) -> dict[int, pen.Colour]:
-        self._colours = {i: self._colours[i] for i in group_ids if i in self._colours}
-        for group_id in group_ids:
-            colour = self._colours.get(group_id) or min(
-                self._queue, key=list(self._colours.values()).count
-            )
-            self._colours[group_id] = colour
-            self._queue.remove(colour)
-            self._queue.append(colour)
-        return self._colours
+        rings = [
+            GroupMark(colours.get(i, ALONE), members[0]["kind"] == "walking", places[i])
+            for i, members in groups.items()
+        ]
+        return cls(people, rings)
 
 
 def draw_group(picture: np.ndarray, to_pixels: ToPixels, group: GroupMark) -> None:
-    """A ring for the space that a standing group shares; links between people who walk together."""
-    if not len(group.members):
+    """A ring amid the members of a formation; links between people who walk together."""
+    if len(group.members) < 2:
         return
     if group.walking:
         for member in group.members:
@@ -117,7 +94,25 @@ def draw_group(picture: np.ndarray, to_pixels: ToPixels, group: GroupMark) -> No
                 picture, to_pixels(np.stack([group.members.mean(0), member])), group.colour, 3
             )
         return
-    reach_m = np.linalg.norm(group.members - group.centre, axis=1).mean()
-    ring = to_pixels(group.centre + UNIT_CIRCLE * max(0.8 * reach_m, 0.25))
+    ring = to_pixels(fit_ring(group.members))
     pen.fill_shape(picture, ring, group.colour, 0.3)
     pen.draw_line(picture, ring, group.colour, 2)
+
+
+def fit_ring(members: np.ndarray) -> np.ndarray:
+    """An ellipse, so that the ring of a long table does not reach the next one."""
+    mean = members.mean(0)
+    axes = np.linalg.svd(members - mean, full_matrices=False)[2]
+    along = (members - mean) @ axes.T
+    middle, radii = (along.max(0) + along.min(0)) / 2, RING_SHARE * np.ptp(along, axis=0) / 2
+    radii = np.maximum(radii, max(min(radii.max(), PAIR_RING_M), NARROWEST_RING_M))
+    return mean + (middle + UNIT_CIRCLE * radii) @ axes
+
+
+def _read(row: dict, *names: str) -> np.ndarray:
+    return np.array([row[name] for name in names], float)
+
+
+def _list_positions(rows: list[dict]) -> np.ndarray:
+    positions = np.array([_read(row, "x_m", "y_m") for row in rows])
+    return positions[np.isfinite(positions).all(1)]

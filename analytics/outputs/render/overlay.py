@@ -8,7 +8,7 @@ from analytics.outputs.render.marks import Marks, PersonMark, draw_group
 from fformation.directions import to_vectors
 from trackers.camera.model import Camera
 
-BODY_ARROW_M, HEAD_ARROW_M = 0.5, 0.4
+BODY_ARROW_M, HEAD_ARROW_M = 0.5, 0.4  # short of reaching a neighbour
 SHORTEST_ARROW = 0.14  # of the box's height
 # Without a camera model, arrows lie on a floor that is assumed to be this foreshortened.
 ASSUMED_SLOPE = 0.35
@@ -58,7 +58,7 @@ def _draw_box(picture: np.ndarray, box: np.ndarray, person: PersonMark) -> None:
     corners = np.rint(box[:2] + box[2:] * [(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
     pen.draw_line(picture, corners, person.colour)
     place = np.maximum(corners[0], (0, 18))
-    pen.write(picture, person.label, place, anchor=(0, 1), ground=person.colour)
+    pen.write(picture, person.label, place, pen.choose_ink(person.colour), (0, 1), person.colour)
 
 
 def _project_arrows(person: PersonMark, camera: Camera) -> np.ndarray:

@@ -11,8 +11,8 @@ Place = Sequence[float] | np.ndarray
 WHITE: Colour = (255, 255, 255)
 INK: Colour = (34, 38, 46)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
-_FRACTION_BITS = 4
-_FARTHEST_PX = 20_000
+_FRACTION_BITS = 4  # OpenCV takes points as integers, here in sixteenths of a pixel
+_FARTHEST_PX = 20_000  # farther ones would overflow them
 
 
 def draw_line(
@@ -75,6 +75,11 @@ def write(
             picture, text, (left + 3, top + height + 2), _FONT, scale, colour, 1, cv2.LINE_AA
         )
     return width + 6
+
+
+def choose_ink(ground: Colour) -> Colour:
+    """The colour in which text shows best on it."""
+    return INK if np.dot(ground, (0.3, 0.6, 0.1)) > 128 else WHITE
 
 
 def _to_fixed_point(points: Sequence[Place] | np.ndarray) -> np.ndarray | None:

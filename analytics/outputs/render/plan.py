@@ -1,11 +1,13 @@
 """The floor seen from above, turned so that the camera looks up the page."""
 
+import textwrap
+from collections.abc import Sequence
+
 import numpy as np
 
 from analytics.outputs.render import pen
+from analytics.outputs.render.colours import ALONE, GROUP_COLOURS
 from analytics.outputs.render.marks import (
-    ALONE,
-    GROUP_COLOURS,
     UNIT_CIRCLE,
     GroupMark,
     Marks,
@@ -19,10 +21,14 @@ PAPER: pen.Colour = (252, 252, 250)
 OUT_OF_VIEW: pen.Colour = (234, 235, 237)
 GRID: pen.Colour = (216, 219, 223)
 FAINT: pen.Colour = (112, 118, 128)
+TABLE: pen.Colour = (226, 211, 184)
+NOTE: pen.Colour = (255, 240, 200)
 HEADER_PX, LEGEND_PX = 32, 52
-MARGIN_M = 1.0
-SMALLEST_SPAN_M = 6.0
-CLOSEST_GRID_PX = 6
+MARGIN_M = 1.0  # room for the arrows and labels of those at the edge
+SMALLEST_SPAN_M = 6.0  # so that one group does not fill the plan
+CLOSEST_GRID_PX = 6  # closer lines look like a fill
+MOST_NOTE_LINES = 5  # more would hide the floor
+UNIT_SQUARE = 0.9 * np.array([(1, 1), (1, -1), (-1, -1), (-1, 1), (1, 1)])
 
 
 class FloorPlan:
@@ -32,6 +38,8 @@ class FloorPlan:
         positions: np.ndarray,
         camera: Camera | None,
         zones: dict[str, list[tuple[float, float]]],
+        tables: Sequence[np.ndarray] = (),
+        notes: Sequence[str] = (),
     ) -> None:
         """The plan is fitted to `positions` (n, 2), a sample of where people will stand."""
         width, height = size
@@ -39,12 +47,17 @@ class FloorPlan:
         self._fit(positions, camera)
         self._floor = self._shade_view(camera)
         grid_m = self._draw_grid()
+        for table in tables:
+            pen.fill_shape(self._floor, self.to_pixels(table), TABLE)
         for name, corners in zones.items():
             outline = self.to_pixels(np.array([*corners, corners[0]]))
             pen.draw_line(self._floor, outline, FAINT)
             pen.write(self._floor, name, outline[:-1].mean(0), FAINT, (0.5, 0.5))
         if camera:
             self._draw_camera(camera)
+        lines = [line for note in notes for line in textwrap.wrap(note, width // 7)]
+        for number, line in enumerate(lines[:MOST_NOTE_LINES]):
+            pen.write(self._floor, line, (4, 12 + 16 * number), ground=NOTE, scale=0.4)
         self._legend = _make_legend(width, grid_m)
 
     def to_pixels(self, points: np.ndarray) -> np.ndarray:
@@ -65,10 +78,12 @@ class FloorPlan:
         facing = to_vectors(np.array([person.body_deg, person.head_deg]))
         body, head = facing @ self._matrix / self._pixels_per_m
         pen.draw_broad_arrow(floor, at, at + 3 * radius_px * body, person.colour)
-        _draw_disc(floor, at, radius_px, person.colour)
+        _draw_body(floor, at, radius_px, person.colour, person.seated)
         pen.draw_thin_arrow(floor, at - 0.3 * radius_px * head, at + 1.6 * radius_px * head)
         front = next(way for way in (body, head, np.array([0, 1])) if np.isfinite(way).all())
-        pen.write(floor, person.label, at - (radius_px + 10) * front, anchor=(0.5, 0.5))
+        # Behind the person, and ever more to one side the more they face the other.
+        anchor = 0.5 + 0.5 * front[0], 0.5 + 0.5 * front[1]
+        pen.write(floor, person.label, at - (radius_px + 1) * front, anchor=anchor)
 
     def _fit(self, positions: np.ndarray, camera: Camera | None) -> None:
         to_page = np.diag([1.0, -1.0])
@@ -138,27 +153,31 @@ class FloorPlan:
         return header
 
 
-def _draw_disc(picture: np.ndarray, at: np.ndarray, radius_px: float, colour: pen.Colour) -> None:
-    pen.fill_shape(picture, at + radius_px * UNIT_CIRCLE, colour)
-    pen.draw_line(picture, at + radius_px * UNIT_CIRCLE, pen.INK)
+def _draw_body(
+    picture: np.ndarray, at: np.ndarray, radius_px: float, colour: pen.Colour, seated: bool
+) -> None:
+    outline = at + radius_px * (UNIT_SQUARE if seated else UNIT_CIRCLE)
+    pen.fill_shape(picture, outline, colour)
+    pen.draw_line(picture, outline, pen.INK)
 
 
 def _make_legend(width: int, grid_m: int) -> np.ndarray:
     legend = np.full((LEGEND_PX, width, 3), pen.WHITE, np.uint8)
     legend[0] = GRID
-    names = ["body", "head", "alone", "standing group", "walking group", f"{grid_m} m grid"]
-    places = np.array([(24 + column * width / 3.1, y) for y in (15, 37) for column in range(3)])
-    for name, place in zip(names, places, strict=True):
+    names = ["body", "head", "standing", "seated", "formation", "walking", "table"]
+    places = np.array([(24 + column * width / 4.1, y) for y in (15, 37) for column in range(4)])
+    for name, place in zip([*names, f"{grid_m} m grid"], places, strict=True):
         pen.write(legend, name, place + np.array([16, 0]))
-    body, head, alone, standing, walking, grid = places
+    body, head, standing, seated, formation, walking, table, grid = places
     across = np.array([(-12, 0), (12, 0)])
     pen.draw_broad_arrow(legend, body + across[0], body + across[1], ALONE)
     pen.draw_thin_arrow(legend, head + across[0], head + across[1])
-    _draw_disc(legend, alone, 7, ALONE)
-    draw_group(
-        legend, np.asarray, GroupMark(GROUP_COLOURS[0], False, standing, standing + across * 0.8)
-    )
-    draw_group(legend, np.asarray, GroupMark(GROUP_COLOURS[1], True, walking, walking + across))
+    _draw_body(legend, standing, 7, ALONE, False)
+    _draw_body(legend, seated, 7, ALONE, True)
+    ring = GroupMark(GROUP_COLOURS[0], False, np.array([(-0.5, 0), (0.5, 0)]))
+    draw_group(legend, lambda points: formation + 20 * points, ring)
+    draw_group(legend, np.asarray, GroupMark(GROUP_COLOURS[1], True, walking + across))
+    pen.fill_shape(legend, table + UNIT_SQUARE * (12, 7), TABLE)
     for stroke in (-9, -4, 9, -4), (-9, 4, 9, 4), (-4, -9, -4, 9), (4, -9, 4, 9):
         pen.draw_line(legend, grid + np.reshape(stroke, (2, 2)), ALONE)
     return legend

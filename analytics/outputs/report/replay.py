@@ -7,11 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from analytics.queries import Study
-from analytics.queries.episodes import chains, episodes
-from analytics.queries.floor import is_in_zones
-from analytics.queries.groups import member_spans
+from analytics.queries.episodes import select_grouped
 from analytics.queries.ticks import select_near, ticks
-from analytics.queries.tracks import persons, select_people
+from analytics.queries.tracks import persons
 
 SHORTEST_STEP_S = 0.2
 _UNKNOWN_ANGLE = 255  # angles are stored in steps of two degrees
@@ -64,19 +62,9 @@ def sample_replay(study: Study, most_rows: int) -> Replay:
     )
     sampled = f"(FROM {select_near(study, source, 'people')} JOIN {moments} USING (frame))"
     rows = study.fetch(f"""
-        WITH sampled AS MATERIALIZED (
-            FROM {select_people(study, source, sampled)}
-            WHERE isfinite(x_m + y_m) AND {is_in_zones(study, source)}
-        ), numbered AS (
-            SELECT stored_id, first_tick, last_tick, coalesce(episode, -piece) AS number
-            FROM {member_spans(study)} LEFT JOIN {chains(study)} USING (piece)
-            LEFT JOIN {episodes(study)} USING (chain)
-        )
-        SELECT moment, who, if(tick <= last_tick, number, 0) AS "group", x_m, y_m,
-               body_deg, head_deg, coalesce(calibration_id, -1) AS floor
-        FROM sampled s
-        ASOF LEFT JOIN numbered n ON s.stored_id = n.stored_id AND s.tick >= n.first_tick
-        WHERE chosen OR "group" > 0
+        SELECT moment, who, coalesce(episode, -piece, 0) AS "group", x_m, y_m, body_deg, head_deg,
+               coalesce(calibration_id, -1) AS floor
+        FROM ({select_grouped(study, source, sampled)}) WHERE isfinite(x_m + y_m)
         ORDER BY moment, who""")
     columns = {name: rows[name].to_numpy() for name in rows.column_names}
     present, columns["who"] = np.unique(columns["who"], return_inverse=True)

@@ -1,0 +1,66 @@
+"""Corrections of an episode, which users know by its number in `episodes`.
+
+That number changes with the filters, so it is never stored: a correction holds the group's id
+and times instead. An episode that went through several ids takes a correction for each.
+"""
+
+import math
+from collections.abc import Sequence
+
+from analytics.annotations import Correction
+from analytics.errors import CorrectionError
+from analytics.queries.episodes import chains, episodes
+from analytics.queries.groups import pieces
+from analytics.queries.study import Study
+
+EPISODE_ACTIONS = ("remove_episode", "trim_episode", "split_episode", "add_member", "remove_member")
+
+
+def plan_episode_edit(
+    study: Study,
+    action: str,
+    episode: int,
+    tracks: Sequence[int] = (),
+    from_s: float | None = None,
+    to_s: float | None = None,
+    note: str = "",
+) -> list[Correction]:
+    """One of `EPISODE_ACTIONS`, within a range. For `trim_episode`, the range is what stays."""
+    parts = _list_parts(study, episode)
+    start, end = -math.inf if from_s is None else from_s, math.inf if to_s is None else to_s
+    life = f"episode {episode} lasts from {parts[0][1]:.2f} to {parts[-1][2]:.2f} s"
+    if action == "split_episode" and not parts[0][1] < start < parts[-1][2]:
+        raise CorrectionError(f"{life}: split it at a time in between.")
+    ranges = [(start, end)]
+    if action == "trim_episode":
+        if start >= min(end, parts[-1][2]) or end <= parts[0][1]:
+            raise CorrectionError(f"{life}, so nothing of it would stay.")
+        action, ranges = "remove_episode", [(-math.inf, start), (end, math.inf)]
+    planned = [
+        Correction(action, tracks, group_id, max(a, first_s), min(b, last_s), note=note)
+        for a, b in ranges
+        for group_id, first_s, last_s in parts
+        if max(a, first_s) < min(b, last_s)
+    ]
+    if not planned:
+        raise CorrectionError(f"{life}, so that would change nothing.")
+    # Later ids carry on the second half by themselves.
+    return planned[:1] if action == "split_episode" else planned
+
+
+def _list_parts(study: Study, episode: int) -> list[tuple[int, float, float]]:
+    """Each group id that the episode had in turn, with its start and end."""
+    parts = study.db.sql(f"""
+        WITH own AS (
+            SELECT p.group_id, p.start_s, greatest(p.end_s, p.start_s + 0.001) AS end_s,
+                   row_number() OVER (ORDER BY piece)
+                       - row_number() OVER (PARTITION BY p.group_id ORDER BY piece) AS turn
+            FROM {pieces(study)} p JOIN {chains(study)} USING (piece)
+            JOIN {episodes(study)} USING (chain) WHERE episode = {int(episode)}
+        )
+        SELECT group_id, min(start_s), max(end_s) FROM own GROUP BY group_id, turn ORDER BY 2""")
+    if not (found := parts.fetchall()):
+        raise CorrectionError(
+            f"there is no episode {episode}: `query RUN episodes` lists them by number."
+        )
+    return found
