@@ -1,8 +1,7 @@
-"""Real servers on 127.0.0.1, and a camera that publishes to one. Benchmarks use them too."""
+"""Real servers on 127.0.0.1, and a camera that publishes to one. Tests use them too."""
 
+import getpass
 import json
-import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -13,15 +12,8 @@ from fractions import Fraction
 from urllib.parse import quote
 
 import av
-import pytest
 
 USER, PASSWORD = "viewer", "Xy#7q@Zk!9w"
-
-
-def require(program):
-    if (path := shutil.which(program)) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
-    return path
 
 
 def find_port():
@@ -78,10 +70,17 @@ class Server:
 
 
 class Mosquitto(Server):
-    def __init__(self, folder):
-        port, config = find_port(), folder / "mosquitto.conf"
-        config.write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
-        super().__init__([require("mosquitto"), "-c", config], port, folder)
+    """`certificate` (and its key) adds mqtts."""
+
+    def __init__(self, folder, certificate=None):
+        port, self.tls_port, config = find_port(), find_port(), folder / "mosquitto.conf"
+        # Started by root, it would become a user who cannot read the folder.
+        lines = [f"user {getpass.getuser()}", "allow_anonymous true", f"listener {port} 127.0.0.1"]
+        if certificate:
+            lines += [f"listener {self.tls_port} 127.0.0.1", f"certfile {certificate[0]}"]
+            lines += [f"keyfile {certificate[1]}"]
+        config.write_text("\n".join([*lines, ""]))
+        super().__init__(["mosquitto", "-c", config], port, folder)
 
 
 class MediaMtx(Server):
@@ -108,7 +107,7 @@ class MediaMtx(Server):
             config["rtspEncryption"] = "optional"
             config["rtspServerCert"], config["rtspServerKey"] = map(str, certificate)
         (folder / "mediamtx.yml").write_text(json.dumps(config))
-        super().__init__([require("mediamtx"), folder / "mediamtx.yml"], port, folder)
+        super().__init__(["mediamtx", folder / "mediamtx.yml"], port, folder)
 
     def url(self, path, login=f"{USER}:{PASSWORD}"):
         return f"rtsp://{login}@127.0.0.1:{self.port}/{path}"
@@ -163,7 +162,7 @@ class Publisher:
                 self._closed.wait(0.1)
 
     def _publish(self, template, packets):
-        fps = round(template.average_rate)
+        fps = round(float(template.average_rate))
         options = {"rtsp_transport": "tcp", "max_interleave_delta": "1"}
         with av.open(self._url, "w", "rtsp", container_options=options) as output:
             video = output.add_stream_from_template(template)

@@ -18,8 +18,9 @@ from analytics.running.jobs import (
     leave_cores_to_the_networks,
 )
 from analytics.running.recorder import Recorder
-from analytics.sources.camera import Camera, Outage, Shot
-from analytics.store.rows import FrameResult
+from analytics.sources.camera import LiveCamera, LiveFrame, Outage
+from analytics.sources.cameras import is_camera_of
+from analytics.store.rows import FrameResult, Stamp
 from analytics.store.status import Status
 from analytics.store.writer import SourceWriter
 
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 RECENT_S = 5.0  # over which the status gives frame rate and delay
 LATE_S = 3.0  # beyond `live.lag_s`
 SKIP_WARNING_EVERY_S = 60.0
-LEAST_PATIENCE_S = 10.0  # for a first picture, however short the duration
+LEAST_PATIENCE_S = 10.0  # with a camera that is down at the start, however short the duration
 
 
 def follow_camera(job: Job, stop: threading.Event, report: Report) -> Status:
@@ -54,6 +55,7 @@ class _Follower:
         self._frames = self._warned_skipped = 0
         self._warned_at = -SKIP_WARNING_EVERY_S
         self._first_at: float | None = None
+        self._down_at = 0.0  # when an outage was last told
         self._unfinished: deque[float] = deque()  # when each frame in the pipeline arrived
         self._recent: deque[tuple[float, float]] = deque()  # when frames were finished, how late
         self._counts: deque[tuple[float, int]] = deque(maxlen=round(RECENT_S / REPORT_EVERY_S) + 1)
@@ -62,21 +64,20 @@ class _Follower:
             self._end_everything()
         assert job.source.address is not None
         last = self._recorder.pipeline.state.last if self._recorder else None
-        self.camera = Camera(
+        self.camera = LiveCamera(
             job.source.address,
             self._settings.live,
             pixel_aspect=self._settings.recording.pixel_aspect,
             last=last,
-            started=info.started if last else None,
             size=info.picture_size if last else None,
-            is_proven=last is not None and info.origin == job.source.origin,
+            is_proven=last is not None and is_camera_of(job.source.address, info),
         )
 
     def follow(self, stop: threading.Event) -> None:
         began = time.monotonic()
         while not stop.is_set() and not self._is_time_up(began):
             for item in self.camera.read(timeout_s=0.2):
-                self._take(item) if isinstance(item, Shot) else self._go_down(item)
+                self._take(item) if isinstance(item, LiveFrame) else self._go_down(item)
             if self.reporter.is_due:
                 self._send_status()
         self._end_everything()
@@ -91,14 +92,15 @@ class _Follower:
         if (duration_s := self._job.duration_s) is None:
             return False
         if self._first_at is None:
-            return time.monotonic() - began >= max(duration_s, LEAST_PATIENCE_S)
+            # A camera that is waiting for its keyframe is not down, and is waited for.
+            return self._down_at - began >= max(duration_s, LEAST_PATIENCE_S)
         return time.monotonic() - self._first_at >= duration_s
 
-    def _take(self, shot: Shot) -> None:
+    def _take(self, shot: LiveFrame) -> None:
         if self._first_at is None:
             self._first_at = shot.arrived
             self._writer.update_info(
-                started=self.camera.started,
+                started=self._writer.info.started or shot.stamp.timestamp,
                 origin=self._job.source.origin,
                 address_digest=self._job.info.address_digest,
             )
@@ -110,6 +112,8 @@ class _Follower:
             self._announce("camera_up", frame=shot.stamp.frame, time_s=shot.stamp.time_s)
         if shot.stamp.after_gap:
             self._end_everything()
+        if shot.clock_change_s:
+            self._note_clock_change(shot.stamp, shot.clock_change_s)
         self._frames += 1
         self._unfinished.append(shot.arrived)
         taken = self._recorder.pipeline.keyframes.take(shot.stamp, shot.frame.to_rgb, shot.is_late)
@@ -117,17 +121,28 @@ class _Follower:
         now = time.monotonic()
         self._recent.extend((now, now - self._unfinished.popleft()) for _ in results)
         if results:
-            self.camera.has_people = _has_people(results[-1])
+            # Rows lag, and outlast someone who has left; the detector cannot tell a poster.
+            is_in_view = self._recorder.pipeline.people_in_view > 0
+            self.camera.has_people = is_in_view and _has_people(results[-1])
         events = self._watch_groups(self._recorder).push(results)
         # An event must not name an id that a kill could still take back.
         self._recorder.commit() if events else self._recorder.commit_if_due()
         for event in events:
             self._report(event)
 
+    def _note_clock_change(self, stamp: Stamp, by_s: float) -> None:
+        note = (
+            f"The system clock jumped by {by_s:+.0f} s before frame {stamp.frame}. Timestamps "
+            "follow it from there on; earlier ones are as the clock was then."
+        )
+        log.warning("%s", note)
+        self._writer.update_info(notes=[*self._writer.info.notes, note])
+        self._announce("clock_changed", frame=stamp.frame, time_s=stamp.time_s, by_s=round(by_s, 3))
+
     def _go_down(self, outage: Outage) -> None:
         if outage.reason != self._problem:
             log.warning("The camera is down: %s. Still trying.", outage.reason)
-        self._problem = outage.reason
+        self._problem, self._down_at = outage.reason, time.monotonic()
         if self._is_up is not False:
             self._is_up = False
             self._end_everything()

@@ -27,6 +27,7 @@ _FILES = {
     "detector": ("model", "detections"),
     "orientation": ("labelled_sums", "head_model", "start_from"),
     "live": ("ca_file",),
+    "events": ("ca_file",),
 }
 # What is given for these may hold a password, so no message repeats it.
 _SECRET_KEYS = {"sources", "events", "url", "mqtt", "password_env"}

@@ -82,15 +82,16 @@ class LiveSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
         default=3.0, ge=0.5, le=120, description="How long without a picture is an outage."
     )
     frozen_s: float = Field(
-        default=3.0,
-        ge=0.5,
-        description="How long a picture of people may stay the same; an empty one, ten times that.",
+        default=3.0, ge=0.5, description="How long a picture of people may stay exactly the same."
     )
     ca_file: Path | None = Field(
-        default=None, description="For rtsps, the certificate to trust. Unset: the system's."
+        default=None, description="For TLS, the certificate to trust. Unset: the system's."
+    )
+    certificate_name: str | None = Field(
+        default=None, description="The name in that certificate. Unset: the address's host."
     )
     verify_certificate: bool = Field(
-        default=True, description="For rtsps, check the certificate before sending the password."
+        default=True, description="For TLS, check the certificate before sending the password."
     )
 
 
@@ -101,12 +102,15 @@ class EventSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False)
     mqtt: SecretStr | None = Field(
         default=None, description="A broker to publish to: mqtt[s]://[USER@]HOST[:PORT][/TOPIC]."
     )
+    ca_file: Path | None = Field(
+        default=None, description="For mqtts, the certificate to trust. Unset: the system's."
+    )
 
 
 class SourceSettings(BaseModel, extra="allow", frozen=True):
     """One named camera. Its further tables change the settings of the same name, for it alone."""
 
-    url: SecretStr | None = Field(default=None, description="A live camera's rtsp[s]:// address.")
+    url: SecretStr | None = Field(default=None, description="An rtsp[s]:// or http[s]:// address.")
     path: Path | None = Field(default=None, description="A file, or a folder of its recordings.")
     ground_points: Path | None = Field(default=None, description="As --ground-points.")
 

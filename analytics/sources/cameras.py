@@ -46,6 +46,11 @@ def match_cameras(addresses: Mapping[int, Address], known: Iterable[SourceInfo])
     return names
 
 
+def is_camera_of(address: Address, info: SourceInfo) -> bool:
+    """Whether the source was last read from this address, with whatever password."""
+    return _has_digest(address, info) or _has_old_origin(address, info)
+
+
 def _has_digest(address: Address, info: SourceInfo) -> bool:
     is_same_server = (info.origin or "").lower().startswith(address.server.lower())
     return is_same_server and bool(info.address_digest and address.has_digest(info.address_digest))

@@ -1,12 +1,18 @@
-"""One rising time for a camera, through timestamp resets, reconnects and restarts."""
+"""A live camera's two times: `time_s`, which only rises, and the system clock's `timestamp`."""
 
+import time
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
-LEAST_STEP_S = 0.001
-JUMP_S = 2.0
+from analytics.store.rows import Stamp
+
+LEAST_STEP_S = 0.001  # for frames that arrive together
+JUMP_S = 2.0  # a stream's timestamps that outrun the arrivals by more have been reset
 # A camera's clock gains or loses seconds a day. Beyond this it is eased back, at this rate.
 TOLERATED_DRIFT_S = 0.5
 EASING = 0.001
+# Time services slew the system clock by less than this, and a change costs a gap in the tables.
+LEAST_CHANGE_S = 2.0
 
 
 @dataclass
@@ -34,3 +40,32 @@ class LiveClock:
         self._own_s, self._arrived_s = own_s, arrived_s
         self.last_s += max(step_s, LEAST_STEP_S)
         return round(self.last_s, 6)
+
+
+class SystemClock:
+    """Ties `time_s` to the system clock, from the first arrival on. `last` is an earlier run's."""
+
+    def __init__(self, arrived: float, last: Stamp | None) -> None:
+        self.zero = arrived  # time.monotonic() where time_s is 0
+        self.epoch = now = _to_system_time(arrived)  # and the timestamp there
+        if last and last.timestamp:
+            last_s, pause_s = last.time_s or 0.0, (now - last.timestamp).total_seconds()
+            self.zero -= last_s + max(pause_s, LEAST_STEP_S)
+            self.epoch = last.timestamp - timedelta(seconds=last_s)
+
+    def follow(self) -> float:
+        """By how many seconds the system clock has been set since the last call, if it has."""
+        epoch = _to_system_time(self.zero)
+        change_s = (epoch - self.epoch).total_seconds()
+        if abs(change_s) < LEAST_CHANGE_S:
+            return 0.0
+        self.epoch = epoch
+        return change_s
+
+
+def _to_system_time(monotonic_s: float) -> datetime:
+    # The middle one of three, as the process may be held up between its looks at the two clocks.
+    readings = [
+        datetime.now(UTC) - timedelta(seconds=time.monotonic() - monotonic_s) for _ in range(3)
+    ]
+    return sorted(readings)[1]

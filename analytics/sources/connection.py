@@ -3,8 +3,11 @@
 import ssl
 import threading
 import time
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from queue import SimpleQueue
+from tempfile import TemporaryDirectory
 
 import av
 
@@ -12,19 +15,23 @@ from analytics.errors import InputError
 from analytics.media.video import LENIENT_METADATA, limit_size
 from analytics.settings.sources import LiveSettings
 from analytics.sources.address import Address
+from analytics.sources.backoff import Backoff, make_login_backoff
+from analytics.sources.certificates import read_certificates
+from analytics.sources.diagnosis import Failure, diagnose
 
-OPEN_TIMEOUT_S = 5.0
-FIRST_RETRY_S = 0.25
-LONGEST_RETRY_S = 3.0
+# Some servers send nothing until the next keyframe, and some cameras a frame in ten seconds.
+LONGEST_SILENCE_S = 25.0
+LASTING_S = 5.0  # after a connection this long, the next is tried at once
 
 
-@dataclass
+@dataclass(frozen=True)
 class Session:
     """One connection."""
 
     decoder: av.VideoCodecContext
     pixel_aspect: float | None
-    abandoned: threading.Event = field(default_factory=threading.Event)
+    is_timed: bool  # Motion JPEG has no timestamps, and FFmpeg makes some up
+    abandoned: threading.Event
 
 
 @dataclass(frozen=True)
@@ -46,89 +53,109 @@ class Connection:
     def __init__(self, address: Address, settings: LiveSettings, is_proven: bool) -> None:
         self.inbox: SimpleQueue[Arrival | Loss] = SimpleQueue()
         self._address, self._settings, self._is_proven = address, settings, is_proven
-        self._options = _list_options(address, settings)
-        self._has_connected = False
-        self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._stay_connected, daemon=True)
-        self._thread.start()
+        self._format = "rtsp" if address.scheme.startswith("rtsp") else "mpjpeg"
+        self._folder: TemporaryDirectory | None = None
+        self._options = self._list_options()
+        self._has_worked = False
+        self._retries, self._logins = Backoff(first_s=0.25, longest_s=3), make_login_backoff()
+        self._start()
+
+    def reconnect(self) -> None:
+        """A read cannot be interrupted, so the old thread is left to end by itself."""
+        self._abandoned.set()
+        self._start()
 
     def close(self) -> None:
-        self._closed.set()
+        self._abandoned.set()
         # Long enough to say goodbye to a camera that listens; they allow few connections.
         self._thread.join(timeout=1)
+        if self._folder:
+            self._folder.cleanup()
 
-    def _stay_connected(self) -> None:
-        retry_s = FIRST_RETRY_S
-        while not self._closed.is_set():
-            began = time.monotonic()
-            try:
-                loss = self._receive()
-            except av.FFmpegError as error:
-                loss = self._explain(error)
-            except ValueError as error:
-                loss = Loss(str(error).rstrip("."), is_mistake=not self._has_connected)
-            self.inbox.put(loss)
-            if loss.is_mistake:
+    def _start(self) -> None:
+        self._abandoned = abandoned = threading.Event()
+        self._thread = threading.Thread(target=self._stay_connected, args=[abandoned], daemon=True)
+        self._thread.start()
+
+    def _stay_connected(self, abandoned: threading.Event) -> None:
+        while not abandoned.is_set():
+            began, failure = time.monotonic(), self._try(abandoned)
+            if abandoned.is_set():
+                return
+            is_first = not (self._is_proven if failure.cause == "address" else self._has_worked)
+            if failure.cause and is_first:
+                self.inbox.put(Loss(failure.reason, is_mistake=True))
                 return
             # A camera that was only starting up may not offer its paths at once.
             self._is_proven = True
-            has_lasted = time.monotonic() - began > OPEN_TIMEOUT_S
-            retry_s = FIRST_RETRY_S if has_lasted else min(2 * retry_s, LONGEST_RETRY_S)
-            self._closed.wait(retry_s)
+            if time.monotonic() - began > LASTING_S:
+                self._retries.reset()
+            wait_s, reason = self._retries.lengthen(), failure.reason
+            if failure.cause == "login":
+                wait_s = self._logins.lengthen()
+                reason += f" (next try in {wait_s / 60:.0f} minutes, so as not to be locked out)"
+            self.inbox.put(Loss(reason))
+            abandoned.wait(wait_s)
 
-    def _receive(self) -> Loss:
+    def _try(self, abandoned: threading.Event) -> Failure:
+        has_received = False
+        try:
+            for arrival in self._receive(abandoned):
+                has_received = self._has_worked = self._is_proven = True
+                self.inbox.put(arrival)
+        except av.FFmpegError as error:
+            if not has_received:
+                return diagnose(error, self._address, self._settings)
+        except InputError as error:
+            return Failure(str(error).rstrip("."), "stream")
+        return Failure("the stream ended")
+
+    def _receive(self, abandoned: threading.Event) -> Iterator[Arrival]:
         with av.open(
             self._address.reveal(),
-            format="rtsp",
+            format=self._format,
             options=self._options,
-            timeout=(max(OPEN_TIMEOUT_S, self._settings.timeout_s), self._settings.timeout_s),
+            timeout=max(LONGEST_SILENCE_S, self._settings.timeout_s),
             **LENIENT_METADATA,
         ) as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise InputError("it sends no video that can be decoded")
             stream = container.streams.video[0]
             limit_size(stream, "it")
-            self._has_connected = True
-            session = Session(stream.codec_context, float(stream.sample_aspect_ratio or 1))
+            aspect = float(stream.sample_aspect_ratio or 1)
+            session = Session(stream.codec_context, aspect, self._format == "rtsp", abandoned)
+            self._logins.reset()
             for packet in container.demux(stream):
-                if session.abandoned.is_set() or self._closed.is_set():
+                if abandoned.is_set():
                     break
                 if packet.size:
-                    self.inbox.put(Arrival(session, packet, time.monotonic()))
-        return Loss("the stream ended")
+                    yield Arrival(session, packet, time.monotonic())
 
-    def _explain(self, error: av.FFmpegError) -> Loss:
-        """The error's own text holds the password, so only its code's description is used."""
-        is_start = not self._has_connected
-        if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
-            return Loss("it refused the user name or password", is_start)
-        if isinstance(error, av.HTTPNotFoundError | av.HTTPBadRequestError):
-            return Loss("it has no stream at that path", not self._is_proven)
-        if isinstance(error, av.ExitError | av.InvalidDataError):
-            return Loss("it does not answer")
-        if self._options.get("tls_verify") == "1" and error.errno == 5:
-            reason = (
-                "its certificate cannot be verified: give it as live.ca_file, or set "
-                "live.verify_certificate = false"
-            )
-            return Loss(reason, not self._is_proven)
-        return Loss(str(error.strerror).lower())
-
-
-def _list_options(address: Address, settings: LiveSettings) -> dict[str, str]:
-    options = {
-        "rtsp_transport": settings.transport,
-        # Sound is never fetched, so it cannot make dead video look alive either.
-        "allowed_media_types": "video",
-        # Whatever is read while probing arrives late.
-        "analyzeduration": "200000",
-        "fpsprobesize": "0",
-        "buffer_size": str(2**22),  # of the UDP socket: a keyframe comes in one burst
-    }
-    if address.scheme == "rtsps":
-        options["tls_verify"] = str(int(settings.verify_certificate))
-        if settings.ca_file and not settings.ca_file.is_file():
-            raise FileNotFoundError(f"there is no certificate file {settings.ca_file}.")
-        if trusted := settings.ca_file or ssl.get_default_verify_paths().cafile:
-            options["ca_file"] = str(trusted)
-    return options
+    def _list_options(self) -> dict[str, str]:
+        settings = self._settings
+        options = {
+            # Whatever is read while probing arrives late.
+            "analyzeduration": "200000",
+            "fpsprobesize": "0",
+            "tls_verify": str(int(settings.verify_certificate)),
+        }
+        if self._format == "rtsp":
+            options |= {
+                "rtsp_transport": settings.transport,
+                # Sound is never fetched, so it cannot make dead video look alive either.
+                "allowed_media_types": "video",
+                "buffer_size": str(2**22),  # of the UDP socket: a keyframe comes in one burst
+            }
+        else:
+            options["http_proxy"] = ""  # the environment's proxy would see the login
+        if settings.certificate_name:
+            options["verifyhost"] = settings.certificate_name
+        if settings.ca_file:
+            # FFmpeg reads only PEM, and only from a file.
+            certificates = read_certificates(settings.ca_file)
+            self._folder = TemporaryDirectory(ignore_cleanup_errors=True)
+            (path := Path(self._folder.name, "trusted.pem")).write_text(certificates)
+            options["ca_file"] = str(path)
+        elif trusted := ssl.get_default_verify_paths().cafile:
+            options["ca_file"] = trusted
+        return options

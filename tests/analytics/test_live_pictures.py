@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from analytics.media.video import read_video
-from analytics.sources.blindness import Blindness
 from analytics.sources.clock import LiveClock
+from analytics.sources.picture_check import PictureCheck
 from benchmarks.servers import film
 
 NOISE = np.random.default_rng(0).integers(0, 255, (10, 48, 64, 3), np.uint8)
@@ -33,6 +33,6 @@ def test_a_frozen_or_black_picture_is_told_from_a_still_scene(tmp_path, scene, p
     noise = np.random.default_rng(1).normal(0, 4, (60, *room.shape))
     pictures = {"still": room + noise, "frozen": room + noise[:1] + 0 * noise, "black": abs(noise)}
     path = film(tmp_path / "a.mp4", pictures[scene].clip(0, 255).astype(np.uint8), 10)
-    blindness = Blindness(frozen_s=3)
-    found = [blindness.check(frame.picture, frame.time_s, True) for frame in read_video(path)]
+    check = PictureCheck(frozen_s=3)
+    found = [check.check(frame.picture, frame.time_s, True) for frame in read_video(path)]
     assert set(found[40:]) == {problem and f"its picture is {problem}"}

@@ -1,4 +1,4 @@
-"""Live cameras, against a real RTSP server and a real broker."""
+"""Live cameras, against a real RTSP server."""
 
 import json
 import os
@@ -9,16 +9,14 @@ import time
 from contextlib import closing, contextmanager
 
 import numpy as np
-import paho.mqtt.client as mqtt
 import psutil
 import pytest
 
 from analytics.running.camera import follow_camera
-from analytics.running.events.outlets import Outlets
 from analytics.running.jobs import Job
-from analytics.settings.sources import EventSettings, LiveSettings
+from analytics.settings.sources import LiveSettings
 from analytics.sources.address import Address
-from analytics.sources.camera import Camera, Outage, Shot
+from analytics.sources.camera import LiveCamera, LiveFrame, Outage
 from analytics.sources.plan import make_plan
 from analytics.store.run import Run
 from analytics.store.status import Status, read_status
@@ -26,14 +24,14 @@ from benchmarks.servers import (
     PASSWORD,
     USER,
     MediaMtx,
-    Mosquitto,
     Publisher,
     film,
     has_password,
-    require,
     wait_for,
 )
 from tests import party
+from tests.mock_cameras import make_certificate
+from tests.programs import require
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -52,18 +50,13 @@ def video(folder):
 
 @pytest.fixture(scope="module")
 def server(folder):
-    certificate, key = folder / "camera.crt", folder / "camera.key"
-    request = (
-        "req -x509 -newkey rsa:2048 -nodes -subj /CN=camera -addext subjectAltName=IP:127.0.0.1"
-    )
-    command = [require("openssl"), *request.split(), "-out", certificate, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
-    with MediaMtx(folder, (certificate, key)) as running:
+    require("mediamtx")
+    with MediaMtx(folder, make_certificate(folder / "camera", "camera", "IP:127.0.0.1")) as running:
         yield running
 
 
 def connect(url, **settings):
-    return closing(Camera(Address.parse(url, ("rtsp", "rtsps")), LiveSettings(**settings)))
+    return closing(LiveCamera(Address.parse(url, ("rtsp", "rtsps")), LiveSettings(**settings)))
 
 
 def read_until(camera, kind):
@@ -99,7 +92,7 @@ def assert_no_password(folder, *texts):
 def test_both_codecs_and_transports_give_pictures(server, tmp_path, codec, transport):
     video = film(tmp_path / "a.mp4", party.list_pictures()[:6], party.FPS, codec)
     with Publisher(server, codec, video), connect(server.url(codec), transport=transport) as camera:
-        first, second = read_until(camera, Shot), read_until(camera, Shot)
+        first, second = read_until(camera, LiveFrame), read_until(camera, LiveFrame)
     assert first.stamp.time_s == 0 < second.stamp.time_s
     assert first.frame.to_rgb().shape == (240, 320, 3)
 
@@ -108,10 +101,10 @@ def test_rtsps_checks_the_certificate(server, video, folder):
     url = f"rtsps://{USER}:{PASSWORD}@127.0.0.1:{server.tls_port}/tls"
     with Publisher(server, "tls", video):
         with connect(url) as camera, pytest.raises(ValueError, match="ca_file"):
-            read_until(camera, Shot)
+            read_until(camera, LiveFrame)
         for settings in {"ca_file": folder / "camera.crt"}, {"verify_certificate": False}:
             with connect(url, **settings) as camera:
-                assert read_until(camera, Shot)
+                assert read_until(camera, LiveFrame)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +112,7 @@ def test_rtsps_checks_the_certificate(server, video, folder):
 )
 def test_a_wrong_password_or_path_at_the_start_is_an_error(server, login, message):
     with connect(server.url("no", login)) as camera, pytest.raises(ValueError) as refusal:
-        read_until(camera, Shot)
+        read_until(camera, LiveFrame)
     assert message in str(refusal.value) and not has_password(str(refusal.value))
 
 
@@ -128,18 +121,18 @@ def test_dead_video_beside_live_sound_is_an_outage(server, video):
         Publisher(server, "sound", video, with_sound=True) as publisher,
         connect(server.url("sound"), timeout_s=1) as camera,
     ):
-        read_until(camera, Shot)
+        read_until(camera, LiveFrame)
         publisher.is_dead = True
         read_until(camera, Outage)
         publisher.is_dead = False
-        assert read_until(camera, Shot).stamp.after_gap
+        assert read_until(camera, LiveFrame).stamp.after_gap
 
 
 def test_a_slow_reader_skips_frames_instead_of_falling_behind(server, video):
     with Publisher(server, "slow", video), connect(server.url("slow")) as camera:
-        first = read_until(camera, Shot)
+        first = read_until(camera, LiveFrame)
         time.sleep(3.5)
-        later = read_until(camera, Shot)
+        later = read_until(camera, LiveFrame)
     assert later.stamp.time_s > 2.5
     assert later.stamp.frame - first.stamp.frame - 1 == camera.skipped > 2 * party.FPS
 
@@ -148,6 +141,7 @@ def test_outages_are_gaps_that_end_groups_and_the_camera_comes_back(video, tmp_p
     def wait_for_count(kind, count):
         wait_for(lambda: list_kinds(reports).count(kind) >= count)
 
+    require("mediamtx")
     run = Run(tmp_path / "run")
     with (
         MediaMtx(tmp_path) as server,
@@ -217,28 +211,3 @@ def test_a_crashed_worker_is_restarted_and_a_killed_run_goes_on(server, video, c
     assert frames.stretch.max() >= 2
     assert people.merge(frames, on="frame").groupby("person_id").stretch.nunique().max() == 1
     assert_no_password(run.path, *texts, *arguments)
-
-
-def test_events_wait_for_a_broker_that_is_away(tmp_path):
-    broker, heard = Mosquitto(tmp_path), []
-    settings = EventSettings(mqtt=f"mqtt://127.0.0.1:{broker.port}/site")
-    listener = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, "listener", clean_session=False)
-    listener.on_message = lambda _, __, message: heard.append((message.topic, message.payload))
-    subscribed = threading.Event()
-    listener.on_subscribe = lambda *_: subscribed.set()
-    with broker, closing(Outlets(tmp_path, settings)) as outlets:
-        listener.connect("127.0.0.1", broker.port)
-        listener.subscribe("#", qos=1)
-        listener.loop_start()
-        assert subscribed.wait(30)
-        broker.freeze()
-        for number in range(300):
-            outlets.send({"event": "group_formed", "source": "a/b", "group_id": number})
-        broker.thaw()
-        wait_for(lambda: len(heard) >= 300)
-        listener.disconnect()
-        broker.stop()
-        outlets.send({"event": "camera_down", "source": "a/b"})
-    lines = (tmp_path / "events.jsonl").read_bytes().splitlines()
-    assert heard == [("site/a_b/group_formed", line) for line in lines[:-1]]
-    assert len(lines) == 301

@@ -16,7 +16,7 @@ from analytics.settings.sources import EventSettings
 log = logging.getLogger(__name__)
 
 EVENTS_FILE = "events.jsonl"
-MOST_WAITING = 10_000
+MOST_WAITING = 10_000  # a busy camera's day, in a few megabytes
 
 
 class Outlets:
@@ -28,7 +28,7 @@ class Outlets:
                 from analytics.running.events.mqtt import Broker
             except ModuleNotFoundError:
                 raise SettingsError("MQTT needs the extra: install 'fformation[mqtt]'.") from None
-            self._broker = Broker(settings.mqtt.get_secret_value(), MOST_WAITING)
+            self._broker = Broker(settings.mqtt.get_secret_value(), settings, MOST_WAITING)
         self._unprinted: Queue[bytes | None] = Queue(MOST_WAITING)
         self._printer = threading.Thread(target=self._print, daemon=True)
         self._printer.start()
@@ -36,7 +36,7 @@ class Outlets:
     def send(self, event: Event) -> None:
         line = json.dumps(event, ensure_ascii=False).encode()
         if self._broker:
-            self._broker.publish(event["source"], event["event"], line)
+            self._broker.publish(event)
         with suppress(Full):
             self._unprinted.put_nowait(line + b"\n")
         try:

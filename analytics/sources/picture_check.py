@@ -5,19 +5,20 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+# Sampled pixels keep the noise, and the thumbnail averages it away.
 SAMPLED_SIZE, THUMBNAIL_SIZE = (320, 240), (40, 30)
 # Levels of 255. Nearly all of a black picture is darker than this; the rest may be a caption.
 BLACK_LEVEL, BLACK_SHARE = 12, 0.97
-BLACK_S = 0.3
+BLACK_S = 0.3  # a switch to infrared blanks a few frames
 # Coding one picture again and again moves its thumbnail by no more than this.
 RECODING_LEVELS = 3
 # A sensor's noise makes frames differ even where nothing moves.
 LEAST_REPEATED = 0.5
-# Good noise reduction repeats the picture of an empty room, so that gets longer.
-EMPTY_PATIENCE = 10
 
 
-class Blindness:
+class PictureCheck:
+    """Only a picture of people can be frozen: a good encoder repeats an empty room exactly."""
+
     def __init__(self, frozen_s: float) -> None:
         self._frozen_s = frozen_s
         self._reformatter = VideoReformatter()
@@ -47,7 +48,7 @@ class Blindness:
         self._previous = grey.copy()
         if time_s - self._lit_s >= BLACK_S:
             return "its picture is black"
-        patience_s = self._frozen_s * (1 if has_people else EMPTY_PATIENCE)
         is_repeating = self._repeats >= LEAST_REPEATED * self._frames
-        self._is_frozen |= is_repeating and time_s - self._changed_s >= patience_s
+        has_lasted = time_s - self._changed_s >= self._frozen_s
+        self._is_frozen |= has_people and is_repeating and has_lasted
         return "its picture is frozen" if self._is_frozen else None
