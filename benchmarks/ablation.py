@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from analytics.media.video import read_video
-from analytics.pipeline.camera import Pipeline
-from analytics.pipeline.models import load_models
+from analytics.pipeline.camera import PlacedFrame
+from analytics.pipeline.models import Models, load_models
+from analytics.pipeline.single import Pipeline
 from analytics.scenes.filming import film_scene
 from analytics.scenes.mingle import mingle
 from analytics.scenes.pinhole import Pinhole
@@ -23,9 +24,7 @@ from analytics.store.schema import BOX_COLUMNS
 from benchmarks.clip_runs import analyse, match_boxes
 from benchmarks.clip_scores import LOOSE_IOU
 from fformation import directions
-from fformation.features import FeatureExtractor
 from fformation.orientation.sums import fit_regressor
-from fformation.solver.coupled import CoupledSolver, Solved
 from fformation.solver.sightings import Sighting
 
 TERMS = ("manifold", "coupling", "walking", "formation")
@@ -42,7 +41,9 @@ RENDERED = {
 class Replay:
     """What the solver was given, and the truth of every row that shows a labelled person."""
 
-    extractor: FeatureExtractor
+    models: Models
+    size: tuple[int, int]
+    placed: list[PlacedFrame]
     sightings: list[Sighting]
     truth: pd.DataFrame  # frame, row, body_deg, head_deg; angles are relative to the camera
 
@@ -80,14 +81,17 @@ def record(video: Path, labels: pd.DataFrame, run: Path, features: str, is_poor:
     analyse(video, run)
     settings = Settings().replace(detector={"detections": run}, orientation={"features": features})
     models = load_models(settings, video.stem)
-    pipeline = Pipeline(settings, models, next(read_video(video)).size)
-    sightings, solve = [], pipeline.solver.push
-    pipeline.solver.push = lambda sighting: sightings.append(sighting) or solve(sighting)
+    size = next(read_video(video)).size
+    pipeline, placed, sightings = Pipeline(settings, models, size), [], []
+    camera = pipeline.camera
+    orient, solve = camera.orient, camera.solver.push
+    camera.orient = lambda frame: placed.append(frame) or orient(frame)
+    camera.solver.push = lambda sighting: sightings.append(sighting) or solve(sighting)
     results = []
     for frame in read_video(video):
         stamp = Stamp(frame.index, frame.time_s)
         show = (lambda f=frame: spoil(f.to_rgb(), f.index)) if is_poor else frame.to_rgb
-        taken = pipeline.keyframes.take(stamp, show)
+        taken = camera.keyframes.take(stamp, show)
         results += pipeline.push(stamp, taken and (taken[0], frame.to_rgb()))
     results += pipeline.flush()
 
@@ -96,22 +100,17 @@ def record(video: Path, labels: pd.DataFrame, run: Path, features: str, is_poor:
         boxes = np.column_stack([results[frame].people[name] for name in BOX_COLUMNS])
         labelled, rows = match_boxes(real[list(BOX_COLUMNS)].to_numpy(), boxes, LOOSE_IOU)
         matched.append(real.iloc[labelled].assign(row=rows))
-    return Replay(models.extractor, sightings, pd.concat(matched))
+    return Replay(models, size, placed, sightings, pd.concat(matched))
 
 
 def solve(replay: Replay, settings: Settings) -> pd.DataFrame:
     """The truth, with each row's errors and confidence."""
-    solver = CoupledSolver(settings.orientation, settings.grouping, replay.extractor)
-    frames: list[Solved] = [done for sighting in replay.sightings for done in solver.push(sighting)]
-    frames += solver.flush()
-    truth = replay.truth
+    pipeline = Pipeline(settings, replay.models, replay.size)
+    frames = pipeline.solve(replay.placed) + pipeline.flush()
+    truth, columns = replay.truth, ("body_view_deg", "head_view_deg", "body_confidence")
     body, head, confidence = np.array(
         [
-            (
-                frames[f].body_view_deg[r],
-                frames[f].head_view_deg[r],
-                frames[f].people.body_confidence[r],
-            )
+            [frames[f].people[column][r] for column in columns]
             for f, r in zip(truth.frame, truth.row, strict=True)
         ]
     ).T
@@ -125,7 +124,7 @@ def solve(replay: Replay, settings: Settings) -> pd.DataFrame:
 
 def score_crops(replay: Replay) -> float:
     """The labelled regressor on each keyframe's crop alone."""
-    regressor, errors = fit_regressor(replay.extractor.body_sums), []
+    regressor, errors = fit_regressor(replay.models.extractor.body_sums), []
     for true in replay.truth.itertuples():
         seen, features = replay.sightings[true.frame].seen, replay.sightings[true.frame].features
         if seen[true.row]:

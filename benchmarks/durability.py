@@ -158,7 +158,9 @@ def measure_day(arguments: argparse.Namespace, work: Path) -> None:
             for number in range(hour * per_hour, (hour + 1) * per_hour):
                 time_s = number / arguments.fps
                 stamp = Stamp(number, time_s, started + timedelta(seconds=time_s))
-                taken = recorder.pipeline.keyframes.take(stamp, lambda n=number: images[n % count])
+                taken = recorder.pipeline.camera.keyframes.take(
+                    stamp, lambda n=number: images[n % count]
+                )
                 results = recorder.push(stamp, taken)
                 delay_s = max([delay_s, *(time_s - result.stamp.time_s for result in results)])
                 events += len(groups.push(results))

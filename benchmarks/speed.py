@@ -184,7 +184,7 @@ def measure_crowd(data: Path, work: Path) -> Iterator[list[Row]]:
         start = time.perf_counter()
         for frame, time_s in enumerate(times):
             stamp, shot = Stamp(frame, time_s), keyframes.get(frame)
-            taken = recorder.pipeline.keyframes.take(stamp, lambda shot=shot: shot.picture)
+            taken = recorder.pipeline.camera.keyframes.take(stamp, lambda shot=shot: shot.picture)
             recorder.push(stamp, taken)
             if frame % (4 * fps) == 0:  # as often as a live camera commits
                 recorder.commit()

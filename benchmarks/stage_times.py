@@ -14,9 +14,9 @@ from pathlib import Path
 
 from analytics.cli.main import main
 from analytics.media.video import Frame
+from analytics.pipeline.single import Pipeline
 from analytics.running.recorder import Recorder
 from fformation.orientation.network import NetworkFeatures
-from fformation.solver.coupled import CoupledSolver
 from trackers.camera import FloorLocator
 from trackers.detectors.search import Search
 from trackers.tracking import Tracker
@@ -27,7 +27,7 @@ STAGES = {
     "features": [(NetworkFeatures, "extract")],
     "tracking": [(Tracker, "push"), (Tracker, "flush")],
     "floor": [(FloorLocator, "look"), (FloorLocator, "push"), (FloorLocator, "flush")],
-    "solver and groups": [(CoupledSolver, "push"), (CoupledSolver, "flush")],
+    "solver and groups": [(Pipeline, "solve"), (Pipeline, "_release")],
     "writing": [(Recorder, "commit")],
 }
 

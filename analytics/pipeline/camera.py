@@ -1,16 +1,19 @@
-"""One source's frames in, finished results out. Files and live cameras share it."""
+"""What each camera does: frames in; people out, as that camera sees them."""
 
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from analytics.pipeline.keyframes import Keyframe, Keyframes, Taken
+from analytics.pipeline.keyframes import Keyframe, KeyframeResult, Keyframes
 from analytics.pipeline.models import Models
 from analytics.settings import Settings
 from analytics.store.rows import FrameResult, Stamp
 from analytics.store.schema import BOX_COLUMNS
+from fformation.people import Group
 from fformation.solver.coupled import CoupledSolver, Solved, SolverState
 from fformation.solver.sightings import Sighting
 from trackers.boxes import Tracks
@@ -18,21 +21,31 @@ from trackers.camera import FloorLocator, Located, LocatorState
 from trackers.tracking import Tracker, TrackerState
 
 
+@dataclass(frozen=True)
+class PlacedFrame:
+    """A frame whose people have ids and places, but no angles yet."""
+
+    stamp: Stamp
+    keyframe: Keyframe | None
+    located: Located
+
+
 @dataclass
-class PipelineState:
+class CameraState:
     """All that is needed to carry on from the last frame pushed. It holds no pixels."""
 
     tracker: TrackerState
     locator: LocatorState
     solver: SolverState
-    unlocated: deque[tuple[Stamp, Keyframe | None]] = field(default_factory=deque)
-    unsolved: deque[tuple[Stamp, Keyframe | None, Located]] = field(default_factory=deque)
+    unplaced: deque[tuple[Stamp, Keyframe | None]] = field(default_factory=deque)
+    unfinished: deque[PlacedFrame] = field(default_factory=deque)  # in the solver
+    oriented: int = 0  # how many of those have had their first angles
+    groups: deque[Sequence[Group]] = field(default_factory=deque)  # of the first of those
     last: Stamp | None = None
-    calibration_id: int | None = None
 
 
-class Pipeline:
-    """detect → track → floor position → coupled solver. Each frame comes out once, in order.
+class CameraStages:
+    """detect → track → place → orient. Each step gives each frame once, in order, after its lag.
 
     With `live`, frames do not wait for the camera to calibrate itself.
     """
@@ -43,7 +56,7 @@ class Pipeline:
         models: Models,
         picture_size: tuple[int, int],
         live: bool = False,
-        state: PipelineState | None = None,
+        state: CameraState | None = None,
     ) -> None:
         self.locator = FloorLocator(
             settings.camera,
@@ -55,77 +68,77 @@ class Pipeline:
         self.keyframes = Keyframes(settings.detector, models, self.locator.settings.masks, live)
         self.keyframes.previous_s = state.last.time_s if state and state.last else None
         self.trusted_score = self.keyframes.trusted_score
-        self._tracker = Tracker(
+        self.tracker = Tracker(
             settings.tracking, self.trusted_score, state.tracker if state else None
         )
         self.solver = CoupledSolver(
-            settings.orientation,
-            settings.grouping,
-            models.extractor,
-            state.solver if state else None,
+            settings.orientation, models.extractor, state.solver if state else None
         )
         self.people_in_view = 0  # at the last keyframe, before any lag
-        self.state = state or PipelineState(
-            self._tracker.state, self.locator.state, self.solver.state
-        )
+        self.state = state or CameraState(self.tracker.state, self.locator.state, self.solver.state)
 
-    def push(self, stamp: Stamp, taken: Taken) -> list[FrameResult]:
+    def place(self, stamp: Stamp, taken: KeyframeResult) -> list[PlacedFrame]:
         """`taken` is what `keyframes` made of this frame."""
         state, time_s = self.state, stamp.time_s or 0.0
-        finished = self.flush() if stamp.after_gap else []
         state.last = stamp
         if taken is None:
-            state.unlocated.append((stamp, None))
-            return finished + self._locate(
-                self._tracker.push(time_s, None, None, self.locator.camera)
-            )
+            state.unplaced.append((stamp, None))
+            return self._locate(self.tracker.push(time_s, None, None, self.locator.camera))
         keyframe, image = taken
-        state.unlocated.append((stamp, keyframe))
+        state.unplaced.append((stamp, keyframe))
         found = keyframe.detections
         people = found.boxes[found.confidence >= self.trusted_score]
         self.people_in_view = len(people)
         self.locator.look(time_s, image, people)
-        return finished + self._locate(
-            self._tracker.push(time_s, found, image, self.locator.camera)
-        )
+        return self._locate(self.tracker.push(time_s, found, image, self.locator.camera))
 
-    def flush(self) -> list[FrameResult]:
-        """Finish every frame pushed. Tracks and groups end; what was learned stays."""
-        finished = self._locate(self._tracker.flush()) + self._solve(self.locator.flush())
-        return finished + self._finish(self.solver.flush())
+    def place_rest(self, end_tracks: bool) -> list[PlacedFrame]:
+        placed = self._locate(self.tracker.flush() if end_tracks else self.tracker.drain())
+        return placed + self._stamp(self.locator.flush())
 
-    def drain(self) -> list[FrameResult]:
-        """Finish every frame pushed, but let tracks and groups carry on into later ones."""
-        finished = self._locate(self._tracker.drain()) + self._solve(self.locator.flush())
-        return finished + self._finish(self.solver.drain())
+    def orient(self, placed: PlacedFrame) -> list[FrameResult]:
+        """Frames with their first angles, for the floor. Each must come back through `learn`."""
+        self.state.unfinished.append(placed)
+        return self._hand_out(self.solver.push(_to_sighting(placed)))
 
-    def _locate(self, tracked: list[Tracks]) -> list[FrameResult]:
-        return self._solve([located for tracks in tracked for located in self.locator.push(tracks)])
+    def orient_rest(self) -> list[FrameResult]:
+        return self._hand_out(self.solver.release())
 
-    def _solve(self, frames: list[Located]) -> list[FrameResult]:
-        state, finished = self.state, []
-        for located in frames:
-            if located.calibration_id != state.calibration_id:
-                # Positions jump here, which is no walk and cannot be within one group.
-                finished += self._finish(self.solver.flush())
-                state.calibration_id = located.calibration_id
-            stamp, keyframe = state.unlocated.popleft()
-            state.unsolved.append((stamp, keyframe, located))
-            finished += self._finish(self.solver.push(_to_sighting(located, keyframe)))
-        return finished
+    def learn(self, groups: Sequence[Group]) -> list[FrameResult]:
+        """Takes the groups of the oldest frame that is out, and gives frames that are final."""
+        self.state.groups.append(groups)
+        return self._finish(self.solver.learn(groups))
+
+    def finish_rest(self) -> list[FrameResult]:
+        return self._finish(self.solver.finish())
+
+    def _locate(self, tracked: list[Tracks]) -> list[PlacedFrame]:
+        return self._stamp([located for tracks in tracked for located in self.locator.push(tracks)])
+
+    def _stamp(self, frames: list[Located]) -> list[PlacedFrame]:
+        return [PlacedFrame(*self.state.unplaced.popleft(), located) for located in frames]
+
+    def _hand_out(self, frames: list[Solved]) -> list[FrameResult]:
+        state, first = self.state, self.state.oriented
+        state.oriented += len(frames)
+        return [_to_result(state.unfinished[i], each, []) for i, each in enumerate(frames, first)]
 
     def _finish(self, frames: list[Solved]) -> list[FrameResult]:
-        return [_to_result(*self.state.unsolved.popleft(), solved) for solved in frames]
+        state = self.state
+        state.oriented -= len(frames)
+        return [
+            _to_result(state.unfinished.popleft(), each, state.groups.popleft()) for each in frames
+        ]
 
 
-def _to_sighting(located: Located, keyframe: Keyframe | None) -> Sighting:
-    tracks = located.tracks
+def _to_sighting(placed: PlacedFrame) -> Sighting:
+    located, tracks = placed.located, placed.located.tracks
     seen, features = np.zeros(len(tracks), bool), None
-    if keyframe is not None:
-        seen[tracks.observed], features = keyframe.find_features(tracks.detection_rows)
+    if placed.keyframe is not None:
+        seen[tracks.observed], features = placed.keyframe.find_features(tracks.detection_rows)
     positions = located.positions
     if tracks.lifeless_ids:
-        # With no place on the floor, a poster joins no group.
+        # A poster teaches nothing about walks or formations.
         positions = np.where(tracks.lifeless[:, None], np.nan, positions)
     return Sighting(
         tracks.time_s,
@@ -139,24 +152,35 @@ def _to_sighting(located: Located, keyframe: Keyframe | None) -> Sighting:
     )
 
 
-def _to_result(
-    stamp: Stamp, keyframe: Keyframe | None, located: Located, solved: Solved
-) -> FrameResult:
-    tracks, people = located.tracks, solved.people
+def describe_locator(locator: FloorLocator) -> dict[str, Any]:
+    """The fields of `SourceInfo` that come from the calibration."""
+    calibrations = sorted(locator.calibrations, key=lambda known: known.id)
+    return {
+        "calibrations": [known.model_dump(mode="json") for known in calibrations],
+        "calibration_problem": locator.problem,
+    }
+
+
+def list_places(located: Located) -> dict[str, np.ndarray]:
+    """The columns of `people` that come from the calibration."""
+    return {"x_m": located.positions[:, 0], "y_m": located.positions[:, 1]}
+
+
+def _to_result(placed: PlacedFrame, solved: Solved, groups: Sequence[Group]) -> FrameResult:
+    located, tracks, people = placed.located, placed.located.tracks, solved.people
     columns = {
         "person_id": tracks.ids,
         **dict(zip(BOX_COLUMNS, tracks.boxes.T, strict=True)),
         "confidence": tracks.confidence,
         "observed": tracks.observed,
-        "x_m": located.positions[:, 0],
-        "y_m": located.positions[:, 1],
+        "lifeless": tracks.lifeless,
+        **list_places(located),
         "body_deg": people.body_deg,
         "head_deg": people.head_deg,
         "body_view_deg": solved.body_view_deg,
         "head_view_deg": solved.head_view_deg,
         "body_confidence": people.body_confidence,
         "head_confidence": people.head_confidence,
-        "lifeless": tracks.lifeless,
     }
-    raw = keyframe.raw if keyframe else None
-    return FrameResult(stamp, columns, solved.groups, raw, located.calibration_id)
+    raw = placed.keyframe.raw if placed.keyframe else None
+    return FrameResult(placed.stamp, columns, groups, raw, located.calibration_id)

@@ -40,7 +40,7 @@ class Keyframe:
 
 
 # A keyframe with its upright RGB picture, or None for a frame between keyframes.
-Taken = tuple[Keyframe, np.ndarray] | None
+KeyframeResult = tuple[Keyframe, np.ndarray] | None
 
 
 def starts_afresh(previous_s: float | None, time_s: float | None) -> bool:
@@ -77,7 +77,9 @@ class Keyframes:
         self._last_s = -np.inf
         self._is_busy = False
 
-    def take(self, stamp: Stamp, get_image: Callable[[], np.ndarray], hurry: bool = False) -> Taken:
+    def take(
+        self, stamp: Stamp, get_image: Callable[[], np.ndarray], hurry: bool = False
+    ) -> KeyframeResult:
         """With `hurry`, keyframes are put off for as long as tracking allows."""
         previous_s, time_s = self.previous_s, stamp.time_s or 0.0
         self.previous_s = time_s

@@ -6,9 +6,9 @@ from threading import Event
 
 from analytics.errors import InputError
 from analytics.running.jobs import Job, count_cores
+from analytics.running.planning import plan_run
 from analytics.running.recording import analyse_recording
 from analytics.settings import Settings
-from analytics.sources.plan import make_plan
 from analytics.store.run import Run
 from trackers.detectors.base import Detector
 
@@ -29,9 +29,8 @@ def run_video(
 
     `on_frame` gets each frame's time. `threads` 0 is one for each core.
     """
-    Run.check_usable(out)
     settings = (settings or Settings()).replace(recording={"join": "all"})
-    plan = make_plan([str(video)], settings, Run(out).sources())
+    plan = plan_run([str(video)], settings, out)
     if plan.failures:
         raise InputError(plan.failures[0])
     job = Job(plan.sources[0], out, duration_s, model_dir, threads or count_cores(), detector)

@@ -59,11 +59,11 @@ class _Follower:
         self._unfinished: deque[float] = deque()  # when each frame in the pipeline arrived
         self._recent: deque[tuple[float, float]] = deque()  # when frames were finished, how late
         self._counts: deque[tuple[float, int]] = deque(maxlen=round(RECENT_S / REPORT_EVERY_S) + 1)
-        if writer.read_state() and info.picture_size:
+        if (writer.find_last() or writer.read_state()) and info.picture_size:
             self._recorder = Recorder(writer, self._settings, models, info.picture_size)
             self._end_everything()
         assert job.source.address is not None
-        last = self._recorder.pipeline.state.last if self._recorder else None
+        last = self._recorder.last if self._recorder else None
         self.camera = LiveCamera(
             job.source.address,
             self._settings.live,
@@ -83,7 +83,7 @@ class _Follower:
         self._end_everything()
         self._send_status()
         if self._recorder:
-            self._recorder.save_adaptation()
+            self._recorder.close(is_over=True)
         if not self._frames and not stop.is_set():
             reason = self._problem or "it sends no pictures"
             raise InputError(f"nothing came from the camera {self._job.source.origin}: {reason}.")
@@ -116,13 +116,15 @@ class _Follower:
             self._note_clock_change(shot.stamp, shot.clock_change_s)
         self._frames += 1
         self._unfinished.append(shot.arrived)
-        taken = self._recorder.pipeline.keyframes.take(shot.stamp, shot.frame.to_rgb, shot.is_late)
+        taken = self._recorder.pipeline.camera.keyframes.take(
+            shot.stamp, shot.frame.to_rgb, shot.is_late
+        )
         results = self._recorder.push(shot.stamp, taken)
         now = time.monotonic()
         self._recent.extend((now, now - self._unfinished.popleft()) for _ in results)
         if results:
             # Rows lag, and outlast someone who has left; the detector cannot tell a poster.
-            is_in_view = self._recorder.pipeline.people_in_view > 0
+            is_in_view = self._recorder.pipeline.camera.people_in_view > 0
             self.camera.has_people = is_in_view and _has_people(results[-1])
         events = self._watch_groups(self._recorder).push(results)
         # An event must not name an id that a kill could still take back.
@@ -172,12 +174,12 @@ class _Follower:
             self._recent.popleft()
         held = [now - self._unfinished[0]] if self._unfinished else []
         delay_s = max([delay_s for _, delay_s in self._recent] + held, default=None)
-        pipeline = self._recorder.pipeline if self._recorder else None
+        stages = self._recorder.pipeline.camera if self._recorder else None
         self.reporter.send(
             state={None: "starting", True: "running", False: "down"}[self._is_up],
             problem=self._problem,
-            time_s=pipeline and pipeline.state.last and pipeline.state.last.time_s,
-            people=pipeline.people_in_view if pipeline and self._is_up else None,
+            time_s=stages and stages.state.last and stages.state.last.time_s,
+            people=stages.people_in_view if stages and self._is_up else None,
             frames=self._frames,
             fps=self._measure_fps(now),
             delay_s=delay_s and round(delay_s, 2),

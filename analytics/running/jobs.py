@@ -1,11 +1,12 @@
 """What a worker is given, and what it reports."""
 
+import logging
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,13 @@ from analytics.running.events.groups import Event
 from analytics.sources.identity import is_as_analysed
 from analytics.sources.plan import Source
 from analytics.store.info import SourceInfo
+from analytics.store.retention import describe_removed, remove_rows
 from analytics.store.run import Run
 from analytics.store.status import Status, save_status
 from analytics.store.writer import SourceWriter
 from trackers.detectors.base import Detector
+
+log = logging.getLogger(__name__)
 
 REPORT_EVERY_S = 1.0
 
@@ -61,15 +65,20 @@ class Job:
         return models
 
     def open_writer(self) -> SourceWriter:
-        writer = SourceWriter(
-            Run.create(self.out), self.info, self.source.settings.output.seal_every_s
-        )
+        every_s = self.source.settings.output.seal_every_s
+        writer = SourceWriter(Run.create(self.out), self.info, every_s, self._remove_old_rows)
         if writer.info.is_live != self.info.is_live:
             raise InputError(
                 f"{self.out} holds another kind of source named '{self.source.name}': choose "
                 "another name, or another --out."
             )
         return writer
+
+    def _remove_old_rows(self, writer: SourceWriter) -> None:
+        if (days := self.source.settings.output.keep_days) is not None:
+            before = datetime.now(UTC) - timedelta(days=days)
+            if removed := remove_rows(writer, before):
+                log.info("Removed %s.", describe_removed(writer.info.name, removed, before))
 
 
 def _check_same_footage(source: Source, stored: SourceInfo) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from analytics.errors import RunError
 from analytics.importers.positions import Positions
 from analytics.store.info import SourceInfo
 from analytics.store.rows import FrameResult, Stamp, to_tables
@@ -19,15 +18,9 @@ from fformation.grouping.affinity import compute_checksum
 FRAMES_PER_COMMIT = 2000
 
 
-def check_unused(out: Path) -> None:
-    Run.check_usable(out)
-    if Run(out).sources():
-        raise RunError(f"{out} already holds a run: choose a new folder, or delete that one.")
-
-
 def write_groups(positions: Positions, out: Path, settings: GroupingSettings) -> Iterator[int]:
     """Writes the run, yielding the number of frames in each batch. What was yielded is kept."""
-    check_unused(out)
+    Run.check_unused(out)
     first_s = float(positions.recording.time_s[0])
     info = SourceInfo(
         name=positions.path.stem,

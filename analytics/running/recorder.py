@@ -1,28 +1,31 @@
 """Running frames through the pipeline into a run, with a commit every few seconds."""
 
-import json
+import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-from analytics.errors import RunError
-from analytics.pipeline.camera import Pipeline, PipelineState
-from analytics.pipeline.keyframes import Taken
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from analytics.pipeline.camera import describe_locator
+from analytics.pipeline.keyframes import KeyframeResult
 from analytics.pipeline.models import Models
+from analytics.pipeline.single import Pipeline, PipelineState
 from analytics.running.events.groups import Announced
+from analytics.running.recovery import ADAPTATION_FILE, find_last_boxes, recover_pipeline
+from analytics.running.used_settings import check_same_settings, describe_settings, find_change
 from analytics.settings import Settings
 from analytics.sources.recording import Place
 from analytics.store.files import write_atomically
-from analytics.store.info import SourceInfo
+from analytics.store.losses import Loss
 from analytics.store.rows import FrameResult, Stamp, to_tables
 from analytics.store.state import dump_state, load_state
 from analytics.store.writer import SourceWriter
 
-COMMIT_EVERY_S = 4.0
-ADAPTATION_FILE = "adaptation.npz"
-# These change no row, so they may differ when a run is resumed.
-_FREE_SETTINGS = {"camera.zones", "output.seal_every_s", "recording.join"}
+log = logging.getLogger(__name__)
+
+COMMIT_EVERY_S = 4.0  # what a kill costs, against saving the whole state each time
 
 
 @dataclass
@@ -31,36 +34,66 @@ class Checkpoint:
 
     pipeline: PipelineState
     row_slot: int = -1  # of the last frame written, where rows are thinned
+    last_boxes_frame: int = -1  # of the boxes that were written before a recovery
     place: Place | None = None  # in a recording
     before_afresh: Place | None = None  # the frame before the detector last started afresh
     announced: Announced = field(default_factory=Announced)  # of a live camera
 
 
 class Recorder:
-    """Carries on from the writer's checkpoint, if it has one."""
+    """Carries on from the writer's checkpoint or, where that cannot be used, from its last row.
+
+    With `refill`, it starts where that loss does, and its rows go to that function.
+    """
 
     def __init__(
-        self, writer: SourceWriter, settings: Settings, models: Models, size: tuple[int, int]
+        self,
+        writer: SourceWriter,
+        settings: Settings,
+        models: Models,
+        size: tuple[int, int],
+        refill: tuple[Loss, Callable[[Mapping[str, pa.Table]], None]] | None = None,
     ) -> None:
-        saved: Checkpoint | None = load_state(state) if (state := writer.read_state()) else None
-        if saved:
-            check_same_settings(writer.info, settings)
-            _check_same_models(writer.info, models)
-        is_live = writer.info.is_live
-        self.pipeline = Pipeline(settings, models, size, is_live, saved.pipeline if saved else None)
-        self.checkpoint = saved or Checkpoint(self.pipeline.state)
+        info, last = writer.info, refill[0].after if refill else writer.find_last()
+        stamp = last and last.last
         self._writer, self._rows_per_s = writer, settings.output.rows_per_s
+        self._refill = refill and refill[1]
         self._results: list[FrameResult] = []
         self._committed_at = time.monotonic()
+        if writer.find_last():
+            check_same_settings(info, settings)
+        change = find_change(info, settings, models.checksums, stamp.frame + 1 if stamp else 0)
+        if change:
+            writer.erase_state()  # before the settings that it was made with are forgotten
+        stored = writer.read_state()
+        if saved := stored and load_state(stored, Checkpoint):
+            self.checkpoint: Checkpoint = saved
+            self.pipeline = Pipeline(settings, models, size, info.is_live, saved.pipeline)
+        else:
+            self.pipeline = recover_pipeline(writer, settings, models, size, last)
+            self.checkpoint = Checkpoint(self.pipeline.state)
+            if last and stamp:
+                log.info("Carrying on from the rows, so tracks begin anew at %.1f s.", stamp.time_s)
+                self._is_kept(stamp)
+                self.checkpoint.last_boxes_frame = find_last_boxes(writer, refill and refill[0])
+        if change and writer.find_last():
+            log.info(
+                "From frame %d on, these are new: %s.", change.from_frame, ", ".join(change.changed)
+            )
+            writer.update_info(changes=[*info.changes, change])
         writer.update_info(
             picture_size=size,
-            settings=describe_settings(settings),
             models=models.checksums,
-            trusted_score=self.pipeline.trusted_score,
-            zones=settings.camera.zones,
+            trusted_score=self.pipeline.camera.trusted_score,
+            **describe_settings(settings),
         )
 
-    def push(self, stamp: Stamp, taken: Taken) -> list[FrameResult]:
+    @property
+    def last(self) -> Stamp | None:
+        """The frame that the next one must follow."""
+        return self.pipeline.camera.state.last
+
+    def push(self, stamp: Stamp, taken: KeyframeResult) -> list[FrameResult]:
         return self._keep(self.pipeline.push(stamp, taken))
 
     def flush(self) -> list[FrameResult]:
@@ -76,25 +109,36 @@ class Recorder:
             self.commit()
 
     def commit(self) -> None:
-        writer, locator = self._writer, self.pipeline.locator
-        # First, so that no row names a calibration that is not stored.
+        writer, camera = self._writer, self.pipeline.camera
+        # First, so that no row names a calibration or an id that is not recorded.
         writer.update_info(
-            calibrations=[known.model_dump(mode="json") for known in locator.calibrations],
-            calibration_problem=locator.problem,
+            **describe_locator(camera.locator),
+            last_person_id=camera.tracker.state.ids,
+            last_group_id=self.pipeline.floor.state.grouper.identities.next_id - 1,
         )
         kept = [result for result in self._results if self._is_kept(result.stamp)]
         tables = to_tables(writer.info.name, kept, writer.info.id_offset)
         if len(kept) < len(self._results):
             # Every box stays, so that a thinned run can still be tracked again.
             tables["detections"] = to_tables(writer.info.name, self._results)["detections"]
-        writer.commit(tables, dump_state(self.checkpoint))
+        if tables:
+            is_new = pc.field("frame") > self.checkpoint.last_boxes_frame
+            tables["detections"] = tables["detections"].filter(is_new)
+        if self._refill:
+            self._refill(tables)
+        else:
+            writer.commit(tables, dump_state(self.checkpoint))
         self._results, self._committed_at = [], time.monotonic()
 
-    def save_adaptation(self) -> None:
-        """What the solver learned of this camera, for `orientation.start_from`."""
+    def close(self, is_over: bool) -> None:
+        """The last commit. With `is_over`, nothing that describes single people is kept."""
+        solver = self.pipeline.camera.solver
+        if is_over:
+            solver.forget_people()
+        self.commit()
+        # For `orientation.start_from`, and for a recovery.
         with write_atomically(self._writer.folder / ADAPTATION_FILE) as file:
-            sums = self.pipeline.state.solver.adaptation.sums
-            sums.save(file, self._writer.info.models["orientation"])
+            solver.state.adaptation.sums.save(file, self._writer.info.models["orientation"])
 
     def _keep(self, results: list[FrameResult]) -> list[FrameResult]:
         self._results += results
@@ -106,36 +150,3 @@ class Recorder:
         before = self.checkpoint.row_slot
         self.checkpoint.row_slot = int((stamp.time_s or 0) * self._rows_per_s + 1e-6)
         return stamp.after_gap or self.checkpoint.row_slot != before
-
-
-def describe_settings(settings: Settings) -> dict[str, Any]:
-    """As the run stores them: without the sections that hold addresses."""
-    values = settings.model_dump(exclude={"sources", "live", "events"})
-    return json.loads(json.dumps(values, default=str))
-
-
-def check_same_settings(info: SourceInfo, settings: Settings) -> None:
-    before, now = _flatten(info.settings), _flatten(describe_settings(settings))
-    changes = [
-        f"{key} was {before[key]!r:.40} and is now {now[key]!r:.40}"
-        for key in sorted(before.keys() & now.keys() - _FREE_SETTINGS)
-        if before[key] != now[key]
-    ]
-    if changes:
-        raise RunError(
-            f"the source '{info.name}' was begun with other settings ({'; '.join(changes)}): "
-            "give the same ones, or another --out."
-        )
-
-
-def _check_same_models(info: SourceInfo, models: Models) -> None:
-    for role, checksum in models.checksums.items():
-        if info.models[role] != checksum:
-            raise RunError(
-                f"the source '{info.name}' was begun with another {role} model: use the same "
-                "one, or another --out."
-            )
-
-
-def _flatten(settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    return {f"{name}.{key}": v for name, section in settings.items() for key, v in section.items()}

@@ -8,9 +8,12 @@ from itertools import accumulate, dropwhile, takewhile
 from threading import Event
 
 from analytics.media.video import Frame, Size
-from analytics.pipeline.keyframes import Keyframes, Taken, starts_afresh
+from analytics.pipeline.keyframes import KeyframeResult, Keyframes, starts_afresh
 from analytics.running.jobs import Job, Report, Reporter, leave_cores_to_the_networks
-from analytics.running.recorder import Recorder, check_same_settings
+from analytics.running.mending import apply_clock_and_zones, list_mendable, refill_losses
+from analytics.running.recorder import Recorder
+from analytics.running.recovery import find_place
+from analytics.running.used_settings import check_same_settings
 from analytics.sources.plan import Source
 from analytics.sources.prefetch import read_ahead
 from analytics.sources.recording import Clip, Place, read_recording
@@ -35,23 +38,28 @@ def analyse_recording(
 ) -> Status:
     source = job.source
     known = next((info for info in Run(job.out).sources() if info.name == source.name), None)
-    if known and is_done(source, known):
-        with job.open_writer():  # which seals what a kill left in the journal
+    if known and known.fingerprints:
+        with job.open_writer() as writer:  # which seals what a kill left in the journal
+            if writer.find_last():
+                check_same_settings(writer.info, source.settings)
+            is_finished = is_done(source, writer.info) and not list_mendable(source, writer)
+            apply_clock_and_zones(source, writer)
+        if is_finished:
             log.info("Already finished, so skipped.")
-        return Status(source=source.name, state="finished", done_s=source.duration_s)
+            return Status(source=source.name, state="finished", done_s=source.duration_s)
     size = (known and known.picture_size) or source.clips[0].facts.size
     models = job.load_models()  # first, so that a failed download leaves nothing behind
     with leave_cores_to_the_networks(), job.open_writer() as writer:
+        refill_losses(source, writer, models)
         recorder = Recorder(writer, source.settings, models, size)
-        clips = _list_remaining(source, writer, recorder.checkpoint.place)
+        clips = _list_remaining(source, writer, recorder, size)
         reporter = Reporter(writer, report)
         with reporter.noting_failure():
             if job.is_exact:
                 _replay(source, writer, recorder, size)
             is_whole = _record(job, clips, writer, recorder, reporter, stop, on_frame)
             recorder.flush() if is_whole else recorder.drain()
-            recorder.commit()
-            recorder.save_adaptation()
+            recorder.close(is_over=is_whole)
             if is_whole:
                 writer.update_info(finished=True)
             writer.seal()
@@ -97,13 +105,13 @@ def _record(
         reporter.send(
             state="running",
             time_s=place.stamp.time_s,
-            people=recorder.pipeline.people_in_view,
+            people=recorder.pipeline.camera.people_in_view,
             frames=count,
             done_s=before_s.get(place.stamp.file or "", 0) + place.bookmark.time_s,
             fps=count / (time.monotonic() - began + 1e-9),
         )
 
-    looks = _look(read_ahead(frames, most), recorder.pipeline.keyframes)
+    looks = _look(read_ahead(frames, most), recorder.pipeline.camera.keyframes)
     with closing(read_ahead(looks, most)) as waiting:
         for taken, place in waiting:
             stamp, time_s = place.stamp, place.stamp.time_s or 0.0
@@ -130,7 +138,7 @@ def _record(
 
 def _look(
     frames: Generator[tuple[Frame, Place]], keyframes: Keyframes
-) -> Generator[tuple[Taken, Place]]:
+) -> Generator[tuple[KeyframeResult, Place]]:
     with closing(frames):
         for frame, place in frames:
             yield keyframes.take(place.stamp, frame.to_rgb), place
@@ -144,7 +152,7 @@ def _replay(source: Source, writer: SourceWriter, recorder: Recorder, size: Size
     clips = recognise(source.clips, writer.info)
     if before is not None:
         clips = list(dropwhile(lambda clip: clip.file != before.stamp.file, clips))
-    keyframes = recorder.pipeline.keyframes
+    keyframes = recorder.pipeline.camera.keyframes
     keyframes.previous_s = before.stamp.time_s if before else None
     frames = read_recording(clips, source.settings.recording, size, before, lambda note: None)
     with closing(frames):
@@ -154,8 +162,14 @@ def _replay(source: Source, writer: SourceWriter, recorder: Recorder, size: Size
             keyframes.take(place.stamp, frame.to_rgb)
 
 
-def _list_remaining(source: Source, writer: SourceWriter, place: Place | None) -> list[Clip]:
-    if place is not None:
+def _list_remaining(
+    source: Source, writer: SourceWriter, recorder: Recorder, size: Size
+) -> list[Clip]:
+    checkpoint, last = recorder.checkpoint, recorder.last
+    if last and checkpoint.place is None:
+        clip = next((c for c in recognise(source.clips, writer.info) if c.file == last.file), None)
+        checkpoint.place = find_place(last, clip, source.settings.recording, size)
+    if (place := checkpoint.place) is not None:
         return list_remaining(source.clips, writer.info, place)
     writer.update_info(files=[], fingerprints=[], origin=source.origin)
     return list(source.clips)

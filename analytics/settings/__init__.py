@@ -44,6 +44,9 @@ class OutputSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False
     seal_every_s: float = Field(
         default=600, ge=1, description="How often new rows become Parquet files."
     )
+    keep_days: float | None = Field(
+        default=None, gt=0, le=36_500, description="Remove rows older than this. Unset: keep all."
+    )
 
 
 class Settings(BaseModel, extra="forbid", frozen=True):

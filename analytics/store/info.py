@@ -10,11 +10,22 @@ IDS_PER_SOURCE = 10**9
 NEW_IDS = 900_000_000  # within a block, corrections count from here, far above a run's own ids
 
 
+class Change(BaseModel):
+    """A resume with other defaults or models than before."""
+
+    from_frame: int
+    version: str  # of fformation
+    changed: dict[
+        str, tuple[Any, Any]
+    ]  # before and after, as in `tracking.lag_s`, `models.detector`
+
+
 class SourceInfo(BaseModel):
     name: str
     number: int = 0  # from 1, given by the run
     origin: str | None = None  # what may be shown of a camera's address, or its files' place
     address_digest: str | None = None  # to know a camera's address again
+    format_version: int = 1  # given by the run; see migrations.py
     is_live: bool = False
     files: list[str] = []  # absolute paths, in order; `frames.file` names one of them
     fingerprints: list[str] = []  # of each file, to tell a moved one from a replaced one
@@ -22,6 +33,8 @@ class SourceInfo(BaseModel):
     first_time_s: float | None = None  # a table of positions: its own time where time_s is 0
     picture_size: tuple[int, int] | None = None  # width, height; None without pictures
     settings: dict[str, Any] = {}
+    given_settings: list[str] = []  # those that the user chose, as in `tracking.lag_s`
+    changes: list[Change] = []
     models: dict[str, str] = {}  # checksums, by role
     trusted_score: float | None = None  # the detector's, for runs that reuse its boxes
     calibrations: list[dict[str, Any]] = []  # trackers.camera Calibration, as JSON
@@ -29,6 +42,10 @@ class SourceInfo(BaseModel):
     zones: dict[str, list[tuple[float, float]]] = {}  # polygons in metres
     person_names: dict[int, str] = {}  # where the input's ids were text
     notes: list[str] = []  # what was assumed about the files, and what was wrong with them
+    last_person_id: int = 0  # the highest given out, without `id_offset`
+    last_group_id: int = 0
+    inherited_shortfalls: list[str] = []  # what the run that it was made from lacked
+    removed_before: datetime | None = None  # by retention
     finished: bool = False
     finished_bytes: int | None = None  # the size of the last file when it was read to its end
 

@@ -1,16 +1,21 @@
-"""Turning per-frame results into rows of the four tables."""
+"""Per-frame results as rows of the tables, and back."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from analytics.store.schema import BOX_COLUMNS, SCHEMAS
 from fformation import directions
 from fformation.people import Group
 from trackers.boxes import Detections
+
+_NO_BOXES = Detections.empty()
+_POSTURES = np.array(["standing", "seated", None])
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,8 @@ class FrameResult:
     """One finished frame.
 
     `people` holds columns of the people table: `person_id` and any others but `group_id`, the
-    same ones in every frame. NaN and columns left out become null.
+    same ones in every frame. NaN and columns left out become null. `posture` is given as
+    `seated`, the chance of it.
     """
 
     stamp: Stamp
@@ -81,6 +87,8 @@ def _list_people(results: Sequence[FrameResult], id_offset: int) -> dict[str, np
     for name in [name for name in columns if name.endswith("_deg")]:
         # After rounding, which can reach 360.
         columns[name] = directions.wrap(columns[name].astype(np.float32))
+    if (seated := columns.pop("seated", None)) is not None:
+        columns["posture"] = _POSTURES[np.where(np.isnan(seated), 2, seated >= 0.5)]
     group_ids: list[int | None] = []
     for result in results:
         group_of = {m: group.id + id_offset for group in result.groups for m in group.members}
@@ -122,3 +130,35 @@ def _assemble(
             values = pa.nulls(len(rows), column.type)
         rows = rows.append_column(column, values)
     return rows
+
+
+def read_stamp(row: Mapping[str, Any]) -> Stamp:
+    """Of a row of `frames`."""
+    return Stamp(**{column.name: row[column.name] for column in fields(Stamp)})
+
+
+def from_tables(frames: pa.Table, people: pa.Table, id_offset: int = 0) -> Iterator[FrameResult]:
+    """Stored frames as their camera gave them: with their people, and no groups or boxes."""
+    columns = {
+        column.name: people[column.name].to_numpy()
+        for column in people.schema
+        if pa.types.is_floating(column.type) and column.name != "time_s"
+    }
+    columns["person_id"] = people["person_id"].to_numpy() - id_offset
+    columns["seated"] = pc.equal(people["posture"], "seated").cast(pa.float32()).to_numpy()
+    for name in "observed", "lifeless":
+        columns[name] = people[name].fill_null(False).to_numpy()
+    return (
+        FrameResult(
+            read_stamp(row),
+            {name: values[own] for name, values in columns.items()},
+            detections=_NO_BOXES if row["detected"] else None,
+            calibration_id=row["calibration_id"],
+        )
+        for row, own in zip(frames.to_pylist(), _slice_by_frame(people, frames), strict=True)
+    )
+
+
+def _slice_by_frame(rows: pa.Table, frames: pa.Table) -> list[slice]:
+    numbers, wanted = rows["frame"].to_numpy(), frames["frame"].to_numpy()
+    return list(map(slice, *(numbers.searchsorted(wanted, side) for side in ("left", "right"))))

@@ -1,8 +1,8 @@
-"""The four tables of a run (docs/tables.md)."""
+"""The tables of a run (docs/tables.md). A new column goes last, and is null in older rows."""
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _WHEN = [
     ("source", pa.string()),
@@ -31,6 +31,13 @@ SCHEMAS = {
             ("head_confidence", pa.float32()),
             ("group_id", pa.int64()),
             ("lifeless", pa.bool_()),
+            ("posture", pa.string()),
+            ("position_error_m", pa.float32()),
+            ("head_u", pa.float32()),
+            ("head_v", pa.float32()),
+            ("head_px", pa.float32()),
+            ("p_seated", pa.float32()),
+            ("p_feet_seen", pa.float32()),
         ]
     ),
     "groups": pa.schema(
@@ -58,3 +65,23 @@ SCHEMAS = {
     ),
     "detections": pa.schema([*_WHEN, *_BOX, ("confidence", pa.float32())]),
 }
+# Only a run that needs them has these.
+EXTRA_SCHEMAS = {
+    "sightings": pa.schema(
+        [
+            *_WHEN,
+            ("person_id", pa.int64()),
+            ("camera", pa.string()),
+            ("camera_frame", pa.int64()),
+            ("camera_person_id", pa.int64()),
+        ]
+    ),
+}
+ALL_SCHEMAS = SCHEMAS | EXTRA_SCHEMAS
+
+
+def conform(table: str, rows: pa.Table) -> pa.Table:
+    """`rows` with all of that table's columns, in order. Those that it lacks are null."""
+    schema, present = ALL_SCHEMAS[table], set(rows.column_names)
+    columns = [rows[c.name] if c.name in present else pa.nulls(len(rows), c.type) for c in schema]
+    return pa.table(columns, schema=schema)

@@ -1,45 +1,54 @@
-"""Saving the stages' state, and loading it without running anything that a run's file names."""
+"""The stages' state as plain, versioned data: MessagePack that names no class.
 
-import dataclasses
-import io
-import pickle
-from typing import Any
+The dataclass that it is read into says what each value must be, so classes may move or be renamed.
+"""
 
+from collections import deque
+from typing import Any, TypeVar, get_args, get_origin
+
+import msgspec
+import numpy as np
 from pydantic import BaseModel
 
-from analytics.errors import RunError
+# Raise it when a field of any state is added, dropped or changes its meaning. A state of another
+# version is not read: the run carries on from its rows (running/recovery.py).
+STATE_VERSION = 2
 
-_PACKAGES = {"analytics", "fformation", "trackers"}
-_PLAIN = {
-    "collections": {"deque", "Counter", "OrderedDict"},
-    "builtins": {"complex"},
-    "datetime": {"datetime", "timedelta", "timezone"},
-    "numpy": {"dtype", "ndarray"},
-    "numpy._core.multiarray": {"_reconstruct", "scalar"},
-    "numpy._core.numeric": {"_frombuffer"},
-}
+T = TypeVar("T")
 
 
 def dump_state(state: object) -> bytes:
-    return pickle.dumps(state, protocol=5)
+    return msgspec.msgpack.encode((STATE_VERSION, state), enc_hook=_to_plain)
 
 
-def load_state(stored: bytes) -> Any:
+def load_state(stored: bytes, kind: type[T]) -> T | None:
+    """None if it is damaged or of another version."""
     try:
-        return _DataOnly(io.BytesIO(stored)).load()
-    except (pickle.UnpicklingError, AttributeError, EOFError, ImportError) as error:
-        raise RunError(f"the run's saved state cannot be used ({error}).") from None
+        version, state = msgspec.msgpack.decode(stored, type=tuple[int, msgspec.Raw])
+        if version != STATE_VERSION:
+            return None
+        return msgspec.msgpack.decode(state, type=kind, dec_hook=_from_plain)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
 
 
-class _DataOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        if name in _PLAIN.get(module, ()):
-            return super().find_class(module, name)
-        if module.split(".")[0] in _PACKAGES and "." not in name:
-            found = super().find_class(module, name)
-            is_ours = isinstance(found, type) and found.__module__ == module
-            if is_ours and (
-                dataclasses.is_dataclass(found) or issubclass(found, BaseModel | tuple)
-            ):
-                return found
-        raise pickle.UnpicklingError(f"it names {module}.{name}")
+def _to_plain(value: object) -> object:
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return value.dtype.str, value.shape, value.tobytes()
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, deque):
+        return list(value)
+    if isinstance(value, BaseModel):
+        return value.model_dump()
+    raise TypeError(f"a state may not hold a {type(value).__name__}")
+
+
+def _from_plain(kind: Any, value: Any) -> object:
+    if kind is np.ndarray:
+        dtype, shape, data = value
+        return np.frombuffer(data, dtype).reshape(shape).copy()
+    if get_origin(kind) is deque:
+        [item] = get_args(kind)
+        return deque(msgspec.convert(value, list[item], dec_hook=_from_plain))  # type: ignore[valid-type]
+    return kind.model_validate(value)

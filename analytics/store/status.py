@@ -8,8 +8,10 @@ from typing import Literal
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
 
+from analytics.store.files import write_atomically
+
 STATUS_FILE = "status.json"
-STALE_S = 15.0
+STALE_S = 15.0  # a status comes every second, but a seal or a calibration may hold it up
 
 State = Literal["waiting", "starting", "running", "down", "stopped", "finished", "failed", "dead"]
 
@@ -36,10 +38,8 @@ class Status(BaseModel):
 
 def save_status(folder: Path, status: Status) -> None:
     """Neither synced nor insisted on: the next one follows in a second."""
-    draft = folder / f".{STATUS_FILE}.tmp"
-    with suppress(OSError):
-        draft.write_bytes(status.model_dump_json(indent=2).encode())
-        draft.replace(folder / STATUS_FILE)
+    with suppress(OSError), write_atomically(folder / STATUS_FILE, sync=False) as file:
+        file.write(status.model_dump_json(indent=2).encode())
 
 
 def read_status(folder: Path) -> Status | None:

@@ -1,13 +1,16 @@
-"""The solver on a stream: angles, then centres and groups, then the regressors, and round again."""
+"""The solver on a stream. Angles go out to be grouped, and the groups' centres come back as labels.
+
+The caller closes that loop: each frame from `push` or `release` is later given to `learn`.
+"""
 
 from collections import deque
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from fformation import directions
 from fformation.features import FeatureExtractor
-from fformation.grouping import Grouper, GrouperState, GroupingSettings
 from fformation.people import Group, People
 from fformation.solver.adaptation import Adaptation, AdaptationState
 from fformation.solver.beliefs import BODY, HEAD
@@ -21,92 +24,79 @@ LEAST_CONFIDENCE = 0.02
 
 @dataclass(frozen=True)
 class Solved:
-    """One finished frame, with rows in the order of its sighting."""
+    """One frame's angles, with rows in the order of its sighting."""
 
     people: People
     body_view_deg: np.ndarray
     head_view_deg: np.ndarray
-    groups: list[Group]
 
 
 @dataclass
 class SolverState:
     adaptation: AdaptationState
-    grouper: GrouperState
     smoother: SmootherState = field(default_factory=SmootherState)
-    ungrouped: deque[tuple[Oriented, Solved]] = field(default_factory=deque)
-    # Frames with final groups, whose angles are to be read again; then their groups meanwhile.
-    unrevised: deque[Sighting] = field(default_factory=deque)
+    unlabelled: deque[Oriented] = field(default_factory=deque)  # out to be grouped
+    unrevised: deque[Sighting] = field(default_factory=deque)  # whose angles are to be read again
     reviser: SmootherState = field(default_factory=SmootherState)
-    groups: deque[list[Group]] = field(default_factory=deque)
 
 
 class CoupledSolver:
-    """Gives one `Solved` per `Sighting`, in order, after the lags in its settings."""
+    """Reads each frame's angles twice, in order: to find groups, and with what those taught."""
 
     def __init__(
         self,
         settings: OrientationSettings,
-        grouping: GroupingSettings,
         extractor: FeatureExtractor,
         state: SolverState | None = None,
     ) -> None:
-        self._grouper = Grouper(grouping, state.grouper if state else None)
-        self.state = state or SolverState(
-            AdaptationState.start(settings, extractor), self._grouper.state
-        )
+        self.state = state or SolverState(AdaptationState.start(settings, extractor))
         self._adaptation = Adaptation(settings, extractor, self.state.adaptation)
         self._smoother = Smoother(settings, self.state.smoother)
         self._reviser = Smoother(settings, self.state.reviser)
         self._hindsight_s = settings.hindsight_s
 
     def push(self, sighting: Sighting) -> list[Solved]:
-        return self._group(self._smoother.push(sighting, self._score(sighting)))
+        """The first reading of each frame that has waited out `lag_s`."""
+        return self._hand_out(self._smoother.push(sighting, self._score(sighting)))
 
-    def drain(self) -> list[Solved]:
-        """Release every frame. Groups carry on if more frames come."""
-        finished = self._group(self._smoother.flush()) + self._learn(self._grouper.drain())
-        return finished + self._revise(np.inf)
+    def release(self) -> list[Solved]:
+        """The first reading of all frames still held."""
+        return self._hand_out(self._smoother.flush())
 
-    def flush(self) -> list[Solved]:
-        """Release every frame and end every group. What was learned is kept."""
-        finished = self._group(self._smoother.flush()) + self._learn(self._grouper.flush())
-        return finished + self._revise(np.inf)
+    def learn(self, groups: Sequence[Group]) -> list[Solved]:
+        """Takes the groups of the oldest frame that is out, and gives the readings now final."""
+        frame = self.state.unlabelled.popleft()
+        self._adaptation.learn(frame, groups)
+        if not self._hindsight_s:
+            return [_read_angles(frame)]
+        self.state.unrevised.append(frame.sighting)
+        return self._revise(frame.sighting.time_s - self._hindsight_s)
+
+    def finish(self) -> list[Solved]:
+        """The final reading of every frame that has been learned from."""
+        return self._revise(np.inf) + [_read_angles(frame) for frame in self._reviser.flush()]
+
+    def forget_people(self) -> None:
+        """Erases the features of single people, and keeps the sums over them."""
+        state = self.state.adaptation
+        state.previous = None
+        for reservoir in state.body_reservoir, state.head_reservoir:
+            reservoir.clear()
 
     def _score(self, sighting: Sighting) -> np.ndarray | None:
         return None if sighting.features is None else self._adaptation.score(sighting.features)
 
-    def _group(self, frames: list[Oriented]) -> list[Solved]:
-        finished = []
-        for frame in frames:
-            solved = _read_angles(frame)
-            self.state.ungrouped.append((frame, solved))
-            finished += self._learn(self._grouper.push(solved.people))
-        self.state.grouper = self._grouper.state
-        return finished
-
-    def _learn(self, grouped: list[list[Group]]) -> list[Solved]:
-        state, finished = self.state, []
-        for groups in grouped:
-            frame, solved = state.ungrouped.popleft()
-            self._adaptation.learn(frame, groups)
-            if self._hindsight_s:
-                state.unrevised.append(frame.sighting)
-                state.groups.append(groups)
-                finished += self._revise(frame.sighting.time_s - self._hindsight_s)
-            else:
-                finished.append(replace(solved, groups=groups))
-        return finished
+    def _hand_out(self, frames: list[Oriented]) -> list[Solved]:
+        self.state.unlabelled += frames
+        return [_read_angles(frame) for frame in frames]
 
     def _revise(self, until_s: float) -> list[Solved]:
         """Reads the angles again, with regressors that have by now learned from these frames."""
-        state, frames = self.state, []
-        while state.unrevised and state.unrevised[0].time_s <= until_s:
-            sighting = state.unrevised.popleft()
+        waiting, frames = self.state.unrevised, []
+        while waiting and waiting[0].time_s <= until_s:
+            sighting = waiting.popleft()
             frames += self._reviser.push(sighting, self._score(sighting))
-        if until_s == np.inf:
-            frames += self._reviser.flush()
-        return [replace(_read_angles(frame), groups=state.groups.popleft()) for frame in frames]
+        return [_read_angles(frame) for frame in frames]
 
 
 def _read_angles(frame: Oriented) -> Solved:
@@ -125,4 +115,4 @@ def _read_angles(frame: Oriented) -> Solved:
         confidence[BODY],
         confidence[HEAD],
     )
-    return Solved(people, view_deg[BODY], view_deg[HEAD], [])
+    return Solved(people, view_deg[BODY], view_deg[HEAD])

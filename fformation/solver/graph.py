@@ -31,3 +31,6 @@ class Reservoir:
         kept = features[self.turn % len(features)]
         self.rows = np.vstack([self.rows[1 - RESERVOIR_SIZE :], kept], dtype=np.float32)
         self.turn += 1
+
+    def clear(self) -> None:
+        self.rows = self.rows[:0].copy()

@@ -1,15 +1,16 @@
 """The solver on simulated streams, whose features are a noisy, biased code of the true angle."""
 
-import pickle
+from collections import deque
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from analytics.store.state import dump_state, load_state
 from fformation import directions
 from fformation.features import Anatomy, Features, LabelledSums
-from fformation.grouping import GroupingSettings
-from fformation.solver.coupled import CoupledSolver
+from fformation.grouping import Grouper, GroupingSettings
+from fformation.solver.coupled import CoupledSolver, SolverState
 from fformation.solver.settings import OrientationSettings
 from fformation.solver.sightings import Sighting
 from fformation.solver.sums import SceneSums
@@ -28,7 +29,32 @@ def make_solver(state=None, **settings):
     angles = np.arange(0, 360, 0.5)
     sums = LabelledSums.from_samples(describe(angles, np.random.default_rng(0)), angles)
     extractor = SimpleNamespace(body_sums=sums, head_sums=sums, checksum="waves")
-    return CoupledSolver(OrientationSettings(**settings), GroupingSettings(), extractor, state)
+    return Loop(CoupledSolver(OrientationSettings(**settings), extractor, state))
+
+
+class Loop:
+    """A solver whose angles go to a grouper, and whose labels are that grouper's centres."""
+
+    def __init__(self, solver):
+        self.solver, self.state = solver, solver.state
+        self.grouper, self.groups = Grouper(GroupingSettings()), deque()
+
+    def push(self, sighting):
+        return self.group(self.solver.push(sighting))
+
+    def flush(self):
+        frames = self.group(self.solver.release()) + self.teach(self.grouper.flush())
+        return frames + self.attach(self.solver.finish())
+
+    def group(self, frames):
+        return [done for frame in frames for done in self.teach(self.grouper.push(frame.people))]
+
+    def teach(self, grouped):
+        self.groups += grouped
+        return [done for groups in grouped for done in self.attach(self.solver.learn(groups))]
+
+    def attach(self, frames):
+        return [SimpleNamespace(**vars(frame), groups=self.groups.popleft()) for frame in frames]
 
 
 def sight(time_s, positions, body_deg, rng, *, head_turn=0, bias=0, handedness=1, keyframe=True):
@@ -150,7 +176,7 @@ def test_strangers_stay_apart_after_an_hour_of_adaptation_in_constant_memory():
         sighting.ids[-1] += second // 6
         found |= {group.members for frame in solver.push(sighting) for group in frame.groups}
         if second in (600, 3594):
-            sizes.append(len(pickle.dumps(solver.state)))
+            sizes.append(len(dump_state(solver.state)))
     assert found == {(7, 8, 9)}
     assert sizes[1] < 1.05 * sizes[0]
 
@@ -160,7 +186,9 @@ def test_a_saved_state_carries_on_exactly():
     stream = [circle(i / 9, rng, keyframe=i % 3 == 0) for i in range(300)]
     first = make_solver()
     frames = [frame for sighting in stream[:160] for frame in first.push(sighting)]
-    frames += solve(make_solver(pickle.loads(pickle.dumps(first.state))), stream[160:])
+    second = make_solver(load_state(dump_state(first.state), SolverState))
+    second.grouper, second.groups = first.grouper, first.groups
+    frames += solve(second, stream[160:])
     for resumed, whole in zip(frames, solve(make_solver(), stream), strict=True):
         np.testing.assert_allclose(resumed.body_view_deg, whole.body_view_deg)
         assert [g.members for g in resumed.groups] == [g.members for g in whole.groups]

@@ -109,7 +109,9 @@ def test_resuming_from_saved_state_changes_nothing():
     _, expected = calibrate(frames, field_of_view_deg=70)
     locator, located = FloorLocator(CameraSettings(field_of_view_deg=70), SIZE, True), []
     for tracks, _ in frames:
-        locator = FloorLocator(locator.settings, SIZE, True, load_state(dump_state(locator.state)))
+        locator = FloorLocator(
+            locator.settings, SIZE, True, load_state(dump_state(locator.state), type(locator.state))
+        )
         located += locator.push(tracks)
     located += locator.flush()
     assert np.array_equal([at.positions for at in located], [at.positions for at in expected])

@@ -229,7 +229,7 @@ def test_a_resumed_tracker_carries_on_exactly(stop):
     settings = TrackingSettings(lag_s=2)
     first = Tracker(settings, TRUSTED)
     resumed = [tracks for frame in frames[:stop] for tracks in first.push(*frame)]
-    second = Tracker(settings, TRUSTED, load_state(dump_state(first.state)))
+    second = Tracker(settings, TRUSTED, load_state(dump_state(first.state), type(first.state)))
     resumed += [
         tracks for frame in frames[stop:] for tracks in second.push(*frame)
     ] + second.flush()

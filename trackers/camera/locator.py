@@ -117,6 +117,15 @@ class FloorLocator:
         """Why there are no metres although people were seen, and what to do about it."""
         return self.state.problem
 
+    def recall(self, calibrations: list[Calibration], current_id: int | None) -> None:
+        """Carries on with an earlier run's calibrations. With no current one, it finds its own."""
+        state = self.state
+        state.calibrations = [known for known in calibrations if known.id != current_id]
+        state.placer, state.has_moved = None, current_id is None
+        for known in calibrations:
+            if known.id == current_id:
+                self._adopt(known)
+
     def look(self, time_s: float, image: np.ndarray, boxes: np.ndarray) -> None:
         """Takes each keyframe and its people's boxes, before the tracks of that moment arrive.
 

@@ -62,13 +62,14 @@ def groups(
     from analytics.importers.positions import read_positions
     from analytics.importers.tables import parse_headings
     from analytics.importers.units import Units
-    from analytics.running.positions import check_unused, write_groups
+    from analytics.running.positions import write_groups
     from analytics.settings import load_settings
+    from analytics.store.run import Run
 
     settings = load_settings(config)
     if time_zone:
         settings = settings.replace(recording={"time_zone": time_zone})
-    check_unused(out)
+    Run.check_unused(out)
     units = Units(unit, angle_unit, time_unit, up, settings.recording.time_zone)
     order = columns.split(",") if columns else None
     table = read_positions(people, parse_headings(column or []), units, fps, order)

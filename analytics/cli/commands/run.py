@@ -101,8 +101,8 @@ def run(
     from analytics.cli.running import carry_out
     from analytics.importers.ground_points import read_ground_points
     from analytics.running.jobs import Job
+    from analytics.running.planning import plan_run
     from analytics.settings import load_settings
-    from analytics.sources.plan import make_plan
     from analytics.store.run import Run
 
     options: dict[str, dict[str, Any]] = {
@@ -130,8 +130,7 @@ def run(
         for name, section in options.items()
     }
     settings = load_settings(config)
-    Run.check_usable(out)
-    plan = make_plan(sources or [], settings, Run(out).sources(), lambda own: own.replace(**given))
+    plan = plan_run(sources or [], settings, out, lambda own: own.replace(**given))
     if not plan.sources:
         raise SettingsError(" ".join(plan.failures) or "there is no video among those files.")
     if ground_points and len(plan.sources) > 1:

@@ -12,16 +12,16 @@ from queue import Full, Queue
 from analytics.errors import SettingsError
 from analytics.running.events.groups import Event
 from analytics.settings.sources import EventSettings
+from analytics.store.run import EVENTS_FILE, Run
 
 log = logging.getLogger(__name__)
 
-EVENTS_FILE = "events.jsonl"
 MOST_WAITING = 10_000  # a busy camera's day, in a few megabytes
 
 
 class Outlets:
     def __init__(self, out: Path, settings: EventSettings) -> None:
-        self._path = out / EVENTS_FILE
+        self._path, self._lock = out / EVENTS_FILE, Run(out).lock_events()
         self._broker = None
         if settings.mqtt is not None:
             try:
@@ -40,7 +40,7 @@ class Outlets:
         with suppress(Full):
             self._unprinted.put_nowait(line + b"\n")
         try:
-            with self._path.open("ab") as file:
+            with self._lock, self._path.open("ab") as file:
                 file.write(line + b"\n")
         except OSError as error:
             log.warning("An event is missing from %s: %s.", self._path, error.strerror)
