@@ -59,12 +59,12 @@ class World:
 
     reconnect = close
 
-    def send(self, pictures, fps, keyframe_every=10, skip=0, is_timed=True):
+    def send(self, pictures, fps, keyframe_every=10, skip=0, is_timed=True, crf=28):
         """As H.264, from now on. The first `skip` packets were sent before we connected."""
         encoder = av.CodecContext.create("libx264", "w")
         encoder.height, encoder.width = pictures[0].shape[:2]
         encoder.pix_fmt, encoder.time_base = "yuv420p", 1 / Fraction(fps)
-        encoder.options = {"tune": "zerolatency", "preset": "veryfast", "crf": "28"}
+        encoder.options = {"tune": "zerolatency", "preset": "veryfast", "crf": str(crf)}
         encoder.gop_size = keyframe_every
         session = Session(av.CodecContext.create("h264", "r"), 1, is_timed, threading.Event())
         for index, picture in enumerate(pictures):
@@ -143,7 +143,7 @@ def test_a_room_that_people_have_just_left_is_not_frozen_but_a_picture_of_them_i
 
     talk = party.list_pictures()[30:48]
     empty = [np.full_like(talk[0], 120)] * 36
-    world.send([*talk, *empty, *talk, *talk[-1:] * 36], party.FPS, keyframe_every=200)
+    world.send([*talk, *empty, *talk, *talk[-1:] * 36], party.FPS, crf=0)
     frames, events = world.follow(17, UntilEmpty(), party.SETTINGS)
     [down] = [event for event in events if event["event"] == "camera_down"]
     assert "frozen" in down["reason"] and not frames.after_gap.any()
