@@ -6,9 +6,11 @@ import logging
 import os
 import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
+import fformation
 from analytics.cli import commands
 from analytics.errors import MENDABLE
 
@@ -22,6 +24,22 @@ app = typer.Typer(
 )
 for module in pkgutil.iter_modules(commands.__path__):
     app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+
+
+def _show_version(is_wanted: bool) -> None:
+    if is_wanted:
+        typer.echo(f"fformation {fformation.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _take_options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ def plan_camera(text: str, settings: Settings) -> tuple[Address, Settings]:
             "characters in all, and counts %, /, ?, #, a space and each byte of an accented letter "
             "as three. Give the camera a shorter password."
         )
-    return address, _shorten_lags(settings)
+    return address, shorten_lags(settings)
 
 
 def match_cameras(addresses: Mapping[int, Address], known: Iterable[SourceInfo]) -> dict[int, str]:
@@ -72,7 +72,7 @@ def _never_worked(address: Address, info: SourceInfo) -> bool:
     return info.started is None and info.origin == str(address)
 
 
-def _shorten_lags(settings: Settings) -> Settings:
+def shorten_lags(settings: Settings) -> Settings:
     lag_s = settings.live.lag_s
     # With under a second, grouping cannot see that a group will last, and starts it late.
     grouping_s = max(lag_s / 2, min(lag_s, 1.0))

@@ -1,0 +1,1 @@
+"""What `import fformation` hands on: `run`, `open` and `stream` (docs/python.md)."""

@@ -1,0 +1,121 @@
+"""Making a run, and opening one."""
+
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import Any
+
+from analytics.api.options import Config, StrPath, read_config, with_ground_points
+from analytics.errors import InputError, SettingsError
+from analytics.queries import Study
+from analytics.running.camera import follow_camera
+from analytics.running.events.groups import Event
+from analytics.running.events.outlets import Outlets
+from analytics.running.jobs import Job, count_cores
+from analytics.running.planning import plan_run
+from analytics.running.recording import analyse_recording
+from analytics.running.supervisor import register
+from analytics.settings.sources import EventSettings
+from analytics.store.status import Status
+from trackers.detectors.base import Detector
+
+
+def run(
+    source: StrPath | Sequence[StrPath] = (),
+    out: StrPath | None = None,
+    *,
+    config: Config = None,
+    ground_points: StrPath | None = None,
+    duration_s: float | None = None,
+    detector: Detector | None = None,
+    model_dir: StrPath | None = None,
+) -> Study:
+    """Finds people, their orientations and their groups, and stores them as a run.
+
+    It does what `fformation run` does, in this process. Called again, it carries on where it
+    stopped, and skips what is finished.
+
+    Args:
+        source: A video, a folder of recordings, a camera's address, or several of them. With
+            none, the `sources` of `config`.
+        out: The run's folder: new, empty, or a run to add to.
+        config: Settings (docs/settings.md), as a TOML file or as a dictionary of its tables.
+        ground_points: A CSV of `u_px, v_px, x_m, y_m`. Without one the camera calibrates itself.
+        duration_s: Stop after this many seconds of each source. Without it, a camera is followed
+            until Ctrl-C.
+        detector: Your own (docs/detectors.md), instead of DETR.
+        model_dir: Where downloaded models are kept.
+
+    Returns:
+        The run, to ask questions of.
+
+    Raises:
+        ValueError: A subclass from `analytics.errors`, which says what to mend. If one of several
+            files cannot be read, nothing is analysed.
+
+    Example:
+        >>> study = fformation.run("hall.mp4", out="RUN", config={"output": {"rows_per_s": 5}})
+        >>> study.episodes().to_pandas()
+    """
+    if out is None:
+        raise SettingsError('give the folder to write to, as in out="RUN".')
+    if duration_s is not None and not duration_s > 0:
+        raise SettingsError("duration_s must be a number of seconds above 0.")
+    given = [source] if isinstance(source, str | os.PathLike) else source
+    settings, folder = read_config(config), Path(out)
+    plan = plan_run(
+        list(map(os.fspath, given)), settings, folder, with_ground_points(ground_points)
+    )
+    if plan.failures or not plan.sources:
+        raise InputError(" ".join(plan.failures) or "there is no video among those files.")
+    models = None if model_dir is None else Path(model_dir)
+    cameras = sum(bool(planned.address) for planned in plan.sources)
+    threads = max(count_cores() // (cameras + (cameras < len(plan.sources))), 1)
+    jobs = [Job(each, folder, duration_s, models, threads, detector) for each in plan.sources]
+    if len(jobs) > 1:
+        register(jobs)
+    _work_here(jobs, settings.events)
+    return open(folder)
+
+
+def open(runs: StrPath | Sequence[StrPath], **filters: Any) -> Study:
+    """Opens a run, or several, as they stand now. They may still be growing.
+
+    Args:
+        runs: A run's folder, or several.
+        **filters: Those of the questions (docs/queries.md), such as `start=60`, `zone="bar"` or
+            `names="names.csv"`.
+
+    Returns:
+        A `Study`, with each question, table, plot and export as a method.
+
+    Example:
+        >>> fformation.open("RUN", kind="formation").pairs().to_pandas()
+    """
+    paths = [runs] if isinstance(runs, str | os.PathLike) else runs
+    return Study([Path(path) for path in paths], **filters)
+
+
+def _work_here(jobs: Sequence[Job], events: EventSettings) -> None:
+    """With no worker processes, which would import the caller's script again."""
+    stop, cameras = threading.Event(), [job for job in jobs if job.source.address]
+    with ExitStack() as stack:
+        outlets = stack.enter_context(closing(Outlets(jobs[0].out, events))) if cameras else None
+
+        def report(message: Status | Event) -> None:
+            if outlets and not isinstance(message, Status):
+                outlets.send(message)
+
+        threads = stack.enter_context(ThreadPoolExecutor(len(cameras) or 1))
+        stack.callback(stop.set)
+        followed = [threads.submit(follow_camera, job, stop, report) for job in cameras]
+        for job in jobs:
+            if not job.source.address:
+                analyse_recording(job, stop, report)
+        with suppress(KeyboardInterrupt):  # a camera has no end but being stopped
+            wait(followed, return_when=FIRST_EXCEPTION)
+    for future in followed:
+        future.result()
