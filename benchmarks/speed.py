@@ -18,10 +18,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
+from analytics.cores import count_cores
 from analytics.importers.detections import StoredDetections
 from analytics.media.video import read_video
 from analytics.pipeline.models import Models, load_extractor
-from analytics.running.jobs import count_cores, leave_cores_to_the_networks
+from analytics.running.jobs import leave_cores_to_the_networks
 from analytics.running.recorder import Recorder
 from analytics.settings import Settings
 from analytics.store.info import SourceInfo

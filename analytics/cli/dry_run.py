@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rich.filesize import decimal
 
 from analytics.cli.progress import format_duration
+from analytics.cores import count_cores
 from analytics.media.video import to_text
-from analytics.running.jobs import count_cores
 from analytics.running.recording import is_done
 from analytics.sources.plan import Plan, Source
 from analytics.sources.recording import Clip, measure_breaks

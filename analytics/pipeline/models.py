@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from analytics.cores import count_cores
 from analytics.importers.boxes import BoxFormat
 from analytics.importers.detections import StoredDetections, read_stored_detections
 from analytics.settings import Settings
@@ -37,6 +38,7 @@ def load_models(
     picture_size: tuple[int, int] | None = None,
 ) -> Models:
     """Downloads go into `folder`. A `detector` of the user's own replaces the settings'."""
+    threads = threads or count_cores()
     extractor = load_extractor(settings.orientation, threads)
     if detector is None and settings.detector.detections:
         given = BoxFormat(picture_size, settings.detector.person_class)
@@ -56,7 +58,7 @@ def load_extractor(settings: OrientationSettings, threads: int = 0) -> FeatureEx
 
 def _load_detector(settings: DetectorSettings, folder: Path, threads: int) -> Detector:
     if settings.model is None:
-        return load_detr(folder, settings.int8, threads)
+        return load_detr(folder, settings.int8, threads, settings.provider)
     return load_onnx_detector(
-        settings.model, settings.layout, settings.person_class, folder, threads
+        settings.model, settings.layout, settings.person_class, folder, threads, settings.provider
     )

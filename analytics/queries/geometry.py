@@ -4,7 +4,6 @@ In SQL this would join the largest table to itself. Here, the span that two peop
 slices of rows sorted by person, and the parts of the table are measured side by side.
 """
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from analytics.cores import count_cores
 from analytics.queries.meetings import pair_spans
 from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import ticks
@@ -43,7 +43,7 @@ def pair_geometry(study: Study) -> pa.Table:
             FROM {ticks(study)} WHERE src = {source.src}""")
         measure = partial(_measure_part, _take(columns, own), _to_columns(steps))
         parts = [*source.files["people"], source.unsealed["people"].select(_READ)]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        with ThreadPoolExecutor(min(count_cores(), _MOST_THREADS)) as pool:
             for near, measured in pool.map(measure, parts):
                 sums[:, own[near]] += measured
     return pa.table({**columns, **dict(zip(_SUMS, sums, strict=True))})

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from threading import Event
 
+from analytics.cores import count_cores
 from analytics.errors import InputError
-from analytics.running.jobs import Job, count_cores
+from analytics.running.jobs import Job
 from analytics.running.planning import plan_run
 from analytics.running.recording import analyse_recording
 from analytics.settings import Settings

@@ -21,7 +21,7 @@ from analytics.store.status import Status, read_status
 
 log = logging.getLogger(__name__)
 
-CONNECT_TIMEOUT_S = 10
+CONNECT_TIMEOUT_S = 10  # Dask's own 30 s is long to wait on a mistyped address
 
 
 def run_on_cluster(

@@ -1,7 +1,6 @@
 """What a worker is given, and what it reports."""
 
 import logging
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -128,13 +127,6 @@ def explain(error: ValueError | OSError) -> str:
         where = f" ({error.filename})" if error.filename else ""
         return f"{error.strerror.lower()}{where}. What was written before is kept."
     return str(error)
-
-
-def count_cores() -> int:
-    """Those that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 @contextmanager

@@ -5,30 +5,44 @@ import threading
 import time
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from multiprocessing.connection import wait
 
-from analytics.running.jobs import Job, Report, count_cores
-from analytics.running.workers import STOP, Done, LogLine, Worker, work
+from analytics.cores import count_cores
+from analytics.running.jobs import Job, Report
+from analytics.running.workers import Done, LogLine, Worker, work
+from analytics.sources.backoff import Backoff, make_login_backoff
 from analytics.store.run import Run
 from analytics.store.status import Status
 
 log = logging.getLogger(__name__)
 
-FIRST_RESTART_S = 0.5
 LONGEST_RESTART_S = 30.0
-SILENCE_S = 120.0  # a camera's worker that reports nothing for this long has hung
+HEALTHY_S = 60.0  # after running this long, a worker is restarted at once again
+SILENCE_S = 120.0  # a worker reports every second, and loads its models in a few
+MOST_HUNG_STARTS = 3  # of a recording; a camera is tried for ever
 
 
 @dataclass
 class _Task:
     job: Job
     start_at: float = 0.0
-    restart_s: float = FIRST_RESTART_S
     first_frame_at: float | None = None
-    heard_at: float | None = None
+    heard_at: float = 0.0  # or when its worker was given the job
+    has_reported: bool = False
+    hung_starts: int = 0
     status: Status | None = None
+    crashes: Backoff = field(default_factory=lambda: Backoff(0.5, LONGEST_RESTART_S))
+    failures: Backoff = field(default_factory=make_login_backoff)  # it may be a refused login
+
+    @property
+    def has_hung(self) -> bool:
+        silent_s = time.monotonic() - self.heard_at
+        if self.has_reported:
+            return self.is_live and silent_s > SILENCE_S  # a recording may have to seek for long
+        # Each try gets twice as long, as the first start may be a slow download.
+        return silent_s > SILENCE_S * 2**self.hung_starts
 
     @property
     def is_live(self) -> bool:
@@ -94,14 +108,14 @@ class _Supervisor:
             self._assign(Worker(), self._recordings.popleft())
 
     def _assign(self, worker: Worker, task: _Task) -> None:
-        self._busy[worker], task.heard_at = task, None
+        self._busy[worker], task.heard_at, task.has_reported = task, time.monotonic(), False
         worker.send(replace(task.job, threads=self._threads, duration_s=task.remaining_s))
 
     def _wind_down(self) -> None:
         self._cameras.clear()
         self._recordings.clear()
         for worker in self._busy:
-            worker.send(STOP)
+            worker.stop()
 
     def _listen(self) -> None:
         if not self._busy:
@@ -111,8 +125,9 @@ class _Supervisor:
         for worker, task in list(self._busy.items()):
             if worker.pipe in ready:
                 self._receive(worker, task)
-            elif task.is_live and task.heard_at and time.monotonic() - task.heard_at > SILENCE_S:
-                self._bury(worker, task)
+            elif task.has_hung:
+                task.hung_starts += not task.has_reported
+                self._bury(worker, task, has_hung=True)
 
     def _receive(self, worker: Worker, task: _Task) -> None:
         message = worker.receive()
@@ -124,8 +139,9 @@ class _Supervisor:
         elif isinstance(message, Done):
             self._finish(worker, task, message.status)
         else:
-            task.heard_at = time.monotonic()
+            task.heard_at, task.has_reported, task.hung_starts = time.monotonic(), True, 0
             if isinstance(message, Status) and message.frames:
+                task.failures.reset()
                 task.first_frame_at = task.first_frame_at or time.monotonic()
             self._report(message)
 
@@ -140,29 +156,34 @@ class _Supervisor:
             return
         worker.close()
         # A lone camera's failure ends the run, where it is seen. Among others it would not be.
-        if task.is_live and task.first_frame_at and status.state == "failed" and self._busy:
-            self._restart(task, status.problem or "")
+        has_others = self._busy or self._cameras
+        has_worked = task.is_live and task.first_frame_at is not None
+        if has_worked and status.state == "failed" and has_others:
+            self._restart(task, status.problem or "", task.failures)
 
-    def _bury(self, worker: Worker, task: _Task) -> None:
+    def _bury(self, worker: Worker, task: _Task, has_hung: bool = False) -> None:
         del self._busy[worker]
-        problem = f"its worker crashed (exit code {worker.close()})."
+        code = worker.close()
+        problem = "its worker hung." if has_hung else f"its worker crashed (exit code {code})."
+        if has_hung and not task.is_live and task.hung_starts < MOST_HUNG_STARTS:
+            log.warning("%s: %s Starting it again.", task.job.source.name, problem)
+            self._recordings.appendleft(task)
+            return
         task.status = Status(source=task.job.source.name, state="failed", problem=problem)
         self._report(task.status)
         log.warning("%s: %s", task.job.source.name, problem)
         if task.is_live:
-            self._restart(task, problem)
+            if time.monotonic() - task.start_at > HEALTHY_S:
+                task.crashes.reset()
+            self._restart(task, problem, task.crashes)
 
-    def _restart(self, task: _Task, problem: str) -> None:
+    def _restart(self, task: _Task, problem: str, backoff: Backoff) -> None:
         name, now, remaining_s = task.job.source.name, time.monotonic(), task.remaining_s
         event = {"event": "camera_down", "source": name, "timestamp": datetime.now(UTC).isoformat()}
         self._report({**event, "reason": problem.rstrip(".")})
-        if now - task.start_at > 2 * LONGEST_RESTART_S:
-            task.restart_s = FIRST_RESTART_S
-        if self._stop.is_set() or (remaining_s is not None and remaining_s <= task.restart_s):
+        wait_s = backoff.lengthen()
+        if self._stop.is_set() or (remaining_s is not None and remaining_s <= wait_s):
             return
-        log.warning("%s: restarting it in %.0f s.", name, task.restart_s + 0.01)
-        task.start_at, task.restart_s = (
-            now + task.restart_s,
-            min(2 * task.restart_s, LONGEST_RESTART_S),
-        )
+        log.warning("%s: restarting it in %g s.", name, wait_s)
+        task.start_at = now + wait_s
         self._cameras.append(task)

@@ -58,10 +58,17 @@ class Worker:
         if is_main:
             signal.signal(signal.SIGINT, handler)
         theirs.close()
+        self._is_stopping = False
 
     def send(self, message: Job | str) -> None:
         with suppress(OSError):  # its death shows when the pipe is next read
             self.pipe.send(message)
+
+    def stop(self) -> None:
+        """Asks only once, since a worker that hangs would let the pipe fill up."""
+        if not self._is_stopping:
+            self._is_stopping = True
+            self.send(STOP)
 
     def receive(self) -> Message | None:
         """None if the worker has died."""

@@ -51,7 +51,7 @@ def test_a_failed_download_says_what_to_fetch_and_where_to_put_it(tmp_path, monk
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", fail)
     with pytest.raises(
-        OSError, match=r"detr-resnet-50/resolve/main/model\.safetensors.*--model-dir"
+        OSError, match=rf"detr-resnet-50/resolve/{detr.REVISION}/model\.safetensors.*--model-dir"
     ):
         detr.load_detr(tmp_path)
 

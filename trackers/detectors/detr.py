@@ -15,12 +15,14 @@ from trackers.boxes import Detections
 from trackers.detectors import regions
 from trackers.detectors.base import LEAST_SCORE, Detector
 from trackers.detectors.download import fetch
-from trackers.detectors.runtime import list_accelerators, open_session
+from trackers.detectors.runtime import choose_provider, open_session
+from trackers.detectors.settings import Provider
 from trackers.detectors.sparse_inputs import CELL, make_sparse_inputs, measure_map
 
 log = logging.getLogger(__name__)
 
 REPOSITORY = "facebook/detr-resnet-50"
+REVISION = "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
 CHECKSUM = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
 CACHE = user_cache_path("fformation", appauthor=False)
 PERSON = 1
@@ -37,9 +39,11 @@ class Detr(Detector):
     trusted_score = 0.97
     checksum = CHECKSUM
 
-    def __init__(self, folder: Path, int8: bool, threads: int = 0) -> None:
-        self._backbone = open_session(folder / "backbone.onnx", threads, accelerate=not int8)
-        self._transformer = open_session(folder / "transformer.onnx", threads, accelerate=not int8)
+    def __init__(
+        self, folder: Path, int8: bool, threads: int = 0, provider: Provider = "cpu"
+    ) -> None:
+        self._backbone = open_session(folder / "backbone.onnx", threads, provider)
+        self._transformer = open_session(folder / "transformer.onnx", threads, provider)
         self._int8 = int8
 
     def detect(self, image: np.ndarray) -> Detections:
@@ -111,16 +115,24 @@ def _make_blank(memory: NodeArg, size: tuple[int, int]) -> np.ndarray:
     )
 
 
-def load_detr(folder: Path = CACHE, int8: bool | None = None, threads: int = 0) -> Detr:
-    """Downloads into `folder` if need be. By default, 8 bits unless there is an accelerator."""
+def load_detr(
+    folder: Path = CACHE,
+    int8: bool | None = None,
+    threads: int = 0,
+    provider: Provider | None = None,
+) -> Detr:
+    """Downloads into `folder` if need be. 8 bits are the default on the CPU, and run only there."""
+    provider = "cpu" if int8 else choose_provider(provider)
     if int8 is None:
-        int8 = not list_accelerators()
+        int8 = provider == "cpu"
     built = folder / f"detr-{_fingerprint()}"
     weight_limit = (
         _find_weight_limit(_prepare(built / "probe.onnx", _write_probe)) if int8 else None
     )
     write_graphs = partial(_write_graphs, folder=folder, weight_limit=weight_limit)
-    return Detr(_prepare(built / str(weight_limit or "float32"), write_graphs), int8, threads)
+    return Detr(
+        _prepare(built / str(weight_limit or "float32"), write_graphs), int8, threads, provider
+    )
 
 
 def _find_weight_limit(probe: Path) -> int:
@@ -156,7 +168,9 @@ def _write_graphs(path: Path, folder: Path, weight_limit: int | None) -> None:
     from trackers.detectors.detr_build import write_graphs
 
     log.info("Preparing the detector (%s, 167 MB). This happens once.", REPOSITORY)
-    write_graphs(path, fetch(REPOSITORY, "model.safetensors", folder, CHECKSUM), weight_limit)
+    write_graphs(
+        path, fetch(REPOSITORY, "model.safetensors", folder, CHECKSUM, REVISION), weight_limit
+    )
 
 
 @lru_cache(maxsize=8)

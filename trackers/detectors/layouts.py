@@ -10,7 +10,7 @@ from trackers.boxes import Detections
 from trackers.detectors.base import LEAST_SCORE, suppress_repeats
 from trackers.detectors.settings import LayoutName
 
-NMS_IOU = 0.7
+NMS_IOU = 0.7  # Ultralytics' own
 Outputs = Sequence[np.ndarray]
 
 
@@ -19,7 +19,7 @@ class Layout:
     # From outputs without their batch axis, the person's class and the input's width and height,
     # to boxes in the input's pixels.
     decode: Callable[[Outputs, int, np.ndarray], Detections]
-    person_class: int = 0
+    count_classes: Callable[[Outputs], int | None] = lambda outputs: None
     letterbox: bool = False  # keeps the picture's shape, rather than stretching it
     imagenet_colours: bool = False
     trusted_score: float = 0.5
@@ -27,7 +27,18 @@ class Layout:
 
 def _decode_ultralytics(outputs: Outputs, person: int, _: np.ndarray) -> Detections:
     """(4 + classes, anchors): centre and size in pixels, then scores. Repeats are left to us."""
-    found = Detections(_from_centres(outputs[0][:4].T), outputs[0][4 + person])
+    return _suppress(Detections(_from_centres(outputs[0][:4].T), outputs[0][4 + person]))
+
+
+def _decode_yolov5(outputs: Outputs, person: int, _: np.ndarray) -> Detections:
+    """(anchors, 5 + classes): centre and size in pixels, the chance of an object, then scores."""
+    rows = outputs[0]
+    # With one class, YOLOv5 does not train its score.
+    scores = rows[:, 4] * (rows[:, 5 + person] if rows.shape[1] > 6 else 1)
+    return _suppress(Detections(_from_centres(rows[:, :4]), scores))
+
+
+def _suppress(found: Detections) -> Detections:
     found = found[found.confidence >= LEAST_SCORE]
     return found[suppress_repeats(found, NMS_IOU)]
 
@@ -42,6 +53,12 @@ def _decode_ultralytics_slots(outputs: Outputs, person: int, size: np.ndarray) -
     """(slots, 6): centre and size as shares of the picture, score and class."""
     rows = outputs[0][outputs[0][:, 5] == person]
     return Detections(_from_centres(rows[:, :4] * np.tile(size, 2)), rows[:, 4])
+
+
+def _decode_scored_slots(outputs: Outputs, person: int, size: np.ndarray) -> Detections:
+    """(slots, 4 + classes): centre and size as shares of the picture, then scores."""
+    rows = outputs[0]
+    return Detections(_from_centres(rows[:, :4] * np.tile(size, 2)), rows[:, 4 + person])
 
 
 def _decode_labelled(outputs: Outputs, person: int, _: np.ndarray) -> Detections:
@@ -68,39 +85,26 @@ def _from_corners(boxes: np.ndarray) -> np.ndarray:
     return np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
 
 
+def _count(output: int, axis: int, others: int = 0) -> Callable[[Outputs], int]:
+    """Classes lie along an axis of an output, beside so many other numbers."""
+    return lambda outputs: outputs[output].shape[axis] - others
+
+
+_decode_sigmoids = _decode_slots(expit, boxes_first=False)
 LAYOUTS: dict[LayoutName, Layout] = {
-    "ultralytics": Layout(_decode_ultralytics, letterbox=True),
+    "ultralytics": Layout(_decode_ultralytics, _count(0, 0, 4), letterbox=True),
     "ultralytics-end-to-end": Layout(_decode_end_to_end, letterbox=True),
     "ultralytics-rt-detr": Layout(_decode_ultralytics_slots),
+    "ultralytics-rt-detr-scores": Layout(_decode_scored_slots, _count(0, 1, 4)),
+    "yolov5": Layout(_decode_yolov5, _count(0, 1, 5), letterbox=True),
     "detr": Layout(
         _decode_slots(lambda logits: softmax(logits, axis=1), boxes_first=False),
-        person_class=1,
+        _count(0, 1, 1),
         imagenet_colours=True,
-        trusted_score=0.97,
+        trusted_score=0.97,  # as for the default detector
     ),
-    "rt-detr": Layout(_decode_slots(expit, boxes_first=False)),
+    "deformable-detr": Layout(_decode_sigmoids, _count(0, 1), imagenet_colours=True),
+    "rt-detr": Layout(_decode_sigmoids, _count(0, 1)),
     "rt-detr-deployed": Layout(_decode_labelled),
-    "rf-detr": Layout(
-        _decode_slots(expit, boxes_first=True), person_class=1, imagenet_colours=True
-    ),
+    "rf-detr": Layout(_decode_slots(expit, boxes_first=True), _count(1, 1), imagenet_colours=True),
 }
-
-
-def recognise_layout(shapes: Sequence[tuple[int, ...]], description: str) -> LayoutName | None:
-    """From the outputs' shapes without their batch axis, and what the file says of itself."""
-    match shapes:
-        case [(_,), (_, 4), (_,)]:
-            return "rt-detr-deployed"
-        case [(100, 92), (100, 4), *_]:
-            return "detr"
-        case [(slots, _), (boxes, 4), *_] if slots == boxes:
-            return "rt-detr"
-        case [(boxes, 4), (slots, _), *_] if slots == boxes:
-            return "rf-detr"
-        case [(_, 6)] if "rtdetr" in description.lower().replace("-", ""):
-            return "ultralytics-rt-detr"
-        case [(rows, anchors), *_] if 4 < rows < anchors:
-            return "ultralytics"
-        case [(_, columns), *_] if columns >= 6:
-            return "ultralytics-end-to-end"
-    return None

@@ -8,14 +8,14 @@ import numpy as np
 from trackers.boxes import Detections
 from trackers.detectors.base import IMAGENET_MEAN, IMAGENET_SPREAD, LEAST_SCORE, Detector, resize
 from trackers.detectors.download import compute_checksum, fetch
-from trackers.detectors.layouts import LAYOUTS, recognise_layout
-from trackers.detectors.runtime import open_session
-from trackers.detectors.settings import LayoutName
+from trackers.detectors.layouts import LAYOUTS
+from trackers.detectors.recognition import find_person_class, recognise_layout
+from trackers.detectors.runtime import choose_provider, open_session
+from trackers.detectors.settings import LayoutName, Provider
 from trackers.errors import DetectorError
 
-# For a graph that takes any size.
-DEFAULT_SIDE = 640
-LETTERBOX_GREY = 114
+DEFAULT_SIDE = 640  # for a graph that takes any size; most were trained at this
+LETTERBOX_GREY = 114  # as in YOLO's training
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/((?:\w[\w.-]*/)*\w[\w.-]*\.onnx))?")
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(int64)": np.int64}
 
@@ -27,10 +27,11 @@ class OnnxDetector(Detector):
         layout: LayoutName | None = None,
         person_class: int | None = None,
         threads: int = 0,
+        provider: Provider | None = None,
     ) -> None:
-        self.checksum = compute_checksum(path)
+        self.checksum, provider = compute_checksum(path), choose_provider(provider)
         try:
-            self._session = open_session(path, threads, accelerate=True)
+            self._session = open_session(path, threads, provider)
             _, _, height, width = self._session.get_inputs()[0].shape
             self._size = np.array(
                 [s if isinstance(s, int) else DEFAULT_SIDE for s in (width, height)]
@@ -42,22 +43,33 @@ class OnnxDetector(Detector):
             ) from None
         self.input_size = int(self._size[0]), int(self._size[1])
 
-        shapes = [output.shape for output in blank]
-        about = self._session.get_modelmeta().custom_metadata_map.get("description", "")
-        if not (name := layout or recognise_layout(shapes, about)):
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        found = f"{path} gives outputs of shapes {[output.shape for output in blank]}"
+        if not (name := layout or recognise_layout(blank, self._size, metadata)):
             raise DetectorError(
-                f"{path} gives outputs of shapes {shapes}, which is no known layout."
+                f"{found}, which is no known layout or could be several: if it is one of "
+                f"{', '.join(LAYOUTS)}, set detector.layout."
             )
         self._layout = LAYOUTS[name]
-        self._person = self._layout.person_class if person_class is None else person_class
         self.trusted_score = self._layout.trusted_score
         try:
-            self._layout.decode(blank, self._person, self._size)
+            classes = self._layout.count_classes(blank)
+            person = find_person_class(classes, metadata) if person_class is None else person_class
+            self._layout.decode(blank, person or 0, self._size)
+            fits = classes is None or (person or 0) < classes
         except (IndexError, ValueError):
+            person, fits = person_class, False
+        if not fits:
             raise DetectorError(
-                f"{path} gives outputs of shapes {shapes}, which do not fit the layout '{name}' "
-                f"with person class {self._person}: set detector.layout or detector.person_class."
-            ) from None
+                f"{found}, which do not fit the layout '{name}' with person class {person or 0}: "
+                "set detector.layout or detector.person_class."
+            )
+        if person is None:
+            raise DetectorError(
+                f"{path} does not say which of its classes is people: set detector.person_class, "
+                "counting from 0."
+            )
+        self._person = person
 
     def detect(self, image: np.ndarray) -> Detections:
         picture_size = np.array(image.shape[1::-1])
@@ -89,7 +101,12 @@ class OnnxDetector(Detector):
 
 
 def load_onnx_detector(
-    name: str, layout: LayoutName | None, person_class: int | None, folder: Path, threads: int = 0
+    name: str,
+    layout: LayoutName | None,
+    person_class: int | None,
+    folder: Path,
+    threads: int = 0,
+    provider: Provider | None = None,
 ) -> OnnxDetector:
     """`name` is a file, OWNER/REPO (for its onnx/model.onnx) or OWNER/REPO/FILE.onnx."""
     path, on_hub = Path(name), _HUB_NAME.fullmatch(name)
@@ -98,4 +115,4 @@ def load_onnx_detector(
         if not on_hub or on_hub[1].endswith(".onnx") or Path(path.parts[0]).exists():
             raise FileNotFoundError(f"there is no detector file {name}.")
         path = fetch(on_hub[1], on_hub[2] or "onnx/model.onnx", folder)
-    return OnnxDetector(path, layout, person_class, threads)
+    return OnnxDetector(path, layout, person_class, threads, provider)

@@ -1,18 +1,33 @@
-"""ONNX Runtime sessions, on the best hardware that the installed build offers."""
+"""ONNX Runtime sessions, on the hardware that the user chose."""
 
 from pathlib import Path
 
 import onnxruntime as ort
 
-_ACCELERATORS = ("CUDAExecutionProvider", "CoreMLExecutionProvider", "OpenVINOExecutionProvider")
+from trackers.detectors.settings import Provider
+from trackers.errors import DetectorError
+
+_NAMES: dict[Provider, str] = {
+    "cuda": "CUDAExecutionProvider",
+    "openvino": "OpenVINOExecutionProvider",
+    "cpu": "CPUExecutionProvider",
+    # After the CPU, as every Mac's build has it. To install one of the first two is to choose it.
+    "coreml": "CoreMLExecutionProvider",
+}
 
 
-def list_accelerators() -> list[str]:
-    return [name for name in _ACCELERATORS if name in ort.get_available_providers()]
+def choose_provider(wanted: Provider | None) -> Provider:
+    available = [key for key, name in _NAMES.items() if name in ort.get_available_providers()]
+    if wanted and wanted not in available:
+        raise DetectorError(
+            f"this build of ONNX Runtime has no {wanted} provider: install one that has, or set "
+            f"detector.provider to {' or '.join(available)}."
+        )
+    return wanted or available[0]
 
 
 def open_session(
-    model: Path | bytes, threads: int = 0, accelerate: bool = False
+    model: Path | bytes, threads: int = 0, provider: Provider = "cpu"
 ) -> ort.InferenceSession:
     """`threads` 0 leaves the number to ONNX Runtime."""
     options = ort.SessionOptions()
@@ -22,5 +37,5 @@ def open_session(
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # A plan for each picture size would grow without bound.
     options.enable_mem_pattern = False
-    providers = [*(list_accelerators() if accelerate else []), "CPUExecutionProvider"]
+    providers = list(dict.fromkeys([_NAMES[provider], _NAMES["cpu"]]))
     return ort.InferenceSession(model, options, providers)

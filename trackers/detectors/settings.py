@@ -9,11 +9,15 @@ LayoutName = Literal[
     "ultralytics",
     "ultralytics-end-to-end",
     "ultralytics-rt-detr",
+    "ultralytics-rt-detr-scores",
+    "yolov5",
     "detr",
+    "deformable-detr",
     "rt-detr",
     "rt-detr-deployed",
     "rf-detr",
 ]
+Provider = Literal["cpu", "cuda", "openvino", "coreml"]
 
 
 class DetectorSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
@@ -25,12 +29,12 @@ class DetectorSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fal
         description="A MOTChallenge file or an earlier run to take boxes from instead.",
     )
     layout: LayoutName | None = Field(
-        default=None, description="How to read the model's outputs. Unset: told from their shapes."
+        default=None, description="How to read the model's outputs. Unset: told from the file."
     )
     person_class: int | None = Field(
         default=None,
         ge=0,
-        description="The model's number for people. Unset: the layout's for COCO.",
+        description="The model's number for people. Unset: told from the file.",
     )
     trusted_score: float | None = Field(
         default=None,
@@ -47,6 +51,9 @@ class DetectorSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fal
     changes_only: bool = Field(
         default=True, description="Look only at the parts of a keyframe that changed."
     )
+    provider: Provider | None = Field(
+        default=None, description="What runs it. Unset: CUDA or OpenVINO if installed, or the CPU."
+    )
     int8: bool | None = Field(
-        default=None, description="Run DETR in 8 bits. Unset: yes, unless there is an accelerator."
+        default=None, description="Run DETR in 8 bits. Unset: yes on the CPU, and else no."
     )
