@@ -1,9 +1,19 @@
 """Boxes around people: rows of (left, top, width, height) in pixels of the upright picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+
+# The columns of `cues`, which the person network reads from a box's pixels; NaN where unknown.
+# The head's centre and size are in pixels. The rest are chances: that the person is seated, that
+# the box ends at their feet, and that it holds anyone at all.
+HEAD_U, HEAD_V, HEAD_PX, SEATED, FEET_SEEN, PRESENT = range(6)
+HEAD = slice(HEAD_U, HEAD_PX + 1)
+
+
+def make_unknown_cues(count: int) -> np.ndarray:
+    return np.full((count, PRESENT + 1), np.nan)
 
 
 @dataclass(frozen=True)
@@ -12,6 +22,9 @@ class Detections:
 
     boxes: np.ndarray  # (n, 4)
     confidence: np.ndarray  # (n,), in [0, 1]
+    cues: np.ndarray | None = None  # (n, 6)
+    # Rows of (left, top, width, height, score), from a detector that knows tables.
+    tables: np.ndarray = field(default_factory=lambda: np.zeros((0, 5)))
 
     @classmethod
     def empty(cls) -> Self:
@@ -21,7 +34,11 @@ class Detections:
         return len(self.boxes)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(self.boxes[rows], self.confidence[rows])
+        cues = None if self.cues is None else self.cues[rows]
+        return type(self)(self.boxes[rows], self.confidence[rows], cues, self.tables)
+
+    def get_cues(self) -> np.ndarray:
+        return make_unknown_cues(len(self)) if self.cues is None else self.cues
 
 
 @dataclass(frozen=True)
@@ -36,9 +53,14 @@ class Tracks:
     detection_rows: np.ndarray  # (observed.sum(),): each observed person's row in the Detections
     visibility: np.ndarray  # (n,): the share of the box that no other person hides
     lifeless_ids: tuple[int, ...] = ()  # never seen to move at all: posters, dummies, bollards
+    cues: np.ndarray | None = None  # (n, 6), carried along between keyframes like the boxes
+    drift: np.ndarray | None = None  # (4,): how a hand-held picture has strayed (camera/drift.py)
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def get_cues(self) -> np.ndarray:
+        return make_unknown_cues(len(self)) if self.cues is None else self.cues
 
     @property
     def lifeless(self) -> np.ndarray:

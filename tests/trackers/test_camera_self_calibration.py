@@ -93,13 +93,15 @@ def test_an_empty_start_is_not_held_and_the_hold_is_bounded():
     assert sum(counts) == len(counts)
 
 
-def test_live_tracks_pass_at_once_and_a_poor_calibration_gives_way_to_a_good_one():
+def test_live_tracks_wait_for_a_rough_calibration_and_a_poor_calibration_gives_way_to_a_good_one():
     walking = walk_about(VIEW, 25, start_s=20)
     walking = [(replace(tracks, ids=tracks.ids + 2), truth) for tracks, truth in walking]
     locator = FloorLocator(CameraSettings(), SIZE, hold=False)
-    located = [at for tracks, _ in stand_still(20) + walking for (at,) in [locator.push(tracks)]]
-    assert np.isnan(located[0].positions).all()
-    assert list(dict.fromkeys(at.calibration_id for at in located))[:3] == [None, 1, 2]
+    batches = [locator.push(tracks) for tracks, _ in stand_still(20) + walking]
+    located = [at for batch in batches for at in batch]
+    assert [len(batch) for batch in batches] == [0] * 45 + [46] + [1] * (len(batches) - 46)
+    assert np.isfinite(located[0].positions).all()
+    assert list(dict.fromkeys(at.calibration_id for at in located))[:2] == [1, 2]
     assert locator.calibrations[-1].distance_error < 0.15 < locator.calibrations[0].distance_error
     assert measure_distance_error(walking[-15:], located[-15:]) < 0.1
 
@@ -132,14 +134,15 @@ def test_memory_is_bounded_however_many_people_pass():
     assert sizes[1] < 1.05 * sizes[0]
 
 
-def test_frames_keep_passing_while_a_fit_waits_in_the_background():
+def test_frames_are_taken_while_a_fit_waits_in_the_background_and_placed_after_it():
     frames, may_fit = walk_about(VIEW, 25), threading.Event()
     with ThreadPoolExecutor(1) as fitter:
         fitter.submit(may_fit.wait)
         locator = FloorLocator(CameraSettings(), SIZE, hold=False, fitter=fitter)
         early = [at for tracks, _ in frames[:-3] for at in locator.push(tracks)]
+        assert locator.is_holding
         may_fit.set()
         fitter.submit(int).result()
         late = [at for tracks, _ in frames[-3:] for at in locator.push(tracks)]
-    assert [at.calibration_id for at in early] == [None] * (len(frames) - 3)
-    assert measure_distance_error(frames[-3:], late) < 0.15
+    assert not early
+    assert measure_distance_error(frames, late) < 0.15

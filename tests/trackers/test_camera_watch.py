@@ -42,14 +42,14 @@ def watch(change, boxes=NOBODY, seconds=14):
 
 
 @pytest.mark.parametrize(
-    "picture", [move(down=18), move(right=250), move(turn_deg=5), move(zoom=1.15), OTHER_ROOM]
+    "picture", [move(down=95), move(right=250), move(turn_deg=12), move(zoom=1.3), OTHER_ROOM]
 )
 def test_a_move_is_reported_once_with_its_time(picture):
     assert watch(lambda _: picture) == [(2, 3)]
 
 
 def test_slow_drift_adds_up_to_a_move():
-    assert len(watch(lambda time_s: move(down=time_s - 3), seconds=28)) == 1
+    assert len(watch(lambda time_s: move(down=4 * (time_s - 3)), seconds=28)) == 1
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_noise_at_night_or_at_the_start_is_no_move():
 
 
 def test_a_crowd_that_shifts_together_is_no_move():
-    crowd = np.hstack([move(down=30)[:, :780], ROOM[:, 780:]])
+    crowd = np.hstack([move(down=95)[:, :780], ROOM[:, 780:]])
     assert watch(lambda _: crowd, boxes=np.array([[0, 0, 780, 540]])) == []
     assert watch(lambda _: crowd) != []
 
@@ -120,5 +120,6 @@ def test_ground_points_hold_again_when_the_first_view_comes_back():
     for time_s in range(22):
         locator.look(time_s, OTHER_ROOM if 3 <= time_s < 12 else ROOM, NOBODY)
         located += locator.push(make_tracks(time_s, [view.box((0, 8))]))
-    assert [at.calibration_id for at in located] == [1] * 3 + [None] * 9 + [2] * 10
+    assert [at.calibration_id for at in located] == [1] * 3 + [2] * 9 + [3] * 10
+    assert [known.after_move for known in locator.calibrations] == [False, True, False]
     assert locator.camera == given

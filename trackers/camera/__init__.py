@@ -2,10 +2,13 @@
 
 from trackers.camera.calibration import Calibration
 from trackers.camera.lens import Lens
-from trackers.camera.locator import FloorLocator, Located, LocatorState
+from trackers.camera.located import Located
+from trackers.camera.locator import FloorLocator, LocatorState
 from trackers.camera.masks import outside_masks
 from trackers.camera.model import Camera
 from trackers.camera.settings import CameraSettings
+from trackers.camera.stature import measure_person_height
+from trackers.camera.tables import Table
 from trackers.camera.watch import CameraWatch
 
 __all__ = [
@@ -17,5 +20,7 @@ __all__ = [
     "Lens",
     "Located",
     "LocatorState",
+    "Table",
+    "measure_person_height",
     "outside_masks",
 ]

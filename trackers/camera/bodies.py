@@ -1,4 +1,4 @@
-"""What a box says about an upright body.
+"""What a box, and the head in it, say about an upright body.
 
 Each body is looked at in the vertical plane through it and the camera. There the box comes down to
 the dip (the angle below level) of its head end and of its foot end, which leaves one unknown: how
@@ -6,6 +6,7 @@ far away it is. This holds for level and steep views, and wherever people lean i
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,10 @@ from trackers.boxes import compute_intersection
 from trackers.camera.model import Camera
 
 WIDTH_PER_HEIGHT = 0.33  # a box's usual shape, over all directions and gaits
-SEATED_PER_HEIGHT = 0.76
+SEATED_PER_HEIGHT = 0.755  # the crown on a 0.45 m seat, slightly bowed
+HEAD_M = 0.24  # from chin to crown: what Detections.cues give the size of
+HEAD_SIZE_SPREAD = 0.11  # as a share: between people, and the network's error
+HEAD_HEADING = 0.7  # the head's share in the heading; arms, legs and bags pull the box aside
 EDGE_MARGIN = 0.008  # of the picture's size: a box that ends this near the edge may be cut
 
 
@@ -25,6 +29,11 @@ class Sightlines:
     head_dip: np.ndarray
     foot_dip: np.ndarray
     width: np.ndarray  # the angle across the body
+    head_angle: np.ndarray  # across the head. Where it is known, `head_dip` is of the head's centre
+
+    @property
+    def below_crown_m(self) -> np.ndarray:
+        return np.where(np.isnan(self.head_angle), 0, HEAD_M / 2)
 
     @property
     def toe_m(self) -> np.ndarray:
@@ -34,10 +43,40 @@ class Sightlines:
     @property
     def crown_m(self) -> np.ndarray:
         """How far its head end is behind the centre: from above, that end is a shoulder."""
-        return 0.07 * np.sin(self.head_dip) ** 2 + 0.15 * np.sin(self.head_dip) ** 20
+        sin = np.sin(self.head_dip)
+        return np.isnan(self.head_angle) * (0.07 * sin**2 + 0.15 * sin**20)
+
+    def measure_builds(self, above_m: float) -> np.ndarray:
+        """Rows of (height_m, width as a share of it, head_m), if each foot end is on the floor."""
+        distance = above_m / np.tan(self.foot_dip.clip(1e-3)) + self.toe_m
+        drop = (distance + self.crown_m) * np.tan(self.head_dip)
+        height = above_m - drop + self.below_crown_m
+        width = self.width * np.hypot(distance, above_m - height / 2)
+        head_m = self.head_angle * np.hypot(distance, drop)
+        return np.column_stack([height, width / height.clip(0.1), head_m])
 
 
-def compute_sightlines(camera: Camera, boxes: np.ndarray) -> Sightlines:
+class HeadSightlines(NamedTuple):
+    heading: np.ndarray
+    dip: np.ndarray
+    angle: np.ndarray
+
+
+def compute_head_sightlines(camera: Camera, heads: np.ndarray) -> HeadSightlines:
+    """`heads` are rows of (u, v, size). Where a lens stretches a head, its size is the mean."""
+    steps = np.array([[0, 0], [0.5, 0], [-0.5, 0], [0, 0.5], [0, -0.5]])[:, None] * heads[:, 2:]
+    centre, right, left, down, up = camera.to_rays(heads[:, :2] + steps)
+    level = np.hypot(centre[:, 0], centre[:, 1]) + 1e-9
+    across, along = right - left, down - up
+    squared_area = (across**2).sum(1) * (along**2).sum(1) - (across * along).sum(1) ** 2
+    dip = np.arctan2(-centre[:, 2], level)
+    return HeadSightlines(centre[:, :2] / level[:, None], dip, squared_area**0.25)
+
+
+def compute_sightlines(
+    camera: Camera, boxes: np.ndarray, heads: np.ndarray | None = None
+) -> Sightlines:
+    """A head, where it is known, stands in for the box's top, which may be a raised hand."""
     sizes = boxes[:, 2:]
     centres = boxes[:, :2] + sizes / 2
     rays = camera.to_rays(centres)
@@ -57,12 +96,14 @@ def compute_sightlines(camera: Camera, boxes: np.ndarray) -> Sightlines:
 
     reach, span = up * length[:, None] / 2, up[:, ::-1] * [1, -1] * width[:, None] / 2
     head, foot, left, right = camera.to_rays(centres + np.stack([reach, -reach, span, -span]))
-    return Sightlines(
-        heading,
-        head_dip=np.arctan2(-head[:, 2], (head[:, :2] * heading).sum(1)),
-        foot_dip=np.arctan2(-foot[:, 2], (foot[:, :2] * heading).sum(1)),
-        width=np.linalg.norm(left - right, axis=1),
-    )
+    head_dip = np.arctan2(-head[:, 2], (head[:, :2] * heading).sum(1))
+    foot_dip = np.arctan2(-foot[:, 2], (foot[:, :2] * heading).sum(1))
+    head_angle = np.full(len(boxes), np.nan)
+    if heads is not None and (known := np.isfinite(heads).all(1)).any():
+        towards, head_dip[known], head_angle[known] = compute_head_sightlines(camera, heads[known])
+        mixed = HEAD_HEADING * towards + (1 - HEAD_HEADING) * heading[known]
+        heading[known] = mixed / np.linalg.norm(mixed, axis=1, keepdims=True)
+    return Sightlines(heading, head_dip, foot_dip, np.linalg.norm(left - right, axis=1), head_angle)
 
 
 def find_cut_edges(boxes: np.ndarray, picture_size: tuple[int, int]) -> np.ndarray:

@@ -1,51 +1,51 @@
-"""How tall and wide people look through one camera, learnt while they are seen whole."""
+"""How large people look through one camera, learnt while they are seen whole."""
 
 from dataclasses import dataclass, field
-from statistics import median
 
-from trackers.camera.bodies import WIDTH_PER_HEIGHT
+import numpy as np
 
-SIGHTINGS_KEPT = 45
+SIGHTINGS_KEPT = 45  # some ten seconds: enough for a median, and soon rid of a wrong start
 SIGHTINGS_TO_COUNT = 6  # before someone counts towards what is usual
 PEOPLE_KEPT = 100
 ADULT_SHARE = 0.85  # of a tall person's height
+IMAGINED = 2  # usual measurements that are mixed in, so that the first real one cannot decide alone
 
 
 @dataclass
 class Build:
-    """One person's recent measurements. A shape is a width as a share of the height."""
+    """One person's measurements, as rows of (height_m, width as a share of it, head_m)."""
 
-    heights_m: list[float] = field(default_factory=list)
-    shapes: list[float] = field(default_factory=list)
+    usual: np.ndarray  # their medians
+    rows: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
+
+    @property
+    def novelty(self) -> float:
+        """The share of a stranger's doubt about these sizes that remains."""
+        return (1 + min(len(self.rows), 20) / 4) ** -0.5
 
 
 @dataclass
 class Builds:
     """What is usual here, which stands in for anyone not yet measured."""
 
-    height_m: float  # assumed, to begin with
-    shape: float = WIDTH_PER_HEIGHT
-    people: list[tuple[float, float]] = field(default_factory=list)  # height and shape
+    usual: np.ndarray  # as a row of a Build; assumed, to begin with
+    people: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
 
-    def __post_init__(self) -> None:
-        # Two imagined people keep the first real one from deciding alone.
-        self.people = self.people or [(self.height_m, self.shape)] * 2
+    @property
+    def height_m(self) -> float:
+        return float(self.usual[0])
 
-    def expect(self, build: Build) -> tuple[float, float, float]:
-        """Height, shape, and the share of a stranger's doubt about that height that remains."""
-        return (
-            median([*build.heights_m, self.height_m, self.height_m]),
-            median([*build.shapes, *[self.shape] * 4]),
-            (1 + min(len(build.heights_m), 20) / 4) ** -0.5,
-        )
+    def expect(self, build: Build | None) -> np.ndarray:
+        return self.usual if build is None or not len(build.rows) else build.usual
 
-    def learn(self, build: Build, height_m: float, shape: float) -> None:
-        build.heights_m.append(height_m)
-        build.shapes.append(shape)
-        del build.heights_m[:-SIGHTINGS_KEPT], build.shapes[:-SIGHTINGS_KEPT]
-        if len(build.heights_m) == SIGHTINGS_TO_COUNT:
-            self.people.append((median(build.heights_m), median(build.shapes)))
-            del self.people[:-PEOPLE_KEPT]
-            tall_m, _ = sorted(self.people)[len(self.people) * 3 // 4]
-            adults = [person for person in self.people if person[0] > ADULT_SHARE * tall_m]
-            self.height_m, self.shape = map(median, zip(*adults, strict=True))
+    def learn(self, build: Build, row: np.ndarray) -> None:
+        row = np.where(np.isnan(row), self.usual, row)
+        build.rows = np.vstack([build.rows[1 - SIGHTINGS_KEPT :], row])
+        build.usual = np.median(np.vstack([build.rows, *[self.usual] * IMAGINED]), axis=0)
+        if len(build.rows) == SIGHTINGS_TO_COUNT:
+            earlier = (
+                self.people[1 - PEOPLE_KEPT :] if len(self.people) else [self.usual] * IMAGINED
+            )
+            self.people = np.vstack([earlier, np.median(build.rows, axis=0)])
+            tall_m = np.quantile(self.people[:, 0], 0.75, method="higher")
+            self.usual = np.median(self.people[self.people[:, 0] > ADULT_SHARE * tall_m], axis=0)

@@ -5,16 +5,17 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from trackers.camera.estimate import Estimate, Knowns
+from trackers.camera.bodies import HEAD_M
+from trackers.camera.estimate import CameraFit, Knowns
 from trackers.camera.ground import POINTS_FOR_DISTORTION, fit_ground_points
 from trackers.camera.lens import Lens
 from trackers.camera.model import Camera
 from trackers.camera.settings import CameraSettings
 
-ROUGH = 0.15
-STEEPEST_DEG = 75
-WIDEST_DEG = 135
-MOST_SCATTER = 0.15
+ROUGH = 0.15  # a distance error that changes who counts as near
+STEEPEST_DEG = 75  # from further above, people's heights do not show
+WIDEST_DEG = 135  # beyond this, one number no longer describes the distortion
+MOST_SCATTER = 0.15  # of box sizes about the fit; a flat floor gives a third of it
 CALIBRATE_ADVICE = "mark floor points with `fformation calibrate`"
 
 
@@ -26,6 +27,7 @@ class Calibration(BaseModel, frozen=True):
     camera: Camera
     # If so, its x and y are no longer the user's, and zones drawn before do not apply.
     after_move: bool = False
+    head_m: float = HEAD_M  # how large heads look to the network through this camera
 
 
 def calibrate_from_settings(
@@ -72,7 +74,7 @@ def _from_ground_points(
 
 
 def calibrate_from_estimate(
-    calibration_id: int, estimate: Estimate, knowns: Knowns, after_move: bool
+    calibration_id: int, estimate: CameraFit, knowns: Knowns, after_move: bool
 ) -> Calibration:
     low, high = estimate.field_of_view_range_deg
     field_of_view = f"The field of view is estimated (probably {low:.0f} to {high:.0f} degrees)."
@@ -105,10 +107,11 @@ def calibrate_from_estimate(
         distance_error=estimate.distance_error,
         camera=estimate.camera,
         after_move=after_move,
+        head_m=estimate.head_m,
     )
 
 
-def find_problem(estimate: Estimate, knowns: Knowns) -> str | None:
+def find_problem(estimate: CameraFit, knowns: Knowns) -> str | None:
     """Why this estimate must not be used and what to do about it, or None."""
     camera = estimate.camera
     lens_advice = "give the lens as camera.intrinsics"

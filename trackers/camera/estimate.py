@@ -1,7 +1,7 @@
 """Self-calibration: the most probable camera, given people, lines and what cameras are like.
 
-People's sizes fix the horizon and the camera's height but hardly the field of view, on which depth
-hangs. So several are tried, and walking speeds and straight edges choose among them.
+The sizes of bodies and heads fix the horizon and the camera's height but hardly the field of
+view, on which depth hangs. So several are tried, and walking speeds and straight edges choose.
 """
 
 from dataclasses import dataclass
@@ -9,26 +9,30 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import least_squares
 
-from trackers.camera.bodies import compute_sightlines
-from trackers.camera.cues import PeopleCues
-from trackers.camera.evidence import BOX, Evidence
+from trackers.camera.bodies import HEAD_M, compute_sightlines
+from trackers.camera.evidence import BOX, ID, Evidence
+from trackers.camera.heads import HeadCues
 from trackers.camera.lens import Lens
 from trackers.camera.lines import compute_line_misfit
 from trackers.camera.model import Camera
 from trackers.camera.robust import soften
+from trackers.camera.walkers import BodyCues
 
-# The unknowns. ZOOM is log tan(field of view / 2); HEIGHT, WIDTH and SPEED are logarithms too.
-ZOOM, TILT, ROLL, HEIGHT, BEND, WIDTH, SPEED, YAW = range(8)
-USUAL = np.array([np.log(np.tan(np.radians(30))), 0.3, 0, np.log(3), -0.01, 0, np.log(1.15), 0])
-SPREAD = np.array([0.5, 0.45, 0.03, 0.8, 0.04, 0.15, 0.25, 100])
-LOWEST = np.array([-3, -0.6, -0.8, np.log(0.2), -0.6, -2, -2, -10])
-HIGHEST = np.array([2.5, 1.9, 0.8, np.log(200), 0.15, 2, 2, 10])
+# The unknowns. ZOOM is log tan(field of view / 2). BEND runs from a pinhole (0) to a fisheye (1),
+# so the wider the lens, the more it may distort. HEIGHT, the detector's bias of WIDTH, the walkers'
+# SPEED and the network's bias of HEAD are logarithms. YAW is the building's.
+ZOOM, TILT, ROLL, HEIGHT, BEND, WIDTH, SPEED, HEAD, YAW = range(9)
+USUAL = np.array([np.log(np.tan(np.radians(30))), 0.4, 0, np.log(3), 0.25, 0, np.log(1.15), 0, 0])
+SPREAD = np.array([0.5, 0.45, 0.03, 0.8, 0.4, 0.15, 0.25, 0.08, 100])
+LOWEST = np.array([-3, -0.6, -0.8, np.log(0.2), -0.5, -2, -2, -1, -10])
+HIGHEST = np.array([2.5, 1.9, 0.8, np.log(200), 1.6, 2, 2, 1, 10])
 FIELDS_OF_VIEW_DEG = (22, 32, 43, 56, 71, 88, 106, 125)
+WIDE_DEG, WIDE_BEND = 80, 0.9  # wider lenses are also tried with that much distortion
 YAWS = np.radians(np.arange(0, 90, 1.5))
-LEAST_LINES = 12
+LEAST_LINES = 12  # fewer fit any lens by chance
 # What no amount of evidence removes: these people's true height, an off-centre lens, uneven floors.
 SCALE_DOUBT, ZOOM_DOUBT = 0.06, 0.04
-# Until somebody walks, those who seem to stand may be seated; and some are never seen whole.
+# Until somebody walks, the scale rests on heads or on people who may be seated, or else on widths.
 STILL_DOUBT, UNCLEAR_DOUBT = 0.12, 0.3
 
 
@@ -45,8 +49,9 @@ class Knowns:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CameraFit:
     camera: Camera
+    head_m: float  # how large heads look to the network here
     distance_error: float  # the expected median error of short distances, as a share
     field_of_view_range_deg: tuple[float, float]
     scatter: float  # by what share boxes typically miss the size that the camera predicts
@@ -54,12 +59,16 @@ class Estimate:
     walkers: int
 
 
-def estimate_camera(evidence: Evidence, knowns: Knowns) -> Estimate:
+def estimate_camera(evidence: Evidence, knowns: Knowns) -> CameraFit:
     problem = _Problem(evidence, knowns)
     start = problem.fit_sizes()
     problem.people.choose_strides(problem.build(start))
     zooms = [_to_zoom(degrees) for degrees in FIELDS_OF_VIEW_DEG]
     trials = [problem.fit_at(start, z) for z in (zooms if problem.free[ZOOM] else [start[ZOOM]])]
+    if problem.free[BEND]:
+        bent = np.where(np.arange(len(start)) == BEND, WIDE_BEND, start)
+        wide = [trial.values[ZOOM] for trial in trials if trial.values[ZOOM] > _to_zoom(WIDE_DEG)]
+        trials += [problem.fit_at(bent, zoom) for zoom in wide]
     best = min(trials, key=lambda trial: trial.cost)
     best = problem.solve(best.values, problem.free, slack=1.0, steps=25)
     camera = problem.build(best.values)
@@ -69,15 +78,15 @@ def estimate_camera(evidence: Evidence, knowns: Knowns) -> Estimate:
     if problem.free[ZOOM]:
         doubts.append(ZOOM_DOUBT)
     if not problem.people.walkers:
-        doubts.append(
-            STILL_DOUBT if evidence.total and len(problem.people.whole) else UNCLEAR_DOUBT
-        )
-    return Estimate(
+        is_seen = len(problem.people.whole) or len(problem.heads.heads)
+        doubts.append(STILL_DOUBT if evidence.total and is_seen else UNCLEAR_DOUBT)
+    return CameraFit(
         camera,
+        head_m=HEAD_M * float(np.exp(best.values[HEAD])),
         distance_error=min(float(np.linalg.norm(doubts)), 1.0),
         field_of_view_range_deg=(_to_degrees(low), _to_degrees(high)),
         scatter=problem.people.measure_scatter(camera),
-        people=len(problem.people.counts) + len(problem.people.partial),
+        people=len(np.union1d(problem.people.whole[:, ID], problem.heads.ids)),
         walkers=problem.people.walkers,
     )
 
@@ -92,7 +101,8 @@ class _Fit:
 class _Problem:
     def __init__(self, evidence: Evidence, knowns: Knowns) -> None:
         self.picture_size, self.lens = evidence.picture_size, knowns.lens
-        self.people = PeopleCues(evidence.samples, knowns.person_height_m)
+        self.people = BodyCues(evidence.samples, knowns.person_height_m)
+        self.heads = HeadCues(evidence.samples, self.people.whole[:, ID], knowns.person_height_m)
         self.boxes = evidence.samples[:: len(evidence.samples) // 100 + 1, BOX]
         self.lines = evidence.lines if len(evidence.lines) >= LEAST_LINES else None
         self.usual, self.spread = USUAL.copy(), SPREAD.copy()
@@ -101,6 +111,7 @@ class _Problem:
         if knowns.earlier_field_of_view_deg:
             self.usual[ZOOM], self.spread[ZOOM] = _to_zoom(knowns.earlier_field_of_view_deg), 0.1
         self.free = np.ones(len(USUAL), bool)
+        self.free[HEAD] = len(self.heads.heads) > 0
         if knowns.lens:
             self.free[[ZOOM, BEND]] = False
         if knowns.field_of_view_deg:
@@ -111,8 +122,10 @@ class _Problem:
             self.usual[TILT], self.free[TILT] = np.radians(knowns.tilt_deg), False
 
     def build(self, values: np.ndarray) -> Camera:
+        half = np.arctan(np.exp(values[ZOOM]))
+        bend = max(values[BEND] * (half / np.tan(half) - 1), -0.9)
         lens = self.lens or Lens.from_field_of_view(
-            self.picture_size, _to_degrees(values[ZOOM]), values[BEND]
+            self.picture_size, _to_degrees(values[ZOOM]), bend
         )
         return Camera.from_mounting(lens, np.exp(values[HEIGHT]), *np.degrees(values[[TILT, ROLL]]))
 
@@ -178,6 +191,9 @@ class _Problem:
             for _ in range(3):
                 shortfall = self.people.compute_shortfall(self.build(values), sight)
                 values[HEIGHT] += 0.8 * np.quantile(shortfall, 0.12).clip(-1, 1)
+        elif self.free[HEIGHT] and len(self.heads):
+            heights_m = self.heads.measure_camera_heights(self.build(values))
+            values[HEIGHT] = np.log(max(np.median(heights_m), 0.2))
         return values.clip(LOWEST, HIGHEST)
 
     def _compute_misfit(self, values: np.ndarray, slack: float | None) -> np.ndarray:
@@ -185,6 +201,7 @@ class _Problem:
         parts = [
             soften((values - self.usual) / self.spread, 2.0),
             self.people.compute_misfit(camera, values[WIDTH], values[SPEED]),
+            self.heads.compute_misfit(camera, HEAD_M * np.exp(values[HEAD])),
         ]
         if slack and self.lines is not None:
             parts.append(compute_line_misfit(camera, self.lines, values[[YAW]], slack)[0])

@@ -1,51 +1,46 @@
 """The stage that puts tracked people on the floor, calibrating the camera if nobody has."""
 
-import copy
 import logging
 from collections import deque
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from trackers.boxes import Tracks
+from trackers.boxes import SEATED, Tracks, compute_iou
+from trackers.camera import stature
+from trackers.camera.bodies import WIDTH_PER_HEIGHT
 from trackers.camera.builds import Builds
 from trackers.camera.calibration import (
     Calibration,
     calibrate_from_estimate,
     calibrate_from_settings,
-    find_problem,
 )
-from trackers.camera.estimate import Estimate, Knowns, estimate_camera
+from trackers.camera.drift import undo_boxes, undo_points, undo_tracks
+from trackers.camera.estimate import CameraFit, Knowns
 from trackers.camera.evidence import Evidence
+from trackers.camera.learning import POOR_ERROR, Learner, LearningState
 from trackers.camera.lines import find_lines
+from trackers.camera.located import Located
 from trackers.camera.model import Camera
-from trackers.camera.placement import Placer
+from trackers.camera.placement import Placed, Placer
+from trackers.camera.postures import Labels
 from trackers.camera.settings import CameraSettings
+from trackers.camera.table_boxes import TableBoxes
+from trackers.camera.tables import Table, place_tables
 from trackers.camera.watch import LONGEST_DOUBT_S, CameraWatch, WatchState
 
 log = logging.getLogger(__name__)
 
-LONGEST_HOLD_S = 120.0
-LONGEST_LIVE_WAIT_S = 15.0
-GOOD_ERROR = 0.08  # a recording stops holding at this distance error,
-GOOD_PEOPLE = 8  # given enough people for their average height to be usual
-POOR_ERROR = 0.10  # a calibration worse than this may be replaced,
-MUCH_BETTER = 0.7  # by one with at most this share of its error
-FIRST_FIT_SAMPLES = 400
-MOST_SAMPLES_BETWEEN_FITS = 20_000
-LOOK_EVERY_S = 20.0
-
-
-@dataclass(frozen=True)
-class Located:
-    """Tracks on the floor. A floor angle is `bearing_deg + handedness * view_deg`."""
-
-    tracks: Tracks
-    positions: np.ndarray  # (n, 2) metres; NaN without a calibration
-    bearing_deg: np.ndarray  # (n,): from each person to the camera
-    handedness: int
-    calibration_id: int | None
+LONGEST_HOLD_S = 120.0  # of frames that wait for a calibration
+LIVE_PATIENCE_S = 15.0  # after which a live camera makes do with a rough one
+LINES_EVERY_S = 20.0  # the picture with the most lines is kept, as people hide them
+TABLES_EVERY_S = 10.0
+SAME_TABLE_IOU = 0.8  # a table stays where it is until its box has changed by more
+MOVING = (
+    "The camera moved by more than can be followed, so people have no positions, and no groups, "
+    "while it moves. Mount it, or keep it on one view."
+)
 
 
 @dataclass(frozen=True)
@@ -60,26 +55,27 @@ class Move:
 
 @dataclass
 class LocatorState:
-    knowns: Knowns
-    evidence: Evidence
+    learning: LearningState
     calibrations: list[Calibration] = field(default_factory=list)
     placer: Placer | None = None  # None while no calibration holds
-    problem: str | None = None
+    is_checked: bool = False  # the user's calibration gives people possible heights
+    labels: Labels = field(default_factory=Labels)
+    tables: list[Table] = field(default_factory=list)  # of every calibration
+    tables_placed_s: float = -np.inf
     watch: WatchState = field(default_factory=WatchState)
     unchecked: deque[Tracks] = field(default_factory=deque)  # waiting for the watch
     held: deque[Tracks] = field(default_factory=deque)  # waiting for a calibration or a keyframe
-    waiting_since_s: float | None = None
-    next_fit_samples: int = FIRST_FIT_SAMPLES
-    looked_s: float = -np.inf
+    lines_found_s: float = -np.inf
     moves: deque[Move] = field(default_factory=deque)
     still_from_s: float = -np.inf
     has_moved: bool = False
+    was_moving: bool = False  # for long enough to leave people unplaced
 
 
 class FloorLocator:
-    """With `hold`, tracks wait for the first calibration; without, they pass with no metres.
+    """Tracks wait for the first calibration: with `hold` for a good one, and else only briefly.
 
-    A fit takes about a second. With a `fitter` it runs there, and frames keep passing meanwhile.
+    A fit takes about a second. With a `fitter` it runs there, and `push` returns meanwhile.
     """
 
     def __init__(
@@ -91,8 +87,7 @@ class FloorLocator:
         fitter: Executor | None = None,
     ) -> None:
         self.settings = settings = settings.scale_to(picture_size)
-        self.hold, self._fitter = hold, fitter
-        self._fitting: tuple[Future[Estimate], bool] | None = None  # and whether it must decide
+        self._patience_s, self._fitter = LONGEST_HOLD_S if hold else LIVE_PATIENCE_S, fitter
         knowns = Knowns(
             settings.person_height_m,
             settings.intrinsics.to_lens(picture_size) if settings.intrinsics else None,
@@ -100,7 +95,9 @@ class FloorLocator:
             settings.height_m,
             settings.tilt_deg,
         )
-        self.state = state or LocatorState(knowns, Evidence(picture_size))
+        self.state = state or LocatorState(LearningState(knowns, Evidence(picture_size)))
+        self._learner = Learner(self.state.learning, self._patience_s, fitter)
+        self._outlines = self._list_outlines()
         if state is None and (given := calibrate_from_settings(settings, picture_size)):
             self._adopt(given)
 
@@ -109,13 +106,22 @@ class FloorLocator:
         return self.state.calibrations
 
     @property
+    def tables(self) -> list[Table]:
+        return self.state.tables
+
+    @property
     def camera(self) -> Camera | None:
         return self.state.placer.camera if self.state.placer else None
 
     @property
     def problem(self) -> str | None:
-        """Why there are no metres although people were seen, and what to do about it."""
-        return self.state.problem
+        """Why some who were seen have no metres, and what to do about it."""
+        return MOVING if self.state.was_moving else self.state.learning.problem
+
+    @property
+    def is_holding(self) -> bool:
+        """Whether frames are waiting for a calibration."""
+        return self.state.placer is None and bool(self.state.held)
 
     def recall(self, calibrations: list[Calibration], current_id: int | None) -> None:
         """Carries on with an earlier run's calibrations. With no current one, it finds its own."""
@@ -126,23 +132,39 @@ class FloorLocator:
             if known.id == current_id:
                 self._adopt(known)
 
-    def look(self, time_s: float, image: np.ndarray, boxes: np.ndarray) -> None:
-        """Takes each keyframe and its people's boxes, before the tracks of that moment arrive.
+    def look(
+        self, time_s: float, image: np.ndarray, boxes: np.ndarray, tables: np.ndarray | None = None
+    ) -> None:
+        """Takes each keyframe with its people's and tables' boxes, before that moment's tracks.
 
         It watches for a moved camera, and notes straight edges while they could help.
         """
-        state = self.state
-        if CameraWatch(state.watch).update(time_s, image, boxes):
+        state, watch = self.state, CameraWatch(self.state.watch)
+        if watch.update(time_s, image, boxes):
             self.restart(*state.watch.move, is_back=state.watch.is_home)
-        is_due = state.watch.cleared_s == time_s and time_s - state.looked_s >= LOOK_EVERY_S
+        if state.watch.doubted_s < np.inf:
+            return
+        evidence = state.moves[-1].evidence if state.moves else state.learning.evidence
+        if tables is not None:
+            steadied = undo_boxes(state.watch.drift, tables[:, :4])
+            evidence.tables.add(np.column_stack([steadied, tables[:, 4]]))
+        is_due = state.watch.cleared_s == time_s and time_s - state.lines_found_s >= LINES_EVERY_S
         if is_due and (state.moves or self._is_learning()):
-            lines = find_lines(image, boxes)
+            lines = undo_points(state.watch.drift, find_lines(image, boxes))
             # A blank picture, as when a camera starts, is worth another look soon.
-            state.looked_s = time_s if len(lines) else time_s - LOOK_EVERY_S + 2
-            evidence = state.moves[-1].evidence if state.moves else state.evidence
+            state.lines_found_s = time_s if len(lines) else time_s - LINES_EVERY_S + 2
             evidence.lines = max(evidence.lines, lines, key=_measure_length)
 
+    def recall_tables(self, tables: list[Table]) -> None:
+        """For stored rows: takes the tables that an earlier locator found in its first view."""
+        found = [table for table in tables if table.box]
+        rows = [
+            (*t.box, 1.0) for t in found if t.box and t.calibration_id == found[0].calibration_id
+        ]
+        self.state.learning.evidence.tables = TableBoxes(np.reshape(rows, (-1, 5)))
+
     def push(self, tracks: Tracks) -> list[Located]:
+        """Raises CalibrationError if the user's calibration turns out not to be in metres."""
         unchecked = self.state.unchecked
         unchecked.append(tracks)
         until_s = max(self.state.watch.cleared_s, tracks.time_s - 2 * LONGEST_DOUBT_S)
@@ -156,7 +178,7 @@ class FloorLocator:
         rest, state.unchecked = state.unchecked, deque()
         # The camera may just have moved, and we will not learn more.
         if state.watch.doubted_s < np.inf:
-            return self._decide() + [_without_metres(tracks) for tracks in rest]
+            return self._decide() + [self._pass_moving(tracks) for tracks in rest]
         return [located for tracks in rest for located in self._take(tracks)] + self._decide()
 
     def restart(
@@ -167,59 +189,66 @@ class FloorLocator:
         Tracks up to the first time keep the old calibration, however late they arrive, and those
         between the two get no metres. `look` calls this by itself.
         """
-        evidence = Evidence(self.state.evidence.picture_size)
+        evidence = Evidence(self.state.learning.evidence.picture_size)
         self.state.moves.append(Move(at_time_s, still_from_s or at_time_s, is_back, evidence))
-        self.state.looked_s = -np.inf
+        self.state.lines_found_s = -np.inf
 
     def _take(self, tracks: Tracks) -> list[Located]:
-        state = self.state
+        state, now = self.state, tracks.time_s
         released = []
-        while state.moves and tracks.time_s > state.moves[0].last_in_place_s:
+        while state.moves and now > state.moves[0].last_in_place_s:
             released += self._decide()
             self._start_again(state.moves.popleft())
-        if tracks.time_s < state.still_from_s:
-            return [*released, _without_metres(tracks)]
-        if state.waiting_since_s is None and len(tracks):
-            state.waiting_since_s = tracks.time_s
+        if (drift := CameraWatch(state.watch).pop_drift(now)) is not None:
+            tracks = replace(tracks, drift=drift)
+        if now < state.still_from_s:
+            return [*released, self._pass_moving(tracks)]
+        learning = state.learning
+        if learning.waiting_since_s is None and len(tracks):
+            learning.waiting_since_s = now
         if self._is_learning():
-            state.evidence.add(tracks)
-            self._learn(tracks.time_s)
+            learning.evidence.add(undo_tracks(tracks))
+            error_now = self.calibrations[-1].distance_error if state.placer else None
+            self._adopt_fit(self._learner.advance(now, error_now))
+        elif self._is_unchecked():
+            learning.evidence.add(undo_tracks(tracks))
+            if stature.has_enough(learning.evidence):
+                stature.check_units(self.calibrations[-1], learning.evidence)
+                state.is_checked = True
         state.held.append(tracks)
-        is_waiting = state.placer is None and state.problem is None and self.hold
-        if is_waiting and state.waiting_since_s is not None:
+        since_s = learning.waiting_since_s
+        if state.placer is None and since_s is not None and now - since_s < LONGEST_HOLD_S:
             return released
         return released + self._release()
 
     def _decide(self) -> list[Located]:
-        if self.state.held and self.state.placer is None:
-            self._fitting = None
-            self._fit(must_decide=True)
+        if self.is_holding:
+            self._adopt_fit(self._learner.decide())
+        elif self._is_unchecked() and self.state.learning.evidence.total:
+            stature.check_units(self.calibrations[-1], self.state.learning.evidence)
         return self._release(everything=True)
 
     def _start_again(self, move: Move) -> None:
         state = self.state
-        state.knowns = replace(state.knowns, height_m=None, tilt_deg=None)
+        knowns = replace(state.learning.knowns, height_m=None, tilt_deg=None)
         if state.placer:
             log.warning(
                 "The camera moved at about %.0f s, so its calibration no longer holds. Masks stay "
                 "where they were in the picture.",
                 move.last_in_place_s,
             )
-            state.knowns = replace(
-                state.knowns, earlier_field_of_view_deg=state.placer.camera.lens.field_of_view_deg
-            )
+            lens = state.placer.camera.lens
+            knowns = replace(knowns, earlier_field_of_view_deg=lens.field_of_view_deg)
             if self.calibrations[-1].method != "people":
-                height_m = state.placer.builds.height_m
-                state.knowns = replace(state.knowns, person_height_m=height_m)
-        state.evidence, state.still_from_s, self._fitting = move.evidence, move.still_from_s, None
-        state.placer = state.problem = state.waiting_since_s = None
-        state.next_fit_samples, state.has_moved = FIRST_FIT_SAMPLES, True
+                knowns = replace(knowns, person_height_m=state.placer.builds.height_m)
+        state.learning = LearningState(knowns, move.evidence)
+        self._learner = Learner(state.learning, self._patience_s, self._fitter)
+        state.placer, state.still_from_s, state.has_moved = None, move.still_from_s, True
         if move.is_back and self.calibrations and self.calibrations[0].method != "people":
             given = self.calibrations[0]
+            changes = {"id": len(self.calibrations) + 1}
             summary = f"The first view is back. {given.summary}"
-            self._adopt(
-                given.model_copy(update={"id": len(self.calibrations) + 1, "summary": summary})
-            )
+            self._adopt(given.model_copy(update=changes | {"summary": summary}))
 
     def _is_learning(self) -> bool:
         if self.state.placer is None:
@@ -227,56 +256,23 @@ class FloorLocator:
         current = self.calibrations[-1]
         return current.method == "people" and (current.distance_error or 0) > POOR_ERROR
 
-    def _learn(self, time_s: float) -> None:
-        state = self.state
-        if self._fitting:
-            estimate, must_decide = self._fitting
-            if estimate.done():
-                self._fitting = None
-                self._judge(estimate.result(), must_decide)
-            return
-        if state.waiting_since_s is None:
-            return
-        patience_s = LONGEST_HOLD_S if self.hold else LONGEST_LIVE_WAIT_S
-        is_undecided = state.placer is None and state.problem is None
-        is_overdue = is_undecided and time_s - state.waiting_since_s >= patience_s
-        if is_overdue or state.evidence.total >= state.next_fit_samples:
-            self._fit(must_decide=is_overdue or not is_undecided, fitter=self._fitter)
+    def _is_unchecked(self) -> bool:
+        is_given = self.state.placer is not None and self.calibrations[-1].method != "people"
+        return is_given and not self.state.is_checked
 
-    def _fit(self, must_decide: bool, fitter: Executor | None = None) -> None:
-        state = self.state
-        total = state.evidence.total
-        if not len(state.evidence.samples):
-            state.waiting_since_s = None  # nobody usable came, so wait afresh for the next person
-            return
-        state.next_fit_samples = total + int(np.clip(total, 20, MOST_SAMPLES_BETWEEN_FITS))
-        if fitter:
-            evidence = copy.deepcopy(state.evidence)
-            self._fitting = fitter.submit(estimate_camera, evidence, state.knowns), must_decide
-        else:
-            self._judge(estimate_camera(state.evidence, state.knowns), must_decide)
-
-    def _judge(self, estimate: Estimate, must_decide: bool) -> None:
-        state = self.state
-        is_good = estimate.distance_error <= GOOD_ERROR and estimate.people >= GOOD_PEOPLE
-        if not (must_decide or is_good):
-            return
-        if problem := find_problem(estimate, state.knowns):
-            if state.placer is None and state.problem is None:
-                state.problem = problem
-                log.warning("%s", problem)
-            return
-        error_now = self.calibrations[-1].distance_error if state.placer else None
-        if error_now is None or estimate.distance_error <= MUCH_BETTER * error_now:
-            number = len(self.calibrations) + 1
-            after_move = state.has_moved and number > 1
-            self._adopt(calibrate_from_estimate(number, estimate, state.knowns, after_move))
+    def _adopt_fit(self, fit: CameraFit | None) -> None:
+        if fit:
+            number, knowns = len(self.calibrations) + 1, self.state.learning.knowns
+            self._adopt(
+                calibrate_from_estimate(number, fit, knowns, self.state.has_moved and number > 1)
+            )
 
     def _adopt(self, calibration: Calibration) -> None:
         state = self.state
         state.calibrations.append(calibration)
-        builds = Builds(state.knowns.person_height_m)
-        state.placer, state.problem = Placer(calibration.camera, builds), None
+        usual = [state.learning.knowns.person_height_m, WIDTH_PER_HEIGHT, calibration.head_m]
+        state.placer = Placer(calibration.camera, Builds(np.array(usual)))
+        state.learning.problem, state.tables_placed_s = None, -np.inf
         log.info("Calibration %d: %s", calibration.id, calibration.summary)
 
     def _release(self, everything: bool = False) -> list[Located]:
@@ -285,25 +281,64 @@ class FloorLocator:
         frames = list(held)
         held.clear()
         if placer is None:
-            return [_without_metres(tracks) for tracks in frames]
+            return [self._pass(tracks) for tracks in frames]
         released: list[Located] = []
         for tracks in frames:
             held.append(tracks)
             if placer.is_due(tracks) or (everything and tracks is frames[-1]):
-                released += map(self._locate, held, placer.place(list(held)))
+                self._place_tables(tracks.time_s)
+                released += map(self._locate, held, placer.place([*map(undo_tracks, held)]))
                 held.clear()
         return released
 
-    def _locate(self, tracks: Tracks, positions: np.ndarray) -> Located:
-        calibration = self.calibrations[-1]
-        bearing_deg = calibration.camera.compute_bearing(positions)
+    def _place_tables(self, time_s: float) -> None:
+        state, calibration = self.state, self.calibrations[-1]
+        if time_s - state.tables_placed_s < TABLES_EVERY_S:
+            return
+        state.tables_placed_s = time_s
+        boxes = state.learning.evidence.tables.list_sure()
+        before = [t.box for t in state.tables if t.box and t.calibration_id == calibration.id]
+        for old, row in np.argwhere(
+            compute_iou(np.reshape(before, (-1, 4)), boxes) > SAME_TABLE_IOU
+        ):
+            boxes[row] = before[old]
+        tables = [table for table in state.tables if table.calibration_id != calibration.id]
+        state.tables = tables + place_tables(calibration, boxes, self.settings)
+        outlines = self._list_outlines()
+        if [o.tolist() for o in outlines] != [o.tolist() for o in self._outlines]:
+            self._outlines = outlines
+
+    def _list_outlines(self) -> tuple[np.ndarray, ...]:
+        current = len(self.calibrations)
+        return tuple(np.array(t.outline) for t in self.tables if t.calibration_id == current)
+
+    def _locate(self, tracks: Tracks, placed: Placed) -> Located:
+        camera, (positions, error_m, seated) = self.calibrations[-1].camera, placed
         return Located(
-            tracks, positions, bearing_deg, calibration.camera.handedness, calibration.id
+            tracks,
+            positions,
+            error_m,
+            camera.compute_covariance(positions, error_m),
+            camera.compute_bearing(positions),
+            camera.handedness,
+            self.calibrations[-1].id,
+            seated,
+            self.state.labels.update(tracks, seated),
+            self._outlines,
         )
 
+    def _pass(self, tracks: Tracks) -> Located:
+        """Without metres. The network may still know who is seated."""
+        places, errors, spread, bearings = (
+            np.full((len(tracks), *shape), np.nan) for shape in [(2,), (), (2, 2), ()]
+        )
+        seated = tracks.get_cues()[:, SEATED]
+        postures = self.state.labels.update(tracks, seated)
+        return Located(tracks, places, errors, spread, bearings, 1, None, seated, postures)
 
-def _without_metres(tracks: Tracks) -> Located:
-    return Located(tracks, np.full((len(tracks), 2), np.nan), np.full(len(tracks), np.nan), 1, None)
+    def _pass_moving(self, tracks: Tracks) -> Located:
+        self.state.was_moving |= len(tracks) > 0
+        return self._pass(tracks)
 
 
 def _measure_length(lines: np.ndarray) -> float:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from trackers.camera.lens import Lens
 
 Vector = tuple[float, float, float]
+SIDEWAYS_ERROR_M = 0.1  # of a position, across the line of sight: arms, bags and leaning
 
 
 class Camera(BaseModel, frozen=True):
@@ -73,3 +74,10 @@ class Camera(BaseModel, frozen=True):
         """The floor direction in degrees from each position (n, 2) to the camera."""
         x, y = (self.position[:2] - positions).T
         return np.degrees(np.arctan2(y, x)) % 360
+
+    def compute_covariance(self, positions: np.ndarray, error_m: np.ndarray) -> np.ndarray:
+        """(n, 2, 2) in square metres, from each position's error along the line of sight."""
+        bearing = np.radians(self.compute_bearing(positions))
+        along = np.column_stack([np.cos(bearing), np.sin(bearing)])
+        excess = np.maximum(error_m**2 - SIDEWAYS_ERROR_M**2, 0)[:, None, None]
+        return SIDEWAYS_ERROR_M**2 * np.eye(2) + excess * along[:, :, None] * along[:, None]

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel, Field, PositiveInt, field_validator, model_validator
 
 from trackers.camera.lens import Lens
+from trackers.errors import CalibrationError
 
 Polygon = Annotated[list[tuple[float, float]], Field(min_length=3, max_length=1000)]
 GroundPoint = tuple[float, float, float, float]
@@ -90,6 +91,15 @@ class CameraSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False
     zones: dict[str, Polygon] = Field(
         default={}, description="Named areas of the floor, in metres."
     )
+    tables: dict[str, Polygon] = Field(
+        default={}, description="Named tables: the outline of each top on the floor, in metres."
+    )
+    table_tops: dict[str, Polygon] = Field(
+        default={}, description="Named tables: the outline of each top in the picture, in pixels."
+    )
+    find_tables: bool = Field(
+        default=True, description="Use the tables that the detector finds, beside those named."
+    )
     masks: list[Polygon] = Field(
         default=[], description="Areas of the picture to ignore, in pixels."
     )
@@ -110,7 +120,7 @@ class CameraSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False
             return self
         x, y = np.divide(picture_size, self.picture_size).tolist()
         if abs(x / y - 1) > 0.02:
-            raise ValueError(
+            raise CalibrationError(
                 "The camera settings were made for a {}x{} picture, but this one is {}x{}, another "
                 "shape; run `fformation calibrate` on this video.".format(
                     *self.picture_size, *picture_size
@@ -120,6 +130,9 @@ class CameraSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False
             "picture_size": picture_size,
             "ground_points": [(u * x, v * y, *floor) for u, v, *floor in self.ground_points],
             "masks": [[(u * x, v * y) for u, v in mask] for mask in self.masks],
+            "table_tops": {
+                name: [(u * x, v * y) for u, v in top] for name, top in self.table_tops.items()
+            },
         }
         if self.intrinsics:
             matrix = np.diag([x, y, 1]) @ self.intrinsics.camera_matrix

@@ -1,25 +1,26 @@
-"""Notices when the camera has been moved, from corners in the background."""
+"""Follows a camera's slight drift and notices its moves, from corners in the background."""
 
-from dataclasses import dataclass
-from typing import Literal
+from bisect import bisect_right
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
-CHECK_EVERY_S = 1.0
-WORKING_SIZE = 400
+from trackers.camera.drift import NO_DRIFT, chain, undo_points
+
+CHECK_EVERY_S = 1.0  # and at every keyframe while the picture drifts
+WORKING_SIZE = 400  # pixels: a check then takes a few milliseconds
 # Shifts are shares of the picture's long side.
-MOVED_SHIFT = 0.012
-SETTLED_SHIFT = 0.005
+LEAST_SHIFT = 0.005  # two working pixels: less is noise
+SETTLED_SHIFT = 0.012  # from second to second, of a camera at rest in someone's hands
+MOST_DRIFT = 0.08  # beyond this, a turn of a wide lens is no longer a slide of the picture
 # How long a changed view must stay at rest to count: shake comes back sooner, and so do most
 # things that block the view. A view that never comes to rest counts after the longest doubt.
-CONFIRM_S = {"shifted": 2.0, "unknown": 6.0}
+CONFIRM_SHIFT_S, CONFIRM_CHANGE_S = 2.0, 6.0
 LONGEST_DOUBT_S = 12.0
-GRID = 8
-LEAST_CELLS = 6
+GRID, LEAST_CELLS = 8, 6  # cells vote, not corners, so that a clock cannot outvote the room
+MOST_BITS = 50  # of ORB's 256, in which two views of one corner differ
 DARKEST_CONTRAST = 4.0  # grey levels: below this a picture is only noise
-
-Verdict = Literal["still", "shifted", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class WatchState:
     first: Corners | None = None  # since the last move; shows slow drift
     recent: Corners | None = None  # follows changes of light and furniture
     changed: Corners | None = None  # the different view that is under suspicion
+    recent_drift: np.ndarray = field(default_factory=NO_DRIFT.copy)  # in long sides, as corners are
+    drift: np.ndarray = field(default_factory=NO_DRIFT.copy)  # the latest, in pixels
+    drifts: list[tuple[float, np.ndarray]] = field(default_factory=list)  # until tracks pass them
+    long_side_px: int = 1
     checked_s: float = -np.inf
     cleared_s: float = np.inf  # the camera did not move unnoticed up to this time
     doubted_s: float = np.inf
@@ -52,47 +57,70 @@ class CameraWatch:
     def update(self, time_s: float, image: np.ndarray, boxes: np.ndarray) -> bool:
         """True once for each move, a few seconds after it; `state.move` then says when it was."""
         state = self.state
-        if time_s - state.checked_s < CHECK_EVERY_S - 0.01:
+        is_drifting = not np.array_equal(state.drift, NO_DRIFT) and state.doubted_s == np.inf
+        if time_s - state.checked_s < CHECK_EVERY_S - 0.01 and not is_drifting:
             return False
-        state.checked_s = time_s
-        people = boxes / max(image.shape[:2])
+        state.checked_s, state.long_side_px = time_s, max(image.shape[:2])
+        people = boxes / state.long_side_px
         now = _find_corners(time_s, image, people)
         if _count_cells(now.points) < LEAST_CELLS:  # dark, blank or blocked: no news
             state.changed = None
             self._clear(time_s)
             return False
-        verdict: Verdict = "unknown"
-        for reference in state.first, state.recent:
-            if reference and verdict == "unknown":
-                verdict = _compare(reference, now, people, MOVED_SHIFT)
-        if verdict == "still":
-            state.recent, state.changed = now, None
+        drift = state.first and _compare(state.first, now, people)
+        if drift is None and state.recent:
+            step = _compare(state.recent, now, people)
+            drift = None if step is None else chain(step, state.recent_drift)
+        if drift is not None:
+            self._note(time_s, drift)
+        if drift is not None and _measure_shift(drift, now) <= MOST_DRIFT:
+            state.recent, state.recent_drift, state.changed = now, drift, None
             state.home, state.is_noisy = state.home or state.first, False
-        elif verdict == "unknown" and not state.home:  # no view has lasted yet
+        elif drift is None and not state.home:  # no view has lasted yet
             state.first = state.recent = now
         else:
-            return self._suspect(now, people, verdict)
+            return self._suspect(now, people, is_known=drift is not None)
         self._clear(time_s)
         return False
 
-    def _suspect(self, now: Corners, people: np.ndarray, verdict: Verdict) -> bool:
+    def pop_drift(self, time_s: float) -> np.ndarray | None:
+        """The drift at that time, in pixels, or None if there is none. Earlier ones are dropped."""
+        drifts = self.state.drifts
+        del drifts[: max(bisect_right(drifts, time_s, key=lambda entry: entry[0]) - 1, 0)]
+        if all(np.array_equal(drift, NO_DRIFT) for _, drift in drifts[:2]):
+            return None
+        times, values = zip(*drifts[:2], strict=True)
+        return np.array([np.interp(time_s, times, column) for column in np.transpose(values)])
+
+    def _note(self, time_s: float, drift: np.ndarray) -> None:
+        state = self.state
+        state.drift = drift * [1, 1, state.long_side_px, state.long_side_px]
+        state.drifts.append((time_s, state.drift.copy()))
+
+    def _suspect(self, now: Corners, people: np.ndarray, is_known: bool) -> bool:
         state = self.state
         state.doubted_s = min(state.doubted_s, now.time_s)
         state.changed = state.changed or now
-        change = _compare(state.changed, now, people, SETTLED_SHIFT)
-        if change != "still":
+        step = _compare(state.changed, now, people)
+        if step is None or _measure_shift(step, now) > SETTLED_SHIFT:
             state.changed = now
         is_overdue = now.time_s - state.doubted_s >= LONGEST_DOUBT_S
-        if verdict == change == "unknown" and (is_overdue or state.is_noisy):
+        if not is_known and step is None and (is_overdue or state.is_noisy):
             state.is_noisy = True
             self._clear(now.time_s)
             return False
-        if now.time_s - state.changed.time_s < CONFIRM_S[verdict] - 0.05 and not is_overdue:
+        confirm_s = CONFIRM_SHIFT_S if is_known else CONFIRM_CHANGE_S
+        if now.time_s - state.changed.time_s < confirm_s - 0.05 and not is_overdue:
             return False
         state.move = (state.cleared_s, state.changed.time_s)
         state.home = state.home or state.first or now
-        state.is_home = _compare(state.home, now, people, SETTLED_SHIFT) == "still"
-        state.first, state.recent, state.changed, state.is_noisy = now, now, None, False
+        drift = _compare(state.home, now, people)
+        state.is_home = drift is not None and _measure_shift(drift, now) <= MOST_DRIFT
+        state.recent_drift = drift if drift is not None and state.is_home else NO_DRIFT.copy()
+        state.first, state.recent = state.home if state.is_home else now, now
+        state.drifts = [entry for entry in state.drifts if entry[0] <= state.cleared_s]
+        self._note(state.changed.time_s, state.recent_drift)
+        state.changed, state.is_noisy = None, False
         self._clear(now.time_s)
         return True
 
@@ -125,32 +153,41 @@ def _find_corners(time_s: float, image: np.ndarray, people: np.ndarray) -> Corne
     return Corners(time_s, np.array([corner.pt for corner in kept]) / WORKING_SIZE, descriptors)
 
 
-def _compare(before: Corners, now: Corners, people: np.ndarray, tolerance: float) -> Verdict:
+def _compare(before: Corners, now: Corners, people: np.ndarray) -> np.ndarray | None:
+    """The drift from one picture to the other, or None if they have too little in common."""
     matcher = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True)
-    matches = [m for m in matcher.match(before.descriptors, now.descriptors) if m.distance < 50]
+    matches = matcher.match(before.descriptors, now.descriptors)
+    matches = [match for match in matches if match.distance < MOST_BITS]
     old = before.points[[match.queryIdx for match in matches]]
     new = now.points[[match.trainIdx for match in matches]]
-    stayed = np.linalg.norm(new - old, axis=1) < tolerance
-    if _has_shifted(old, new, stayed, tolerance):
-        return "shifted"
-    still_cells = _count_cells(old[stayed])
+    shifts = np.linalg.norm(new - old, axis=1)
+    if (drift := _find_drift(old, new, stayed=shifts < LEAST_SHIFT)) is not None:
+        return drift
+    still_cells = _count_cells(old[shifts < SETTLED_SHIFT])
     in_view = _count_cells(before.points[~_is_on_people(before.points, people)])
-    return "still" if still_cells >= 0.25 * min(in_view, _count_cells(now.points)) else "unknown"
+    return NO_DRIFT.copy() if still_cells >= 0.25 * min(in_view, _count_cells(now.points)) else None
 
 
-def _has_shifted(old: np.ndarray, new: np.ndarray, stayed: np.ndarray, tolerance: float) -> bool:
-    """Whether one turn, zoom or slide of the picture has more cells for it than against it."""
+def _find_drift(old: np.ndarray, new: np.ndarray, stayed: np.ndarray) -> np.ndarray | None:
+    """The one turn, zoom or slide of the picture that has more cells for it than against it."""
     if (~stayed).sum() < LEAST_CELLS:
-        return False
+        return None
     motion, agree = cv2.estimateAffinePartial2D(
-        old[~stayed], new[~stayed], ransacReprojThreshold=0.01
+        new[~stayed], old[~stayed], ransacReprojThreshold=0.01
     )
     if motion is None:
-        return False
-    should_move = np.linalg.norm(old @ motion[:, :2].T + motion[:, 2] - old, axis=1) > tolerance
+        return None
+    drift = np.append(motion[:, 0], motion[:, 2])
+    should_move = np.linalg.norm(undo_points(drift, new) - new, axis=1) > LEAST_SHIFT
     support = _count_cells(old[~stayed][agree.ravel() > 0])
     against = _count_cells(old[stayed & should_move])
-    return should_move.mean() > 0.5 and support >= max(LEAST_CELLS, 1.5 * against)
+    return (
+        drift if should_move.mean() > 0.5 and support >= max(LEAST_CELLS, 1.5 * against) else None
+    )
+
+
+def _measure_shift(drift: np.ndarray, now: Corners) -> float:
+    return float(np.linalg.norm(undo_points(drift, now.points) - now.points, axis=1).max())
 
 
 def _is_on_people(points: np.ndarray, people: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ REPOSITORY = "facebook/detr-resnet-50"
 REVISION = "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
 CHECKSUM = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
 CACHE = user_cache_path("fformation", appauthor=False)
-PERSON = 1
+PERSON, TABLE = 1, 67  # COCO's classes
 # A cell sees beyond its own square, so those this many pixels from a change are redone too.
 REDONE_MARGIN = 8
 # Cells that are kept are only nearly right, so all are redone after this many pictures.
@@ -79,7 +79,9 @@ class _Watch:
         boxes = found["boxes"].astype(float) * np.tile(size, 2)
         boxes[:, :2] -= boxes[:, 2:] / 2
         scores = found["scores"][:, PERSON].astype(float)
-        return Detections(boxes, scores)[scores >= LEAST_SCORE]
+        tables = np.column_stack([boxes, found["scores"][:, TABLE]])
+        tables = tables[tables[:, 4] >= LEAST_SCORE]
+        return Detections(boxes, scores, tables=tables)[scores >= LEAST_SCORE]
 
     def _choose_cells(self, changed: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
         cells = np.zeros(shape, bool)

@@ -1,6 +1,7 @@
 """Deciding where, and how closely, the detector looks in each keyframe."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -77,7 +78,8 @@ class Search:
             found = self._combine(found, _list_legible(tile, used), tile)
         self._note_unexplained(changed, found)
         self._was_crowded = _is_crowd(found)
-        return self._raise_scores(found) if self._was_crowded else found
+        found = self._raise_scores(found) if self._was_crowded else found
+        return replace(found, tables=whole.found.tables)
 
     def _choose_tiles(
         self, tiles: list[View], coarser: list[View], changed: np.ndarray

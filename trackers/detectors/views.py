@@ -37,7 +37,9 @@ class View:
         near, far = found.boxes[:, :2], found.boxes[:, :2] + found.boxes[:, 2:]
         cut = (near < CUT_WITHIN) & (corner > 0)
         cut |= (far + CUT_WITHIN > self._size) & (corner + side < image.shape[1::-1])
-        self.found = Detections(found.boxes / scale + shift, found.confidence)[cut.sum(1) == 0]
+        tables = found.tables / [*scale, 1] + [*shift, 0]
+        found = Detections(found.boxes / scale + shift, found.confidence, tables=tables)
+        self.found = found[cut.sum(1) == 0]
 
     def forget_picture(self) -> None:
         """Frees the detector's memory of it, which is large."""

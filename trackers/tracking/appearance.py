@@ -106,8 +106,8 @@ class Appearance:
     def learn(self, tracks: list[Track], looks: Looks, time_s: float) -> None:
         """Takes one look of each track."""
         distances, overlap = _compare(self.get_templates(tracks), looks)
-        # Someone standing looks so unchanged that any later movement would seem a stranger.
-        usable = (overlap > 0.5) & np.array([not track.standing for track in tracks])
+        # Someone still looks so unchanged that any later movement would seem a stranger.
+        usable = (overlap > 0.5) & np.array([not track.still for track in tracks])
         own = np.eye(len(tracks), dtype=bool)
         state = self._state
         for moments, pairs in (state.same, usable & own), (state.different, usable & ~own):

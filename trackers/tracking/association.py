@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from trackers.boxes import HEAD
 from trackers.tracking import motion, occlusion
-from trackers.tracking.screening import Candidates
-from trackers.tracking.track import Track
+from trackers.tracking.screening import Candidates, measure_head_gaps
+from trackers.tracking.track import SQUAT, Track
 
 STRANGER = -1.5  # log density of a stranger's four edges, in body heights
 UNSEEN = -1.0  # the track was not seen in the last keyframe
@@ -21,7 +22,12 @@ DOUBT_S = 1.0  # someone unseen for longer is looked for no further afield; mend
 COVERED_EDGE_NOISE = 0.06  # body heights
 DOUBTFUL_NOISE = 0.5  # of the usual, added for each log odds that a score falls short
 CUT = 0.15  # the least share of the body's height that a cut box lacks
-SQUAT = 2.0  # height over width: less is too little for a whole standing person
+# Someone who keeps still is looked for where they were, however long ago that was.
+STAYED = -2.0
+STAYED_DOUBT_S = 0.5
+# Their box may flicker between torso and whole body, but their head stays: the evidence of a head
+# that many head sizes from where it was.
+HEAD_GAPS, HEAD_EVIDENCE = (0.0, 0.4, 1.5), (5.0, 5.0, -2.0)
 
 
 class Match(NamedTuple):
@@ -34,7 +40,10 @@ class Match(NamedTuple):
 def match(
     tracks: list[Track], found: Candidates, likeness: np.ndarray, time_s: float, step_s: float
 ) -> list[Match]:
-    """Trusted boxes choose first; doubtful ones can only carry on a track that got none."""
+    """Trusted boxes choose first; doubtful ones carry on a track that got none.
+
+    Faint tracks get what is left, and only while they stay in their place.
+    """
     unseen_s = time_s - np.array([track.last.time_s for track in tracks])
     latest = motion.stack([track.last.estimate for track in tracks])
     moving_s = step_s + np.array([track.absence.coasted_s for track in tracks])
@@ -47,19 +56,27 @@ def match(
     turned = motion.compute_log_density(*motion.compare_edges(turning, edge_noise, found.boxes))
     turned = np.where((unseen_s > step_s)[:, None], -np.inf, turned + TURNED - STRANGER)
     evidence, cut = np.maximum(evidence, turned), cut & (evidence > turned)
+    stayed = _weigh_stays(tracks, latest, edge_noise, found)
+    evidence, has_stayed = np.maximum(evidence, stayed), stayed > evidence
     confirmed = np.array([track.confirmed for track in tracks])
     shortfall = np.maximum(-found.strength, 0)
     evidence += (UNSEEN * (unseen_s > step_s) + UNCONFIRMED * ~confirmed)[:, None]
     evidence += likeness - shortfall + DOUBTFUL * ~found.trusted
-    pairs = assign(evidence * found.trusted)
-    evidence[[row for row, _ in pairs]] = 0
-    pairs += assign(evidence * ~found.trusted)
+    faint = np.array([[track.faint] for track in tracks])
+    pairs: list[tuple[int, int]] = []
+    for may_choose in ~faint & found.trusted, ~faint, faint & (stayed > 0):
+        pairs += (chosen := assign(np.where(may_choose, evidence, 0)))
+        for row, column in chosen:
+            evidence[row] = evidence[:, column] = 0
     matches = []
     for row, column in pairs:
         box = found.boxes[column].copy()
         if cut[row, column] and confirmed[row]:
             box[3] = expected.mean[row, 3]
         noise = edge_noise[row] * (1 + DOUBTFUL_NOISE * shortfall[column])
+        if has_stayed[row, column]:  # so an edge that jumped is the detector's doing
+            jumps = motion.to_edges(box) - motion.EDGES_OF_STATE @ latest.mean[row]
+            noise = np.maximum(noise, np.abs(jumps) / latest.mean[row, 3] / 2)
         matches.append(Match(tracks[row], column, box, noise))
     return matches
 
@@ -69,6 +86,20 @@ def assign(evidence: np.ndarray) -> list[tuple[int, int]]:
     rows, columns = linear_sum_assignment(evidence.clip(0), maximize=True)
     good = evidence[rows, columns] > 0
     return list(zip(rows[good].tolist(), columns[good].tolist(), strict=True))
+
+
+def _weigh_stays(
+    tracks: list[Track], latest: motion.Estimate, edge_noise: np.ndarray, found: Candidates
+) -> np.ndarray:
+    """The evidence that someone who kept still has not moved since."""
+    count = len(tracks)
+    there = motion.forecast(latest, np.zeros(count), np.full(count, STAYED_DOUBT_S))
+    by_box = motion.compute_log_density(*motion.compare_edges(there, edge_noise, found.boxes))
+    heads = np.array([track.last.cues[HEAD] for track in tracks])
+    gaps = measure_head_gaps(heads, found.cues[:, HEAD])
+    by_head = np.interp(gaps, HEAD_GAPS, HEAD_EVIDENCE, right=-np.inf)
+    still = np.array([track.still or track.faint for track in tracks])
+    return np.where(still[:, None], np.fmax(by_box + STAYED - STRANGER, by_head), -np.inf)
 
 
 def _weigh_boxes(

@@ -8,6 +8,7 @@ from trackers.tracking.track import Track
 HIDDEN_SHARE = 0.7  # of the box
 STILL_HIDDEN_SHARE = 0.5
 MISSING_S = 1.0  # from plain view, before someone is lost
+SEATED_MISSING_S = 5.0  # nobody leaves a seat without getting up, which a detector would see
 UNCONFIRMED_S = 0.5
 PASSING_S = 1.5  # a walker stays hidden for longer only by stopping behind someone who stands
 HIDDEN_PER_SEEN = 10.0  # a brief track may be a repeated box, which would hide for ever
@@ -27,8 +28,8 @@ def coast(
     coasted_s = np.array([track.absence.coasted_s for track in missed])
     means = np.array([track.last.estimate.mean for track in missed])
     here, ahead = (motion.to_boxes(motion.extrapolate(means, coasted_s + s)) for s in (0, step_s))
-    behind_anyone = np.array([track.standing for track in missed]) | (unseen_s < PASSING_S)
-    may_hide = behind_anyone[:, None] | np.array([track.standing for track in seen], bool)
+    behind_anyone = np.array([track.still for track in missed]) | (unseen_s < PASSING_S)
+    may_hide = behind_anyone[:, None] | np.array([track.still for track in seen], bool)
     screens = np.array([track.last.box for track in seen]).reshape(-1, 4)
     share_here, share_ahead = (
         occlusion.compute_hidden_share(boxes, screens, may_hide) for boxes in (here, ahead)
@@ -52,7 +53,8 @@ def coast(
         longest_s = (
             compute_longest_hiding(track, max_hidden_s) if track.confirmed else UNCONFIRMED_S
         )
-        if outside[row] or absence.exposed_s > MISSING_S or unseen_s[row] > longest_s:
+        patience_s = SEATED_MISSING_S if track.seated and track.still else MISSING_S
+        if outside[row] or absence.exposed_s > patience_s or unseen_s[row] > longest_s:
             left, _, width, height = track.last.box
             absence.lost = True
             absence.went_out = bool(

@@ -1,7 +1,7 @@
 """Tells posters, dummies and bollards from people who keep still.
 
-Whoever has walked is a person for good. Anyone else has some credit, which runs down while their
-pixels stay the same and goes up whenever they stir.
+Whoever has walked is a person for good. Anyone else may stay frozen for a while: the longer the
+more often they have stirred, and for very long if they are seated, as posters and dummies stand.
 """
 
 from typing import NamedTuple
@@ -9,11 +9,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from trackers.boxes import SEATED
 from trackers.tracking import occlusion, signatures
 from trackers.tracking.track import Track
 
-STIR_CREDIT_S = 20.0
-MOST_CREDIT_S = 600.0
+FIRST_PATIENCE_S = 5.0  # nobody stands for longer without a sway or a glance
+PATIENCE_PER_STIR = 4.0  # as a factor, so that one shadow buys a poster only 20 s
+MOST_PATIENCE_S = 900.0
 REFERENCE_S = 5.0  # short enough for daylight not to change much
 STIR_LEVELS = 8.0  # of 255, after allowing for a change of light
 STIR_CELLS = 3  # of a thumbnail's 192
@@ -43,14 +45,26 @@ class Liveness:
                 clear = before.clear & now.clear
                 if clear.mean() > 0.25:
                     stirred = _differ(before.grey[clear], now.grey[clear])
-                    credit_s = track.credit_s + (STIR_CREDIT_S if stirred else -step_s)
-                    track.credit_s = min(max(credit_s, 0), MOST_CREDIT_S)
+                    _note(track, stirred, step_s)
                     if not stirred and time_s - before.time_s < REFERENCE_S:
                         continue
             self._references[track] = _view(image, boxes[index], others, time_s)
 
     def keep(self, tracks: list[Track]) -> None:
         self._references = {t: self._references[t] for t in tracks if t in self._references}
+
+
+def _note(track: Track, stirred: bool, step_s: float) -> None:
+    track.stirs, track.frozen_s = (
+        (track.stirs + 1, 0.0) if stirred else (track.stirs, track.frozen_s + step_s)
+    )
+    patience_s = FIRST_PATIENCE_S * PATIENCE_PER_STIR ** min(track.stirs, 10)
+    # A squat box alone is no proof of a seat: a portrait has one too.
+    if track.last.cues[SEATED] > 0.5 or patience_s > MOST_PATIENCE_S:
+        patience_s = MOST_PATIENCE_S
+    track.lifeless = track.frozen_s >= patience_s
+    if track.lifeless:
+        track.stirs = 0
 
 
 def _view(image: np.ndarray, box: np.ndarray, others: np.ndarray, time_s: float) -> _View:
@@ -64,4 +78,4 @@ def _view(image: np.ndarray, box: np.ndarray, others: np.ndarray, time_s: float)
 def _differ(before: np.ndarray, now: np.ndarray) -> bool:
     before, now = before - before.mean(), now - now.mean()
     gain = np.clip(before @ now / (before @ before + 1e-9), 0.5, 2)
-    return (np.abs(now - gain * before) > STIR_LEVELS).sum() >= STIR_CELLS
+    return bool((np.abs(now - gain * before) > STIR_LEVELS).sum() >= STIR_CELLS)

@@ -5,15 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from trackers.boxes import Detections, compute_intersection, compute_iou
+from trackers.boxes import HEAD, PRESENT, Detections, compute_intersection, compute_iou
 
 LARGEST_PX = 1e5  # no picture is this large
 MOST_BOXES = 1000
-WEAKEST = -3.0  # strength that can carry on a track
+# Strengths are log odds above the detector's trusted score.
+WEAKEST = -3.0  # can carry on a track
+FAINT = -1.0  # can begin one, which then has to prove itself
+# What the person network's opinion adds to a strength, by its chance that anyone is there.
+PRESENCE_CHANCES, PRESENCE_STRENGTHS = (0.0, 0.5, 0.9, 1.0), (-2.0, -0.5, 0.0, 1.0)
+# Where heads are unknown, overlap alone must tell a second box of someone from a neighbour.
+REPEAT_IOU = 0.75
 NEWCOMER_IOU = 0.5
 NEWCOMER_INSIDE = 0.9
-REPEAT_IOU = 0.75
 INSIDE = 0.8  # share of a box's area
+SAME_HEAD, OTHER_HEAD = 0.35, 0.8  # head sizes apart; in between, the boxes decide
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,8 @@ class Candidates:
     rows: np.ndarray  # in the raw Detections
     boxes: np.ndarray
     confidence: np.ndarray
-    strength: np.ndarray  # log odds above the trusted score
+    strength: np.ndarray
+    cues: np.ndarray
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -40,24 +47,39 @@ def screen(
     boxes = np.asarray(detections.boxes, float).reshape(-1, 4)
     confidence = np.asarray(detections.confidence, float)
     strength = _to_log_odds(confidence) - _to_log_odds(np.array(trusted_score))
+    cues = detections.get_cues()
+    strength += np.nan_to_num(np.interp(cues[:, PRESENT], PRESENCE_CHANCES, PRESENCE_STRENGTHS))
     rows = np.flatnonzero(_are_possible(boxes, picture_size) & (strength > WEAKEST))
-    rows = rows[np.argsort(-confidence[rows], kind="stable")][:MOST_BOXES]
-    rows = rows[~_are_repeats(boxes[rows])]
-    rows = rows[~_are_merged(boxes[rows])]
-    return Candidates(rows, boxes[rows], confidence[rows].clip(0, 1), strength[rows])
+    rows = rows[np.argsort(-strength[rows], kind="stable")][:MOST_BOXES]
+    rows = rows[~_are_repeats(boxes[rows], cues[rows, HEAD])]
+    rows = rows[~_are_merged(boxes[rows], cues[rows, HEAD])]
+    return Candidates(rows, boxes[rows], confidence[rows].clip(0, 1), strength[rows], cues[rows])
 
 
-def find_newcomers(found: Candidates, taken: list[int]) -> list[int]:
-    """The trusted boxes that are neither taken nor another view of someone already boxed."""
-    free = [index for index in np.flatnonzero(found.trusted).tolist() if index not in taken]
+def find_newcomers(found: Candidates, taken: list[int], weakest: float) -> list[int]:
+    """The boxes that may begin a track: neither taken, nor another view of someone boxed."""
+    free = [i for i in np.flatnonzero(found.strength >= weakest).tolist() if i not in taken]
     boxes = found.boxes[free]
     inside = compute_intersection(boxes, found.boxes) / boxes[:, 2:].prod(1, keepdims=True)
     repeats = (compute_iou(boxes, found.boxes) > NEWCOMER_IOU) | (inside > NEWCOMER_INSIDE)
+    repeats = _let_heads_decide(repeats, found.cues[free, HEAD], found.cues[:, HEAD])
     newcomers: list[int] = []
     for index, repeat in zip(free, repeats, strict=True):
         if not repeat[taken + newcomers].any():
             newcomers.append(index)
     return newcomers
+
+
+def measure_head_gaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """How many head sizes lie between each of `first` (rows) and `second`; NaN where unknown."""
+    offsets = first[:, None, :2] - second[:, :2]
+    return np.hypot(offsets[..., 0], offsets[..., 1]) / ((first[:, 2:] + second[:, 2]) / 2)
+
+
+def _let_heads_decide(overlap: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Which pairs of boxes are of one person. Neighbours' boxes overlap, but not their heads."""
+    gaps = measure_head_gaps(first, second)
+    return (gaps < SAME_HEAD) | (overlap & ~(gaps > OTHER_HEAD))
 
 
 def _to_log_odds(scores: np.ndarray) -> np.ndarray:
@@ -72,15 +94,20 @@ def _are_possible(boxes: np.ndarray, picture_size: tuple[int, int] | None) -> np
     return (in_picture >= 1).all(1)
 
 
-def _are_repeats(boxes: np.ndarray) -> np.ndarray:
+def _are_repeats(boxes: np.ndarray, heads: np.ndarray) -> np.ndarray:
+    alike = (compute_iou(boxes, boxes) > REPEAT_IOU) & ~(
+        measure_head_gaps(heads, heads) > OTHER_HEAD
+    )
     repeats = np.zeros(len(boxes), bool)
-    for better, worse in np.argwhere(np.triu(compute_iou(boxes, boxes) > REPEAT_IOU, 1)):
+    for better, worse in np.argwhere(np.triu(alike, 1)):
         repeats[worse] |= not repeats[better]
     return repeats
 
 
-def _are_merged(boxes: np.ndarray) -> np.ndarray:
-    """Boxes that hold two better ones, each nearly as tall as the box."""
+def _are_merged(boxes: np.ndarray, heads: np.ndarray) -> np.ndarray:
+    """Boxes that hold two better ones, each nearly as tall as the box, and no third head."""
     holds = compute_intersection(boxes, boxes) > INSIDE * boxes[:, 2:].prod(1)
     tall = boxes[:, 3] > 0.7 * boxes[:, 3, None]
-    return np.tril(holds & tall, -1).sum(1) >= 2
+    parts = np.tril(holds & tall, -1)
+    has_own_head = (~parts | (measure_head_gaps(heads, heads) > OTHER_HEAD)).all(1)
+    return (parts.sum(1) >= 2) & ~has_own_head

@@ -7,11 +7,14 @@ from typing import Self
 
 import numpy as np
 
+from trackers.boxes import HEAD_PX, SEATED
 from trackers.tracking import motion
 
-STANDING = 0.2  # body heights a second
+STILL = 0.2  # body heights a second: about what a box's jitter amounts to
 WALK = 0.75  # body heights from where they were first seen
-FIRST_CREDIT_S = 5.0
+# The network's opinions are averaged for this long, but not across a move of this many heights.
+CUES_S, CUES_MOVE = 3.0, 0.25
+SQUAT = 2.0  # height over width: less is too little for a whole standing person
 
 
 @dataclass
@@ -22,6 +25,7 @@ class Sighting:
     confidence: float
     box: np.ndarray  # of the whole body
     edge_noise: np.ndarray
+    cues: np.ndarray  # a row of Detections.cues
     estimate: motion.Estimate  # given this sighting and the earlier ones
 
 
@@ -43,35 +47,56 @@ class Track:
     sightings: list[Sighting]  # never empty: the last one stays when it has been released
     born_s: float
     origin: np.ndarray  # the centre of the first box
+    proof: float = 0.0  # that this is a person: a trusted box adds one, a faint box less
     times_trusted: int = 0
     confirmed: bool = False  # not just a slip of the detector
     id: int = 0  # none until the track has been compared with those who went unseen
     absence: Absence = field(default_factory=Absence)
     walked: bool = False
-    credit_s: float = FIRST_CREDIT_S  # how much longer they may keep still and count as alive
-    released: tuple[float, np.ndarray] | None = None  # time and box of the latest row
+    stirs: int = 0  # how often their pixels were seen to move, since they last seemed lifeless
+    frozen_s: float = 0.0  # how long they have been in clear view since the last stir
+    lifeless: bool = False
+    released: tuple[float, np.ndarray] | None = None  # the latest row's time, box and cues
 
     @property
     def last(self) -> Sighting:
         return self.sightings[-1]
 
     @property
-    def standing(self) -> bool:
+    def still(self) -> bool:
         *_, height, speed_x, speed_y = self.last.estimate.mean.tolist()
-        return hypot(speed_x, speed_y) < STANDING * height
+        return hypot(speed_x, speed_y) < STILL * height
 
     @property
-    def lifeless(self) -> bool:
-        return not self.walked and self.credit_s <= 0
+    def faint(self) -> bool:
+        """Only doubtful boxes speak for them so far."""
+        return not (self.confirmed or self.times_trusted)
+
+    @property
+    def seated(self) -> bool:
+        """By the network, or else by a box that is too squat for someone standing."""
+        chance, (_, _, width, height) = self.last.cues[SEATED], self.last.box
+        return bool(height < SQUAT * width if np.isnan(chance) else chance > 0.5)
 
     def add(self, sighting: Sighting) -> None:
         """Runs the filter on a later sighting, whose own estimate is replaced."""
         seconds = sighting.time_s - self.last.time_s
         estimate = motion.update(self.last.estimate, seconds, sighting.box, sighting.edge_noise)
-        self.sightings.append(replace(sighting, estimate=estimate))
+        self.sightings.append(replace(sighting, estimate=estimate, cues=self._average(sighting)))
         self.absence = Absence()
         if not self.walked:
             self.walked = hypot(*estimate.mean[:2] - self.origin) > WALK * float(estimate.mean[3])
+            self.lifeless &= not self.walked
+
+    def _average(self, sighting: Sighting) -> np.ndarray:
+        """The cues with the head's size and the chances steadied by the earlier ones."""
+        last, cues = self.last, sighting.cues.copy()
+        seconds = sighting.time_s - last.time_s
+        share = seconds / (seconds + min(sighting.time_s - self.born_s, CUES_S) + 1e-9)
+        share += np.abs(sighting.box - last.box).max() / (CUES_MOVE * last.box[3])
+        earlier = np.where(np.isnan(last.cues), cues, last.cues)
+        cues[HEAD_PX:] += max(1 - share, 0) * (earlier - cues)[HEAD_PX:]
+        return cues
 
     def split(self, time_s: float) -> tuple[list[Sighting], list[Sighting]]:
         """The sightings before that time, and the rest."""

@@ -10,16 +10,17 @@ from trackers.tracking import association, coasting, mending, motion, occlusion
 from trackers.tracking.appearance import RECENT_S, Appearance, AppearanceState, Looks
 from trackers.tracking.liveness import Liveness
 from trackers.tracking.rows import release_rows
-from trackers.tracking.screening import Candidates, find_newcomers, screen
+from trackers.tracking.screening import FAINT, Candidates, find_newcomers, screen
 from trackers.tracking.settings import TrackingSettings
 from trackers.tracking.track import Absence, Sighting, Track
 from trackers.tracking.untangling import untangle
 
-CONFIRM_TIMES = 2
-CONFIRM_S = 0.3
+# A track counts once it has lasted and has this much proof: two trusted boxes, or more faint ones.
+CONFIRM_S, ENOUGH_PROOF = 0.3, 2.0
+SPARSE_S = 2.0  # with keyframes this far apart a walker is seen once, so one trusted box must do
 SETTLE_S = 2.0  # how long a new track is watched before it is given an id
 REVIEW_S = 1.0  # how often tracks are checked for swaps and for signs of life
-LONGEST_MARGIN_S = 0.2
+LONGEST_MARGIN_S = 0.2  # of rows before someone is first seen, and after they are last
 MOST_REMEMBERED = 100  # lost people
 
 
@@ -98,23 +99,31 @@ class Tracker:
         tracks = [track for track in state.tracks if not track.absence.lost]
         looks = None if image is None else self._describe(image, found)
         seen = self._match(tracks, found, looks) if tracks and len(found) else {}
-        for index in find_newcomers(found, list(seen)):
+        for index in find_newcomers(found, list(seen), 0 if image is None else FAINT):
             box = found.boxes[index]
             sighting = self._sight(found, index, box, motion.EDGE_NOISE)
             state.births += 1
             seen[index] = Track(state.births, [sighting], time_s, origin=box[:2] + box[2:] / 2)
             state.tracks.append(seen[index])
         rows, present = list(seen), list(seen.values())
-        for track, trusted in zip(present, found.trusted[rows].tolist(), strict=True):
-            track.times_trusted += trusted
-            lasted = time_s - track.born_s >= CONFIRM_S
-            track.confirmed |= lasted and track.times_trusted >= CONFIRM_TIMES
+        for track, strength in zip(present, found.strength[rows].tolist(), strict=True):
+            self._weigh_proof(track, strength)
         if looks is not None and present:
             self._appearance.learn(present, looks[rows], time_s)
         if missed := [track for track in tracks if track.last.frame < state.frames]:
             max_hidden_s = self.settings.max_hidden_s
             coasting.coast(missed, present, time_s, state.step_s, max_hidden_s, state.picture_size)
         return present
+
+    def _weigh_proof(self, track: Track, strength: float) -> None:
+        """Chairs and coats get faint boxes for hours, so those count only with a sign of life."""
+        state = self.state
+        track.times_trusted += strength >= 0
+        track.proof += min(max(1 - strength / FAINT, 0), 1)
+        proof = track.proof if track.stirs and track.still else track.times_trusted
+        lasted = state.keyframe_s - track.born_s >= CONFIRM_S
+        is_sparse = SPARSE_S <= state.step_s < np.inf
+        track.confirmed |= (lasted and proof >= ENOUGH_PROOF) or (is_sparse and strength >= 0)
 
     def _describe(self, image: np.ndarray, found: Candidates) -> Looks | None:
         feet = found.boxes[:, 1] + found.boxes[:, 3]
@@ -138,7 +147,9 @@ class Tracker:
     def _sight(self, found: Candidates, index: int, box: np.ndarray, noise: np.ndarray) -> Sighting:
         frame, time_s = self.state.frames, self.state.keyframe_s
         row, confidence = int(found.rows[index]), float(found.confidence[index])
-        return Sighting(frame, time_s, row, confidence, box, noise, motion.start(box))
+        return Sighting(
+            frame, time_s, row, confidence, box, noise, found.cues[index], motion.start(box)
+        )
 
     def _review(self, seen: list[Track], image: np.ndarray) -> None:
         state = self.state

@@ -1,28 +1,27 @@
-"""How badly a camera explains the sampled people, as residuals with a spread of one."""
+"""What whole, standing bodies say about a camera, as residuals with a spread of one."""
 
 import numpy as np
 
 from trackers.camera.bodies import WIDTH_PER_HEIGHT, Sightlines, compute_sightlines
-from trackers.camera.evidence import BOX, CUT, ID, TIME
+from trackers.camera.evidence import BOX, CLEAR, CUT, FEET_SEEN, ID, SEATED, TIME
 from trackers.camera.model import Camera
 from trackers.camera.robust import compute_medians, soften, temper
 
 BOX_SPREAD = 0.04  # of one person's box heights, as a share
 HEIGHT_SPREAD = 0.045  # between adults
-WIDTH_SPREAD = 0.22
-SQUAT = (
-    0.46  # a box wider than this for its height, which never moves, is not a whole, upright body
-)
-STRIDE_S = 0.9
+WIDTH_SPREAD = 0.22  # between people, and with the way they face
+SQUAT = 0.46  # width over height: a wider box that never moves is no whole, upright body
+STRIDE_S = 0.9  # about two steps
 SLOWEST_M_S = 0.3  # low, since cutting into the walkers' speeds would favour the first guess
 PACE_SPREAD = 0.16  # of one walker's log speed
 WALKER_SPREAD = 0.18  # between walkers
 
 
-class PeopleCues:
+class BodyCues:
     """People are about equally tall and wide, and walk as fast one way as another."""
 
     def __init__(self, samples: np.ndarray, person_height_m: float) -> None:
+        samples = samples[samples[:, CLEAR] > 0]
         samples = samples[np.lexsort((samples[:, TIME], samples[:, ID]))]
         self.person_height_m = person_height_m
         is_whole, has_moved = _sort_out(samples)
@@ -32,8 +31,6 @@ class PeopleCues:
         # Whoever never moves may be seated, or behind furniture.
         moved = np.bincount(self.tracks, has_moved[is_whole]) > 0
         self.trust = np.where(moved, 1.0, 0.6) * np.sqrt(self.counts / (self.counts + 2))
-        others = samples[~np.isin(samples[:, ID], self.whole[:, ID])]
-        self.partial = others[np.unique(others[:, ID], return_index=True)[1], BOX]
         self.strides = np.zeros((0, 2), int)
 
     @property
@@ -42,7 +39,7 @@ class PeopleCues:
 
     def compute_misfit(self, camera: Camera, log_width: float, log_speed: float) -> np.ndarray:
         """`log_width` is this detector's bias, and `log_speed` these people's usual pace."""
-        parts = [self._misfit_partial(camera)] if len(self.partial) else []
+        parts = [np.zeros(0)]
         if len(self.whole):
             sight = compute_sightlines(camera, self.whole[:, BOX])
             shortfall = self.compute_shortfall(camera, sight)
@@ -106,15 +103,6 @@ class PeopleCues:
             soften(widths / WIDTH_SPREAD, 2.0) * self.trust * temper(len(own), 10),
         ]
 
-    def _misfit_partial(self, camera: Camera) -> np.ndarray:
-        """Without feet, the width tells the distance, and so how high the head must be."""
-        sight = compute_sightlines(camera, self.partial)
-        ranges = WIDTH_PER_HEIGHT * self.person_height_m / sight.width
-        drop = ranges * np.sin(sight.head_dip)
-        miss = camera.height_m - drop - 0.86 * self.person_height_m
-        spread = np.hypot(0.2, WIDTH_SPREAD * (camera.height_m - 0.86 * self.person_height_m))
-        return soften(miss / spread, 1.5) * temper(len(miss), 10)
-
     def _locate(self, camera: Camera, sight: Sightlines, own: np.ndarray) -> np.ndarray:
         """Positions that agree best with both feet and head, at each person's own height."""
         height = self.person_height_m * np.exp(-own.clip(-0.2, 0.6))[self.tracks]
@@ -149,6 +137,8 @@ def _sort_out(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     is_far = np.linalg.norm(heads - starts[tracks], axis=1) > 0.5 * boxes[:, 2:].max(1)
     has_moved = (np.bincount(tracks, is_far) > 0)[tracks]
     has_feet, shapes = samples[:, CUT] == 0, boxes[:, 2] / boxes[:, 3]
+    # Comparisons with NaN are false, so what the network does not say rules nobody out.
+    has_feet &= ~(samples[:, SEATED] > 0.5) & ~(samples[:, FEET_SEEN] < 0.3)
     # From above everybody is squat, the walkers too.
     walking = shapes[has_moved & has_feet]
     limit = max(SQUAT, 1.5 * np.median(walking)) if len(walking) else SQUAT
