@@ -20,6 +20,8 @@ from trackers.boxes import Tracks
 from trackers.camera import FloorLocator, Located, LocatorState
 from trackers.tracking import Tracker, TrackerState
 
+CUE_COLUMNS = "head_u", "head_v", "head_px", "p_seated", "p_feet_seen"  # Tracks.cues, in order
+
 
 @dataclass(frozen=True)
 class PlacedFrame:
@@ -47,7 +49,7 @@ class CameraState:
 class CameraStages:
     """detect → track → place → orient. Each step gives each frame once, in order, after its lag.
 
-    With `live`, frames do not wait for the camera to calibrate itself.
+    With `live`, frames wait only briefly for the camera to calibrate itself.
     """
 
     def __init__(
@@ -89,7 +91,7 @@ class CameraStages:
         found = keyframe.detections
         people = found.boxes[found.confidence >= self.trusted_score]
         self.people_in_view = len(people)
-        self.locator.look(time_s, image, people)
+        self.locator.look(time_s, image, people, found.tables)
         return self._locate(self.tracker.push(time_s, found, image, self.locator.camera))
 
     def place_rest(self, end_tracks: bool) -> list[PlacedFrame]:
@@ -157,13 +159,15 @@ def describe_locator(locator: FloorLocator) -> dict[str, Any]:
     calibrations = sorted(locator.calibrations, key=lambda known: known.id)
     return {
         "calibrations": [known.model_dump(mode="json") for known in calibrations],
+        "tables": [table.model_dump(mode="json") for table in locator.tables],
         "calibration_problem": locator.problem,
     }
 
 
 def list_places(located: Located) -> dict[str, np.ndarray]:
     """The columns of `people` that come from the calibration."""
-    return {"x_m": located.positions[:, 0], "y_m": located.positions[:, 1]}
+    x_m, y_m = located.positions.T
+    return {"x_m": x_m, "y_m": y_m, "position_error_m": located.error_m, "seated": located.seated}
 
 
 def _to_result(placed: PlacedFrame, solved: Solved, groups: Sequence[Group]) -> FrameResult:
@@ -174,6 +178,7 @@ def _to_result(placed: PlacedFrame, solved: Solved, groups: Sequence[Group]) -> 
         "confidence": tracks.confidence,
         "observed": tracks.observed,
         "lifeless": tracks.lifeless,
+        **dict(zip(CUE_COLUMNS, tracks.get_cues().T, strict=False)),
         **list_places(located),
         "body_deg": people.body_deg,
         "head_deg": people.head_deg,
@@ -183,4 +188,13 @@ def _to_result(placed: PlacedFrame, solved: Solved, groups: Sequence[Group]) -> 
         "head_confidence": people.head_confidence,
     }
     raw = placed.keyframe.raw if placed.keyframe else None
-    return FrameResult(placed.stamp, columns, groups, raw, located.calibration_id)
+    return FrameResult(
+        placed.stamp,
+        columns,
+        groups,
+        raw,
+        located.calibration_id,
+        tracks.drift,
+        located.covariance,
+        located.tables,
+    )

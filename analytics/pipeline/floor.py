@@ -32,6 +32,8 @@ class FloorStages:
         finished = self.flush() if is_break else []
         state.calibration_id = frame.calibration_id
         state.ungrouped.append(frame)
+        if frame.tables is not None:
+            self.grouper.set_tables(frame.tables)
         return finished + self._attach(self.grouper.push(_to_people(frame)))
 
     def drain(self) -> list[FrameResult]:
@@ -66,4 +68,5 @@ def _to_people(frame: FrameResult) -> People:
         columns["body_confidence"],
         columns["head_confidence"],
         seated=columns.get("seated"),
+        position_covariance=frame.covariance,
     )

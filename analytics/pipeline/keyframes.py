@@ -9,8 +9,8 @@ from analytics.errors import InputError
 from analytics.importers.detections import StoredDetections
 from analytics.pipeline.models import Models
 from analytics.store.rows import Stamp
-from fformation.features import Features
-from trackers.boxes import Detections, compute_iou
+from fformation.features import Anatomy, Features
+from trackers.boxes import Detections, compute_iou, make_unknown_cues
 from trackers.camera import outside_masks
 from trackers.detectors.base import suppress_repeats
 from trackers.detectors.search import Search
@@ -18,6 +18,7 @@ from trackers.detectors.settings import DetectorSettings
 
 MOST_PEOPLE = 1000
 REPEAT_IOU = 0.8
+MOST_HEAD_ERROR = 0.3  # of its size: a head that is known less well is taken as not seen
 LONGEST_WAIT_S = 0.99  # in a hurry
 # The detector's memory is pictures, which are never saved. Starting it afresh this often bounds
 # what an exact resume has to look at again.
@@ -128,7 +129,16 @@ class Keyframes:
             raise InputError(f"a frame holds {len(likely)} people; the limit is {MOST_PEOPLE}.")
         described = np.sort(likely[suppress_repeats(found[likely], REPEAT_IOU)])
         features = self._models.extractor.extract(image, found.boxes[described])
-        return Keyframe(raw, found, described, features)
+        cues = make_unknown_cues(len(found))
+        cues[described] = _to_cues(features.anatomy)
+        return Keyframe(raw, replace(found, cues=cues), described, features)
+
+
+def _to_cues(anatomy: Anatomy) -> np.ndarray:
+    is_seen = (anatomy.head_errors < MOST_HEAD_ERROR * anatomy.heads[:, 2:]).all(1)
+    is_seen &= np.isfinite(anatomy.presence)
+    heads = np.where(is_seen[:, None], anatomy.heads, np.nan)
+    return np.column_stack([heads, anatomy.seated, anatomy.feet_seen, anatomy.presence])
 
 
 def _find_latest(stored: StoredDetections, frame: int) -> Detections:

@@ -20,7 +20,7 @@ from analytics.store.rows import Stamp
 from analytics.store.writer import SourceWriter
 from fformation.errors import DataError
 from fformation.solver.sums import SceneSums
-from trackers.camera.calibration import Calibration
+from trackers.camera import Calibration, Table
 
 ADAPTATION_FILE = "adaptation.npz"
 
@@ -45,7 +45,10 @@ def recover_pipeline(
     pipeline.floor.state.grouper.identities.next_id = info.last_group_id + 1
     if info.calibrations and writer.find_last():
         known = [Calibration.model_validate(stored) for stored in info.calibrations]
-        camera.locator.recall(known, after.calibration_id if after else known[0].id)
+        current_id = after.calibration_id if after else known[0].id
+        camera.locator.recall(known, current_id)
+        camera.locator.tables.extend(Table.model_validate(stored) for stored in info.tables)
+        camera.locator.recall_tables(camera.locator.tables, current_id)
     if after and after.last:
         camera.state.last, camera.keyframes.previous_s = after.last, after.last.time_s
     return pipeline

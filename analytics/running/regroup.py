@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
 from analytics.errors import RunError, SettingsError
 from analytics.pipeline.floor import FloorStages
-from analytics.pipeline.relocation import Relocation
+from analytics.pipeline.relocation import Relocation, SameFloor
 from analytics.running.used_settings import describe_settings, list_differences, recall_settings
 from analytics.settings import Settings
 from analytics.sources.plan import read_source_settings
@@ -90,12 +89,12 @@ def _choose_settings(
     return chosen
 
 
-def _plan_relocation(info: SourceInfo, settings: Settings) -> Relocation | None:
+def _plan_relocation(info: SourceInfo, settings: Settings) -> Relocation | SameFloor:
     given = set(describe_settings(settings)["given_settings"])
     before = info.settings.get("camera")
     differing = list_differences(info, settings).keys() if before else given
     if not given & differing & _CALIBRATION:
-        return None
+        return SameFloor(settings.camera, info)
     if info.picture_size is None:
         raise SettingsError(f"'{info.name}' has no boxes, so no calibration applies to it.")
     return Relocation(settings.camera, info)
@@ -106,7 +105,7 @@ def _write_source(
     info: SourceInfo,
     writer: SourceWriter,
     settings: Settings,
-    relocation: Relocation | None,
+    relocation: Relocation | SameFloor,
     on_frames: Callable[[int], object],
 ) -> None:
     copied: deque[Mapping[str, pa.Table]] = deque()
@@ -119,7 +118,7 @@ def _write_source(
             yield from from_tables(tables["frames"], tables["people"], info.id_offset)
 
     floor, last_person_id = FloorStages(settings.grouping), info.last_person_id
-    results = floor.group_all(relocation.place_all(read()) if relocation else read())
+    results = floor.group_all(relocation.place_all(read()))
     while (batch := list(islice(results, FRAMES_PER_COMMIT))) or copied:
         tables = to_tables(info.name, batch, info.id_offset)
         if copied:
@@ -132,9 +131,8 @@ def _write_source(
     writer.seal()
     if (start := _find_start(settings)) and start != info.started:
         rewrite_timestamps(writer, {0: start})
-    found: dict[str, Any] = relocation.describe() if relocation else {}
     writer.update_info(
-        **found,
+        **relocation.describe(),
         last_person_id=last_person_id,
         last_group_id=floor.state.grouper.identities.next_id - 1,
         finished=not info.is_live,

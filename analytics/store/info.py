@@ -38,6 +38,7 @@ class SourceInfo(BaseModel):
     models: dict[str, str] = {}  # checksums, by role
     trusted_score: float | None = None  # the detector's, for runs that reuse its boxes
     calibrations: list[dict[str, Any]] = []  # trackers.camera Calibration, as JSON
+    tables: list[dict[str, Any]] = []  # trackers.camera Table, as JSON
     calibration_problem: str | None = None  # why there are no metres
     zones: dict[str, list[tuple[float, float]]] = {}  # polygons in metres
     person_names: dict[int, str] = {}  # where the input's ids were text

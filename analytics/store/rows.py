@@ -44,6 +44,10 @@ class FrameResult:
     groups: Sequence[Group] = field(default_factory=list)
     detections: Detections | None = None  # None where the detector did not run
     calibration_id: int | None = None
+    drift: np.ndarray | None = None  # as in `Tracks`
+    # For the floor, and in no table:
+    covariance: np.ndarray | None = None  # (n, 2, 2) of the positions, in square metres
+    tables: list[np.ndarray] | None = None  # their outlines in metres, whenever they change
 
 
 def to_tables(
@@ -73,6 +77,7 @@ def _make_frames(source: str, results: Sequence[FrameResult]) -> pa.Table:
             "n_people": len(result.people["person_id"]),
             "detected": result.detections is not None,
             "calibration_id": result.calibration_id,
+            "drift": None if result.drift is None else result.drift.tolist(),
         }
         for result in results
     ]
@@ -154,6 +159,7 @@ def from_tables(frames: pa.Table, people: pa.Table, id_offset: int = 0) -> Itera
             {name: values[own] for name, values in columns.items()},
             detections=_NO_BOXES if row["detected"] else None,
             calibration_id=row["calibration_id"],
+            drift=row["drift"] and np.array(row["drift"]),
         )
         for row, own in zip(frames.to_pylist(), _slice_by_frame(people, frames), strict=True)
     )

@@ -61,6 +61,7 @@ SCHEMAS = {
             ("file", pa.string()),
             ("file_frame", pa.int64()),
             ("after_gap", pa.bool_()),
+            ("drift", pa.list_(pa.float32())),
         ]
     ),
     "detections": pa.schema([*_WHEN, *_BOX, ("confidence", pa.float32())]),

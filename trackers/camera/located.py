@@ -6,6 +6,8 @@ import numpy as np
 
 from trackers.boxes import Tracks
 
+SIDEWAYS_ERROR_M = 0.1  # of a position, across the line of sight: arms, bags and leaning
+
 
 @dataclass(frozen=True)
 class Located:
@@ -17,10 +19,20 @@ class Located:
     tracks: Tracks
     positions: np.ndarray  # (n, 2) metres
     error_m: np.ndarray  # (n,): a standard deviation, along the line of sight
-    covariance: np.ndarray  # (n, 2, 2) square metres
     bearing_deg: np.ndarray  # (n,): from each person to the camera
     handedness: int
     calibration_id: int | None
-    seated: np.ndarray  # (n,): a chance; NaN where nothing tells
-    posture: list[str | None]  # `standing` or `seated`
-    tables: tuple[np.ndarray, ...] = ()  # the (k, 2) outline of each top, in metres
+    seated: np.ndarray  # (n,): 1 seated, 0 standing, NaN where nothing tells
+    tables: list[np.ndarray] | None = None  # the (k, 2) outline of each top, whenever they change
+
+    @property
+    def covariance(self) -> np.ndarray:
+        return compute_covariance(self.bearing_deg, self.error_m)
+
+
+def compute_covariance(bearing_deg: np.ndarray, error_m: np.ndarray) -> np.ndarray:
+    """(n, 2, 2) in square metres, from each position's error along the line of sight."""
+    bearing = np.radians(bearing_deg)
+    along = np.column_stack([np.cos(bearing), np.sin(bearing)])
+    excess = np.maximum(error_m**2 - SIDEWAYS_ERROR_M**2, 0)[:, None, None]
+    return SIDEWAYS_ERROR_M**2 * np.eye(2) + excess * along[:, :, None] * along[:, None]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from trackers.boxes import SEATED, Tracks, compute_iou
+from trackers.boxes import SEATED, Tracks
 from trackers.camera import stature
 from trackers.camera.bodies import WIDTH_PER_HEIGHT
 from trackers.camera.builds import Builds
@@ -27,7 +27,7 @@ from trackers.camera.placement import Placed, Placer
 from trackers.camera.postures import Labels
 from trackers.camera.settings import CameraSettings
 from trackers.camera.table_boxes import TableBoxes
-from trackers.camera.tables import Table, place_tables
+from trackers.camera.tables import Layout, Table, list_boxes
 from trackers.camera.watch import LONGEST_DOUBT_S, CameraWatch, WatchState
 
 log = logging.getLogger(__name__)
@@ -35,8 +35,7 @@ log = logging.getLogger(__name__)
 LONGEST_HOLD_S = 120.0  # of frames that wait for a calibration
 LIVE_PATIENCE_S = 15.0  # after which a live camera makes do with a rough one
 LINES_EVERY_S = 20.0  # the picture with the most lines is kept, as people hide them
-TABLES_EVERY_S = 10.0
-SAME_TABLE_IOU = 0.8  # a table stays where it is until its box has changed by more
+RECALLED_LOOKS = 60  # what an earlier run's tables count for, against new looks
 MOVING = (
     "The camera moved by more than can be followed, so people have no positions, and no groups, "
     "while it moves. Mount it, or keep it on one view."
@@ -60,8 +59,7 @@ class LocatorState:
     placer: Placer | None = None  # None while no calibration holds
     is_checked: bool = False  # the user's calibration gives people possible heights
     labels: Labels = field(default_factory=Labels)
-    tables: list[Table] = field(default_factory=list)  # of every calibration
-    tables_placed_s: float = -np.inf
+    layout: Layout = field(default_factory=Layout)
     watch: WatchState = field(default_factory=WatchState)
     unchecked: deque[Tracks] = field(default_factory=deque)  # waiting for the watch
     held: deque[Tracks] = field(default_factory=deque)  # waiting for a calibration or a keyframe
@@ -97,7 +95,6 @@ class FloorLocator:
         )
         self.state = state or LocatorState(LearningState(knowns, Evidence(picture_size)))
         self._learner = Learner(self.state.learning, self._patience_s, fitter)
-        self._outlines = self._list_outlines()
         if state is None and (given := calibrate_from_settings(settings, picture_size)):
             self._adopt(given)
 
@@ -107,7 +104,7 @@ class FloorLocator:
 
     @property
     def tables(self) -> list[Table]:
-        return self.state.tables
+        return self.state.layout.tables
 
     @property
     def camera(self) -> Camera | None:
@@ -155,13 +152,12 @@ class FloorLocator:
             state.lines_found_s = time_s if len(lines) else time_s - LINES_EVERY_S + 2
             evidence.lines = max(evidence.lines, lines, key=_measure_length)
 
-    def recall_tables(self, tables: list[Table]) -> None:
-        """For stored rows: takes the tables that an earlier locator found in its first view."""
-        found = [table for table in tables if table.box]
-        rows = [
-            (*t.box, 1.0) for t in found if t.box and t.calibration_id == found[0].calibration_id
-        ]
-        self.state.learning.evidence.tables = TableBoxes(np.reshape(rows, (-1, 5)))
+    def recall_tables(self, tables: list[Table], calibration_id: int | None) -> None:
+        """Takes the tables that an earlier locator found with that calibration as in this view."""
+        rows = [(*box, 1.0) for box in list_boxes(tables, calibration_id)]
+        self.state.learning.evidence.tables = TableBoxes(
+            np.reshape(rows, (-1, 5)), RECALLED_LOOKS if rows else 0
+        )
 
     def push(self, tracks: Tracks) -> list[Located]:
         """Raises CalibrationError if the user's calibration turns out not to be in metres."""
@@ -272,7 +268,7 @@ class FloorLocator:
         state.calibrations.append(calibration)
         usual = [state.learning.knowns.person_height_m, WIDTH_PER_HEIGHT, calibration.head_m]
         state.placer = Placer(calibration.camera, Builds(np.array(usual)))
-        state.learning.problem, state.tables_placed_s = None, -np.inf
+        state.learning.problem = None
         log.info("Calibration %d: %s", calibration.id, calibration.summary)
 
     def _release(self, everything: bool = False) -> list[Located]:
@@ -286,55 +282,30 @@ class FloorLocator:
         for tracks in frames:
             held.append(tracks)
             if placer.is_due(tracks) or (everything and tracks is frames[-1]):
-                self._place_tables(tracks.time_s)
                 released += map(self._locate, held, placer.place([*map(undo_tracks, held)]))
                 held.clear()
         return released
 
-    def _place_tables(self, time_s: float) -> None:
-        state, calibration = self.state, self.calibrations[-1]
-        if time_s - state.tables_placed_s < TABLES_EVERY_S:
-            return
-        state.tables_placed_s = time_s
-        boxes = state.learning.evidence.tables.list_sure()
-        before = [t.box for t in state.tables if t.box and t.calibration_id == calibration.id]
-        for old, row in np.argwhere(
-            compute_iou(np.reshape(before, (-1, 4)), boxes) > SAME_TABLE_IOU
-        ):
-            boxes[row] = before[old]
-        tables = [table for table in state.tables if table.calibration_id != calibration.id]
-        state.tables = tables + place_tables(calibration, boxes, self.settings)
-        outlines = self._list_outlines()
-        if [o.tolist() for o in outlines] != [o.tolist() for o in self._outlines]:
-            self._outlines = outlines
-
-    def _list_outlines(self) -> tuple[np.ndarray, ...]:
-        current = len(self.calibrations)
-        return tuple(np.array(t.outline) for t in self.tables if t.calibration_id == current)
-
     def _locate(self, tracks: Tracks, placed: Placed) -> Located:
-        camera, (positions, error_m, seated) = self.calibrations[-1].camera, placed
+        state, calibration = self.state, self.calibrations[-1]
+        camera, (positions, error_m, seated) = calibration.camera, placed
+        boxes = state.learning.evidence.tables
         return Located(
             tracks,
             positions,
             error_m,
-            camera.compute_covariance(positions, error_m),
             camera.compute_bearing(positions),
             camera.handedness,
-            self.calibrations[-1].id,
-            seated,
-            self.state.labels.update(tracks, seated),
-            self._outlines,
+            calibration.id,
+            state.labels.update(tracks, seated),
+            state.layout.update(tracks.time_s, calibration, boxes, self.settings),
         )
 
     def _pass(self, tracks: Tracks) -> Located:
         """Without metres. The network may still know who is seated."""
-        places, errors, spread, bearings = (
-            np.full((len(tracks), *shape), np.nan) for shape in [(2,), (), (2, 2), ()]
-        )
-        seated = tracks.get_cues()[:, SEATED]
-        postures = self.state.labels.update(tracks, seated)
-        return Located(tracks, places, errors, spread, bearings, 1, None, seated, postures)
+        places, errors, bearings = (np.full((len(tracks), *to), np.nan) for to in [(2,), (), ()])
+        seated = self.state.labels.update(tracks, tracks.get_cues()[:, SEATED])
+        return Located(tracks, places, errors, bearings, 1, None, seated)
 
     def _pass_moving(self, tracks: Tracks) -> Located:
         self.state.was_moving |= len(tracks) > 0

@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from trackers.camera.lens import Lens
+from trackers.camera.located import compute_covariance
 
 Vector = tuple[float, float, float]
-SIDEWAYS_ERROR_M = 0.1  # of a position, across the line of sight: arms, bags and leaning
 
 
 class Camera(BaseModel, frozen=True):
@@ -77,7 +77,4 @@ class Camera(BaseModel, frozen=True):
 
     def compute_covariance(self, positions: np.ndarray, error_m: np.ndarray) -> np.ndarray:
         """(n, 2, 2) in square metres, from each position's error along the line of sight."""
-        bearing = np.radians(self.compute_bearing(positions))
-        along = np.column_stack([np.cos(bearing), np.sin(bearing)])
-        excess = np.maximum(error_m**2 - SIDEWAYS_ERROR_M**2, 0)[:, None, None]
-        return SIDEWAYS_ERROR_M**2 * np.eye(2) + excess * along[:, :, None] * along[:, None]
+        return compute_covariance(self.compute_bearing(positions), error_m)

@@ -57,8 +57,8 @@ def weigh_cues(cues: np.ndarray) -> np.ndarray:
 @dataclass
 class Label:
     time_s: float
-    seated: float
-    posture: str | None = None
+    chance: float
+    seated: float = np.nan
 
 
 @dataclass
@@ -67,10 +67,9 @@ class Labels:
 
     people: dict[int, Label] = field(default_factory=dict)
 
-    def update(self, tracks: Tracks, seated: np.ndarray) -> list[str | None]:
-        """`standing`, `seated`, or None where nothing has spoken for either."""
-        now = tracks.time_s
-        postures: list[str | None] = [None] * len(tracks)
+    def update(self, tracks: Tracks, seated: np.ndarray) -> np.ndarray:
+        """1 for seated, 0 for standing, or NaN where nothing has spoken for either."""
+        now, postures = tracks.time_s, np.full(len(tracks), np.nan)
         if len(self.people) > len(tracks):
             self.people = {i: at for i, at in self.people.items() if now - at.time_s <= FORGET_S}
         for row, (person, chance) in enumerate(
@@ -79,9 +78,9 @@ class Labels:
             if isnan(chance):
                 continue
             label = self.people.setdefault(person, Label(now, chance))
-            label.seated += (label.seated - chance) * expm1((label.time_s - now) / LABEL_S)
+            label.chance += (label.chance - chance) * expm1((label.time_s - now) / LABEL_S)
             label.time_s = now
-            if max(label.seated, 1 - label.seated) >= LABEL_CHANCE:
-                label.posture = "seated" if label.seated > 0.5 else "standing"
-            postures[row] = label.posture
+            if max(label.chance, 1 - label.chance) >= LABEL_CHANCE:
+                label.seated = float(label.chance > 0.5)
+            postures[row] = label.seated
         return postures

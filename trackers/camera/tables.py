@@ -1,14 +1,20 @@
 """Tables as places on the floor: those that the detector keeps seeing, and those declared."""
 
+from dataclasses import dataclass, field
+
 import cv2
 import numpy as np
 from pydantic import BaseModel
 
+from trackers.boxes import compute_iou
 from trackers.camera.calibration import Calibration
 from trackers.camera.model import Camera
 from trackers.camera.settings import CameraSettings
+from trackers.camera.table_boxes import TableBoxes
 
 TOP_M = 0.74  # the standard height of dining tables and desks
+PLACE_EVERY_S = 10.0
+UNMOVED_IOU = 0.8  # a table stays where it is until its box has changed by more
 USUAL_DEPTH_M = 1.0
 LENGTHS_M = (0.4, 5.0)  # anything else is a stool or a stretch of floor
 # A box does not say how a table is turned, so its outline is an octagon within the box.
@@ -18,8 +24,41 @@ _OCTAGON = np.array([(1, 0), (4, 0), (5, 1), (5, 4), (4, 5), (1, 5), (0, 4), (0,
 class Table(BaseModel, frozen=True):
     name: str | None = None  # None for one that was found
     outline: list[tuple[float, float]]  # of the top, in metres on the floor
-    calibration_id: int
+    calibration_id: int | None = None
     box: tuple[float, float, float, float] | None = None  # where one was found in the picture
+
+
+@dataclass
+class Layout:
+    """The tables of every calibration, each as last seen."""
+
+    tables: list[Table] = field(default_factory=list)
+    calibration_id: int | None = None
+    placed_s: float = -np.inf
+
+    def update(
+        self, time_s: float, calibration: Calibration, seen: TableBoxes, settings: CameraSettings
+    ) -> list[np.ndarray] | None:
+        """The outlines from now on, or None if they are as before."""
+        is_same_floor = calibration.id == self.calibration_id
+        if is_same_floor and time_s - self.placed_s < PLACE_EVERY_S:
+            return None
+        self.calibration_id, self.placed_s = calibration.id, time_s
+        boxes, before = seen.list_sure(), list_boxes(self.tables, calibration.id)
+        for old, row in np.argwhere(compute_iou(before, boxes) > UNMOVED_IOU):
+            boxes[row] = before[old]
+        placed = place_tables(calibration, boxes, settings)
+        tables = [t for t in self.tables if t.calibration_id != calibration.id] + placed
+        if is_same_floor and tables == self.tables:
+            return None
+        self.tables = tables
+        return [np.array(table.outline) for table in placed]
+
+
+def list_boxes(tables: list[Table], calibration_id: int | None) -> np.ndarray:
+    """Of those that were found with that calibration."""
+    boxes = [table.box for table in tables if table.box and table.calibration_id == calibration_id]
+    return np.reshape(boxes, (-1, 4))
 
 
 def place_tables(
@@ -28,7 +67,9 @@ def place_tables(
     """A declared table replaces those found under it. None holds after a move, as no zone does."""
     camera, tables = calibration.camera, []
     if not calibration.after_move:
-        tops = {name: camera.to_floor(top, TOP_M) for name, top in settings.table_tops.items()}
+        tops = {
+            name: camera.to_floor(np.array(top), TOP_M) for name, top in settings.table_tops.items()
+        }
         tables = [
             Table(name=name, outline=np.asarray(outline).tolist(), calibration_id=calibration.id)
             for name, outline in (settings.tables | tops).items()

@@ -67,7 +67,7 @@ class CameraWatch:
             state.changed = None
             self._clear(time_s)
             return False
-        drift = state.first and _compare(state.first, now, people)
+        drift = _compare(state.first, now, people) if state.first else None
         if drift is None and state.recent:
             step = _compare(state.recent, now, people)
             drift = None if step is None else chain(step, state.recent_drift)
