@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from analytics.api.options import Config, StrPath, read_config, with_ground_points
+from analytics.cores import count_cores
 from analytics.errors import InputError, SettingsError
 from analytics.queries import Study
 from analytics.running.camera import follow_camera
 from analytics.running.events.groups import Event
 from analytics.running.events.outlets import Outlets
-from analytics.running.jobs import Job, count_cores
+from analytics.running.jobs import Job
 from analytics.running.planning import plan_run
 from analytics.running.recording import analyse_recording
 from analytics.running.supervisor import register

@@ -13,10 +13,10 @@ from typing import Literal
 import numpy as np
 
 from analytics.api.options import Config, StrPath, read_config, with_ground_points
+from analytics.cores import count_cores
 from analytics.errors import InputError
 from analytics.pipeline.models import load_models
 from analytics.pipeline.single import Pipeline
-from analytics.running.jobs import count_cores
 from analytics.settings import Settings
 from analytics.sources.camera import LiveCamera, Outage
 from analytics.sources.cameras import shorten_lags
