@@ -27,8 +27,8 @@ from analytics.store.writer import SourceWriter
 log = logging.getLogger(__name__)
 
 RECENT_S = 5.0  # over which the status gives frame rate and delay
-LATE_S = 3.0  # beyond `live.lag_s`
-SKIP_WARNING_EVERY_S = 60.0
+LATE_S = 3.0  # beyond `live.lag_s`: frames that wait this long are no longer even decoded
+SKIP_WARNING_EVERY_S = 60.0  # so as not to flood a service's log
 LEAST_PATIENCE_S = 10.0  # with a camera that is down at the start, however short the duration
 
 
@@ -96,30 +96,30 @@ class _Follower:
             return self._down_at - began >= max(duration_s, LEAST_PATIENCE_S)
         return time.monotonic() - self._first_at >= duration_s
 
-    def _take(self, shot: LiveFrame) -> None:
+    def _take(self, latest: LiveFrame) -> None:
         if self._first_at is None:
-            self._first_at = shot.arrived
+            self._first_at = latest.arrived
             self._writer.update_info(
-                started=self._writer.info.started or shot.stamp.timestamp,
+                started=self._writer.info.started or latest.stamp.timestamp,
                 origin=self._job.source.origin,
                 address_digest=self._job.info.address_digest,
             )
         if self._recorder is None:
-            self._recorder = Recorder(self._writer, self._settings, self._models, shot.frame.size)
+            self._recorder = Recorder(self._writer, self._settings, self._models, latest.frame.size)
         if not self._is_up:
             self._is_up, self._problem = True, None
             log.info("The camera is up.")
-            self._announce("camera_up", frame=shot.stamp.frame, time_s=shot.stamp.time_s)
-        if shot.stamp.after_gap:
+            self._announce("camera_up", frame=latest.stamp.frame, time_s=latest.stamp.time_s)
+        if latest.stamp.after_gap:
             self._end_everything()
-        if shot.clock_change_s:
-            self._note_clock_change(shot.stamp, shot.clock_change_s)
+        if latest.clock_change_s:
+            self._note_clock_change(latest.stamp, latest.clock_change_s)
         self._frames += 1
-        self._unfinished.append(shot.arrived)
+        self._unfinished.append(latest.arrived)
         taken = self._recorder.pipeline.camera.keyframes.take(
-            shot.stamp, shot.frame.to_rgb, shot.is_late
+            latest.stamp, latest.frame.to_rgb, latest.is_late
         )
-        results = self._recorder.push(shot.stamp, taken)
+        results = self._recorder.push(latest.stamp, taken)
         now = time.monotonic()
         self._recent.extend((now, now - self._unfinished.popleft()) for _ in results)
         if results:

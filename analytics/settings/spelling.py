@@ -24,4 +24,6 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
 
 def is_address(text: str) -> bool:
     """Also true of mistyped addresses, which must not be echoed as the names of missing files."""
-    return bool(re.match(r"\s*\w{2,}:[/\\]|.*:.*@", text, re.DOTALL))
+    scheme, login, parameter = r"\w{2,}:[/\\]", ".*:.*@", r".*[?&]\w+="
+    host = r"(?:\d+(?:\.\d+){3}|[\w.-]{2,}:\d+)/"
+    return bool(re.match(rf"\s*(?:{scheme}|{login}|{parameter}|{host})", text, re.DOTALL))

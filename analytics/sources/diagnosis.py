@@ -51,7 +51,7 @@ def diagnose(error: av.FFmpegError, address: Address, settings: LiveSettings) ->
         headers = _ask(address, settings)
     except ssl.SSLCertVerificationError as distrust:
         return Failure(_explain_certificate(distrust, address, settings), "address")
-    except socket.gaierror:
+    except (socket.gaierror, UnicodeError):
         return Failure("its host name is not known")
     except (OSError, http.client.HTTPException):
         return Failure("it does not answer")

@@ -165,12 +165,14 @@ def test_a_login_that_ffmpeg_would_cut_is_refused():
         "rtsp:/admin:hunter2@host/main",
         "admin:hunter2@host/main",
         "rtsp://admin:hunter2",
+        "192.0.2.1/hunter2",
+        "camera.local:7441/hunter2",
+        "camera/video.cgi?pwd=hunter2",
     ],
 )
 def test_odd_and_mistyped_addresses_keep_their_password(text):
     try:
-        [source] = make_plan([text], Settings()).sources
-        shown = repr(source)
+        shown = repr(make_plan([text], Settings()))
     except ValueError as error:
         shown = str(error)
     assert "hunter2" not in shown

@@ -54,7 +54,9 @@ class Broker:
                 channel.put(_make_down(source, "the run stopped", datetime.now(UTC).isoformat()))
         deadline = time.monotonic() + CLOSING_S
         if lost := sum(channel.close(deadline) for channel in self._channels.values()):
-            log.warning("%d events did not reach %s.", lost, self.address.server)
+            log.warning(
+                "%d events did not reach %s; the run keeps them.", lost, self.address.server
+            )
 
     def tell(self, problem: str | None) -> None:
         if problem != self._problem:
@@ -77,6 +79,7 @@ class _Channel:
         self._broker, address = broker, broker.address
         self._topic = f"{broker.prefix}/{re.sub('[+#/]', '_', source)}"
         self._waiting: Queue[Event | None] = Queue(most_waiting)
+        self._dropped = 0
         self._has_connected, self._confirmed = threading.Event(), threading.Semaphore(0)
         self._client = client = mqtt.Client(CallbackAPIVersion.VERSION2)
         if address.user:
@@ -96,8 +99,10 @@ class _Channel:
 
     def put(self, event: Event) -> None:
         self.up = {"camera_up": event, "camera_down": None}.get(event["event"], self.up)
-        with suppress(Full):
+        try:
             self._waiting.put_nowait(event)
+        except Full:
+            self._dropped += 1
 
     def close(self, deadline: float) -> int:
         """How many events were not confirmed."""
@@ -109,7 +114,7 @@ class _Channel:
         # Its thread is not waited for, as it may be in the middle of connecting.
         with suppress(OSError):
             self._client.disconnect()
-        return unconfirmed
+        return unconfirmed + self._dropped
 
     def _on_connect(self, code: ReasonCode) -> None:
         self._broker.tell(f"refuses the connection ({code})" if code.is_failure else None)
