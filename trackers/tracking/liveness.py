@@ -15,7 +15,9 @@ from trackers.tracking.track import Track
 
 FIRST_PATIENCE_S = 5.0  # nobody stands for longer without a sway or a glance
 PATIENCE_PER_STIR = 4.0  # as a factor, so that one shadow buys a poster only 20 s
-MOST_PATIENCE_S = 900.0
+MOST_PATIENCE_S = 900.0  # a reader or a sleeper
+FORGET_STIRS = 4.0  # after so many times their patience, or a day's shadows would add up
+LONGEST_LOOK_S = 1.5
 REFERENCE_S = 5.0  # short enough for daylight not to change much
 STIR_LEVELS = 8.0  # of 255, after allowing for a change of light
 STIR_CELLS = 3  # of a thumbnail's 192
@@ -45,7 +47,8 @@ class Liveness:
                 clear = before.clear & now.clear
                 if clear.mean() > 0.25:
                     stirred = _differ(before.grey[clear], now.grey[clear])
-                    _note(track, stirred, step_s)
+                    # A look at a part proves less, and so do looks that are far apart.
+                    _note(track, stirred, min(step_s, LONGEST_LOOK_S) * clear.mean() ** 2)
                     if not stirred and time_s - before.time_s < REFERENCE_S:
                         continue
             self._references[track] = _view(image, boxes[index], others, time_s)
@@ -54,16 +57,14 @@ class Liveness:
         self._references = {t: self._references[t] for t in tracks if t in self._references}
 
 
-def _note(track: Track, stirred: bool, step_s: float) -> None:
-    track.stirs, track.frozen_s = (
-        (track.stirs + 1, 0.0) if stirred else (track.stirs, track.frozen_s + step_s)
-    )
-    patience_s = FIRST_PATIENCE_S * PATIENCE_PER_STIR ** min(track.stirs, 10)
+def _note(track: Track, stirred: bool, watched_s: float) -> None:
+    track.stirs += stirred
+    track.frozen_s = 0.0 if stirred else track.frozen_s + watched_s
+    patience_s = min(FIRST_PATIENCE_S * PATIENCE_PER_STIR ** min(track.stirs, 10), MOST_PATIENCE_S)
     # A squat box alone is no proof of a seat: a portrait has one too.
-    if track.last.cues[SEATED] > 0.5 or patience_s > MOST_PATIENCE_S:
-        patience_s = MOST_PATIENCE_S
-    track.lifeless = track.frozen_s >= patience_s
-    if track.lifeless:
+    is_seated = track.last.cues[SEATED] > 0.5
+    track.lifeless = bool(track.frozen_s >= (MOST_PATIENCE_S if is_seated else patience_s))
+    if track.frozen_s > FORGET_STIRS * patience_s:
         track.stirs = 0
 
 

@@ -53,7 +53,7 @@ class Track:
     id: int = 0  # none until the track has been compared with those who went unseen
     absence: Absence = field(default_factory=Absence)
     walked: bool = False
-    stirs: int = 0  # how often their pixels were seen to move, since they last seemed lifeless
+    stirs: int = 0  # how often their pixels were seen to move
     frozen_s: float = 0.0  # how long they have been in clear view since the last stir
     lifeless: bool = False
     released: tuple[float, np.ndarray] | None = None  # the latest row's time, box and cues
