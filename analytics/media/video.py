@@ -1,6 +1,7 @@
 """Video files through PyAV: upright frames timed by their own timestamps, and H.264 out."""
 
 import logging
+import math
 import os
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -132,6 +133,8 @@ class VideoFile:
                 )
             else:
                 fps = _correct_fps(fps, first)
+                if declared_s and fps < 1:  # the last frame is often given no length to speak of
+                    declared_s = math.ceil(round(declared_s * fps, 4)) / fps
             size = measure(pictures[0], self.pixel_aspect or stream.sample_aspect_ratio, self.path)
             return VideoFacts(
                 size,
@@ -169,6 +172,9 @@ class VideoFile:
             if seek_to is not None:
                 if (own_s := _seek(container, stream, pictures, seek_to.pts)) is None:
                     return False
+                began_s = float((stream.start_time or 0) * (stream.time_base or 0))
+                if is_timed and abs(own_s - began_s - seek_to.time_s) > RESET_S:
+                    return False  # the bookmark is of a copy that counts in other units
                 index, time_s, offset_s = seek_to.index, seek_to.time_s, seek_to.time_s - own_s
             for picture in pictures:
                 own_s = get_time(picture, container.format.name == "avi") if is_timed else None

@@ -34,6 +34,7 @@ def run_video(
     plan = plan_run([str(video)], settings, out)
     if plan.failures:
         raise InputError(plan.failures[0])
-    job = Job(plan.sources[0], out, duration_s, model_dir, threads or count_cores(), detector)
-    analyse_recording(job, stop or Event(), lambda status: None, on_frame)
+    for source in plan.sources:  # one, unless the run already holds these files as several
+        job = Job(source, out, duration_s, model_dir, threads or count_cores(), detector)
+        analyse_recording(job, stop or Event(), lambda status: None, on_frame)
     return Run(out)

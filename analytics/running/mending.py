@@ -44,11 +44,14 @@ def apply_clock_and_zones(source: Source, writer: SourceWriter) -> None:
 
 def _find_origins(source: Source, writer: SourceWriter) -> dict[int, datetime | None]:
     """For the first frame of each file, as `read_recording` would have set them."""
-    starts = {clip.file: clip.start for clip in recognise(source.clips, writer.info)}
+    clips = {clip.file: clip for clip in recognise(source.clips, writer.info)}
     origins: dict[int, datetime | None] = {}
     origin = None
     for stamp in _list_first_frames(writer):
-        start = starts.get(stamp.file or "", stamp.timestamp)
+        start = stamp.timestamp
+        if clip := clips.get(stamp.file or ""):  # its first frames may have been repeats
+            skipped = timedelta(seconds=(stamp.file_frame or 0) / clip.facts.fps)
+            start = clip.start and clip.start + skipped
         if start and start.tzinfo:
             own = start - timedelta(seconds=stamp.time_s or 0.0)
             is_joined = origin and abs((own - origin).total_seconds()) <= JOIN_WITHIN_S

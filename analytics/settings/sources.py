@@ -12,7 +12,7 @@ from analytics.settings.spelling import compile_pattern, is_address
 
 class RecordingSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     join: Literal["auto", "all", "none"] = Field(
-        default="auto", description="Which files of a folder are one camera's. Auto: by name."
+        default="auto", description="Which files of a folder are one camera's. Auto: by evidence."
     )
     start: datetime | None = Field(
         default=None, description="When the first file starts. Unset: from names or the files."

@@ -1,14 +1,18 @@
-"""Finding the videos in folders, and which of them are one camera's."""
+"""Finding the videos in folders, and what each says of itself."""
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from analytics.errors import MENDABLE
+from analytics.media.sequence import is_sequence
+from analytics.media.video import VideoFacts, VideoFile, to_text
 from analytics.settings.sources import RecordingSettings
-from analytics.sources.names import Name, read_name, sort_naturally
+from analytics.sources.names import read_names
+from analytics.sources.recording import Clip
+from analytics.sources.starts import read_named_starts
 from analytics.store.run import MARKER
 
 VIDEO_SUFFIXES = re.compile(
@@ -17,22 +21,17 @@ VIDEO_SUFFIXES = re.compile(
     re.IGNORECASE,
 )
 PROXY_SUFFIXES = {".lrv", ".lrf", ".thm"}
-# Folders that divide one camera's files by day or by hour, or when a card's folder is full.
-_DIVIDERS = re.compile(r"(/20\d\d[-_/]?[01]\d[-_/]?[0-3]\d(/[0-2]\d)?|(/DCIM)?/\d{3}GOPRO)(?=/|$)")
+PROBING_THREADS = 4  # they hide a network disk's delay; each holds a decoder
+
+Skipped = list[tuple[Path, str]]  # with the reason
 
 
-@dataclass(frozen=True)
-class Series:
-    """One camera's files, in order."""
+def list_videos(folder: Path, has_fps: bool, skipped: Skipped) -> tuple[list[Path], list[Path]]:
+    """The videos in it and its subfolders, and the folders of numbered pictures that are left out.
 
-    folder: Path
-    label: str
-    files: list[tuple[Path, Name]]
-
-
-def list_videos(folder: Path, skipped: list[tuple[Path, str]]) -> list[Path]:
-    """Those in subfolders too. Everything else is added to `skipped`, with the reason."""
-    videos = []
+    Those folders are the videos where there are no others, and `has_fps`.
+    """
+    videos, sequences, others = [], [], []
 
     def note(error: OSError) -> None:
         skipped.append((Path(error.filename), "cannot be listed"))
@@ -43,48 +42,36 @@ def list_videos(folder: Path, skipped: list[tuple[Path, str]]) -> list[Path]:
             folders.clear()
             continue
         folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if is_sequence(names):
+            sequences.append(Path(parent))
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if path.suffix.lower() in PROXY_SUFFIXES:
                 skipped.append((path, "a proxy or thumbnail"))
             elif VIDEO_SUFFIXES.fullmatch(path.suffix):
                 videos.append(path)
             else:
-                skipped.append((path, "not named like a video"))
-    return videos
+                others.append(path)
+    if has_fps and not videos:
+        videos, sequences = sequences, []
+    analysed = set(videos)
+    skipped += [(path, "not named like a video") for path in others if path.parent not in analysed]
+    return videos, sequences
 
 
-def group_files(
-    paths: Iterable[Path], settings: RecordingSettings, by_number: bool
-) -> list[Series]:
-    """With `by_number`, files that differ only in their last number are one camera's too."""
-    groups: dict[tuple, list[tuple[Path, Name]]] = defaultdict(list)
-    for path in paths:
-        name = read_name(path, settings.name_pattern)
-        # The pattern may reach into the folders' names.
-        parent = path.parents[(settings.name_pattern or "").count("/") if name.time else 0]
-        folder = Path(_DIVIDERS.sub("", parent.as_posix()) or "/")
-        is_joined = settings.join == "auto" and (name.is_sure or by_number)
-        if settings.join == "all":
-            groups[Path(), "", None].append((path, name))
-        elif is_joined and name.series is not None:
-            kind = (name.time is None, name.is_sure)
-            groups[folder, name.series, kind].append((path, name))
-        else:
-            groups[path.parent, path.stem, path.name].append((path, name))
-    found = []
-    for (folder, label, _), files in groups.items():
-        if settings.join == "all":
-            folder = Path(os.path.commonpath([path.parent for path, _ in files]))
-        if len(files) == 1 and not (by_number and files[0][1].is_sure and settings.join != "none"):
-            folder, label = files[0][0].parent, files[0][0].stem
-        found.append(Series(folder, label or folder.name, _sort(files)))
-    return found
+def probe_files(
+    paths: Sequence[Path], settings: RecordingSettings
+) -> tuple[list[Clip], dict[Path, str]]:
+    """Those that can be read, with the starts that their names give, and why the rest cannot."""
 
+    def probe(path: Path) -> VideoFacts | str:
+        try:
+            return VideoFile(path, settings.fps, settings.pixel_aspect).probe()
+        except MENDABLE as error:
+            return to_text(str(error))
 
-def _sort(files: list[tuple[Path, Name]]) -> list[tuple[Path, Name]]:
-    files = sorted(files, key=lambda file: sort_naturally(file[0].as_posix()))
-    if all(name.time for _, name in files):
-        return sorted(files, key=lambda file: file[1].time or 0)
-    if all(name.number and name.is_sure for _, name in files):
-        return sorted(files, key=lambda file: file[1].number or (0, 0))
-    return files
+    with ThreadPoolExecutor(PROBING_THREADS) as threads:
+        probed = dict(zip(paths, threads.map(probe, paths), strict=True))
+    names = read_names(paths, settings.name_pattern)
+    clips = [Clip(p, facts, names[p]) for p, facts in probed.items() if not isinstance(facts, str)]
+    failures = {path: problem for path, problem in probed.items() if isinstance(problem, str)}
+    return read_named_starts(clips, settings), failures

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import zip_longest
 from pathlib import Path
 
 from analytics.errors import InputError
@@ -28,6 +28,7 @@ class StoredFile:
     source: str
     file: str
     fingerprint: str
+    last_of_source: str
 
 
 class StoredFiles:
@@ -39,7 +40,7 @@ class StoredFiles:
         self._has_first_format = False
         for info in sources:
             for file, fingerprint in zip(info.files, info.fingerprints, strict=False):
-                stored = StoredFile(info.name, file, fingerprint)
+                stored = StoredFile(info.name, file, fingerprint, info.files[-1])
                 self._by_path[file].append(stored)
                 self._by_key[fingerprint.split("-")[0]].append(stored)
                 self._has_first_format |= "-" not in fingerprint
@@ -77,22 +78,35 @@ def is_as_analysed(path: Path, file: str, info: SourceInfo) -> bool:
     fingerprint = dict(zip(info.files, info.fingerprints, strict=False)).get(file)
     if fingerprint is None or not path.exists():
         return False
-    if "-" not in fingerprint:
-        return path.is_file() and _hash_first_bytes(path) == fingerprint
-    place, sample = fingerprint.split("-")[3:]
     try:
         with closing(read_packets(path)) as packets:
             opening = Opening.of(packets)
     except InputError:
         return False
     is_video = bool(opening.checksums)
-    return is_video and opening.matches(fingerprint) and _sample(path, int(place)) == sample
+    return is_video and opens_as(path, opening, fingerprint) and is_like(path, fingerprint)
 
 
-def holds_same_packets(one: Path, other: Path) -> bool:
-    """As far as the shorter goes, but for its last, which may be half written. Reads both."""
+def is_like(path: Path, fingerprint: str) -> bool:
+    """Whether it has the fingerprint's sample of bytes."""
+    if "-" not in fingerprint:
+        return path.is_file() and _hash_first_bytes(path) == fingerprint
+    place, sample = fingerprint.split("-")[3:]
+    return _sample(path, int(place)) == sample
+
+
+def compare_packets(one: Path, other: Path) -> int | None:
+    """How many more the first has, if the shorter's are the longer's first. Reads both files."""
+    excess, differed = 0, False
     with closing(read_packets(one)) as ones, closing(read_packets(other)) as others:
-        return all(a == b for (a, b), _ in pairwise(zip(ones, others, strict=False)))
+        for ours, theirs in zip_longest(ones, others):
+            if ours is None or theirs is None:
+                excess += 1 if theirs is None else -1
+            elif differed:  # only the shorter's last may, being half written
+                return None
+            else:
+                differed = ours != theirs
+    return excess
 
 
 def _sample(path: Path, place: int) -> str:

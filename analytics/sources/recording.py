@@ -1,39 +1,60 @@
 """A camera's files as one stream of frames, on one clock."""
 
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import chain, pairwise
 from pathlib import Path
 
+from analytics.media.thumbnails import find_repeats
 from analytics.media.video import Bookmark, Frame, Size, VideoFacts, VideoFile, to_text
 from analytics.settings.sources import RecordingSettings
+from analytics.sources.identity import compute_fingerprint
+from analytics.sources.names import Name
 from analytics.store.rows import Stamp
 
-# Names give whole seconds, and recorders cut at keyframes.
-JOIN_WITHIN_S = 2.0
-# A longer step within a file, as when a recorder waits for motion, was not observed.
+JOIN_WITHIN_S = 2.0  # names give whole seconds, and recorders cut at keyframes
+# A longer step within a file, as when a recorder waits for motion, was not observed,
 LONGEST_STEP_S = 5.0
+# unless the video is about that slow: as a whole, or just there.
 LONGEST_STEP_FRAMES = 3
+SLOWEST_STEP_S = 12.0  # a frame every ten seconds, with a timer's jitter
 TYPICAL_BYTES_PER_S = 250_000  # to guess the length of a file that declares none
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Clip:
     """One file of a recording."""
 
     path: Path
     facts: VideoFacts
+    name: Name
     start: datetime | None = None  # in UTC; without a zone where the recorder's is unknown
     follows: bool = True  # False after a break of unknown length
     stored_as: str | None = None  # its path when the run began it
+    source: str | None = None  # that began it
 
     @property
     def file(self) -> str:
         return self.stored_as or to_text(self.path)
 
     @property
+    def fingerprint(self) -> str:
+        return compute_fingerprint(self.path, self.facts.opening)
+
+    @property
     def duration_s(self) -> float:
-        return self.facts.duration_s or self.path.stat().st_size / TYPICAL_BYTES_PER_S
+        return self.facts.duration_s or self.facts.size_bytes / TYPICAL_BYTES_PER_S
+
+    @property
+    def slack_s(self) -> float:
+        """How far from the end of a file the next may start, and still carry straight on."""
+        return max(JOIN_WITHIN_S, 1 / self.facts.fps)
+
+    def measure_delay(self, earlier: "Clip") -> float:
+        """Seconds from that one's end to this one's start. Both must have starts."""
+        assert self.start and earlier.start
+        return (self.start - earlier.start).total_seconds() - (earlier.facts.duration_s or 0)
 
 
 @dataclass(frozen=True)
@@ -55,48 +76,77 @@ def read_recording(
     note: Callable[[str], None],
 ) -> Generator[tuple[Frame, Place]]:
     """The frames after `place`. `note` is told of damage."""
-    was_cut_short = False
+    was_cut_short, path = False, Path(place.stamp.file or "") if place else None
     for clip in clips:
-        file, step_s = clip.file, 1 / clip.facts.fps
+        file, video = clip.file, VideoFile(clip.path, settings.fps, settings.pixel_aspect)
+        is_gap: bool | None = None  # known here for a file's first frame only
+        after: Bookmark | None
         if place is not None and place.stamp.file == file:
-            after, start_s, origin, is_gap = place.bookmark, place.file_start_s, place.origin, False
+            after, start_s, origin = place.bookmark, place.file_start_s, place.origin
         else:
-            after = None
-            start_s, origin, is_gap = _join(place, clip, was_cut_short)
-        longest_step_s = max(LONGEST_STEP_S, LONGEST_STEP_FRAMES * step_s)
-        video = VideoFile(clip.path, settings.fps, settings.pixel_aspect)
-        for frame in video.read(size, after):
+            after = _find_repeats(path, place, video, clip) if path and place else None
+            skipped_s = after.time_s + 1 / clip.facts.fps if after else 0
+            start_s, origin, is_gap = _join(place, clip, skipped_s, was_cut_short)
+            if after:
+                note(f"The first {skipped_s:.1f} s of {file} are repeats, and count once.")
+        for frame, following in pairwise(chain(video.read(size, after), [None])):
+            assert frame is not None
+            step_s = 1 / clip.facts.fps
+            if place is not None and is_gap is None:
+                is_gap, step_s = _judge_step(place, frame, following, step_s)
             time_s = round(start_s + frame.time_s, 6)
-            if place is not None and frame.index:
-                is_gap = frame.time_s - place.bookmark.time_s > longest_step_s
             timestamp = origin + timedelta(seconds=time_s) if origin and origin.tzinfo else None
             number = place.stamp.frame + 1 if place else 0
-            stamp = Stamp(number, time_s, timestamp, file, frame.index, is_gap)
-            place = Place(stamp, frame.bookmark, start_s, origin, step_s)
+            stamp = Stamp(number, time_s, timestamp, file, frame.index, bool(is_gap))
+            place, is_gap = Place(stamp, frame.bookmark, start_s, origin, step_s), None
             yield frame, place
-        was_cut_short = video.ended_early
+        was_cut_short, path = video.ended_early, clip.path
         for problem in video.problems:
             note(to_text(problem))
 
 
+def _judge_step(
+    last: Place, frame: Frame, following: Frame | None, usual_s: float
+) -> tuple[bool, float]:
+    """Whether a gap comes before the frame, and for how long the frame is taken to last."""
+    step_s = frame.time_s - last.bookmark.time_s
+    beside_s = max(last.step_s, following.time_s - frame.time_s if following else 0)
+    is_slow_here = step_s <= min(SLOWEST_STEP_S, LONGEST_STEP_FRAMES * beside_s)
+    if step_s > max(LONGEST_STEP_S, LONGEST_STEP_FRAMES * usual_s) and not is_slow_here:
+        return True, usual_s
+    is_usual = 1 / LONGEST_STEP_FRAMES < step_s / usual_s < LONGEST_STEP_FRAMES
+    return False, usual_s if is_usual else step_s
+
+
+def _find_repeats(path: Path, last: Place, video: VideoFile, clip: Clip) -> Bookmark | None:
+    """Where times overlap, only the pictures tell repeated footage from a clock that went back."""
+    if not (clip.start and last.origin) or bool(clip.start.tzinfo) != bool(last.origin.tzinfo):
+        return None
+    offset_s = (clip.start - last.origin).total_seconds() - last.file_start_s
+    if last.bookmark.time_s + last.step_s - offset_s <= clip.slack_s or not path.exists():
+        return None
+    earlier = VideoFile(path, video.fps, video.pixel_aspect)
+    return find_repeats(earlier, replace(video, problems=[]), offset_s, clip.slack_s)[0]
+
+
 def _join(
-    last: Place | None, clip: Clip, was_cut_short: bool
+    last: Place | None, clip: Clip, skipped_s: float, was_cut_short: bool
 ) -> tuple[float, datetime | None, bool]:
     """The source's time at the clip's start, the clock's origin, and whether a gap comes first."""
     if last is None:
         return 0.0, clip.start, False
-    end_s = last.file_start_s + last.bookmark.time_s + last.step_s
+    start_s = last.file_start_s + last.bookmark.time_s + last.step_s - skipped_s
     if clip.start is None:
         is_gap = was_cut_short or not clip.follows
-        return end_s, None if is_gap else last.origin, is_gap
-    origin = clip.start - timedelta(seconds=end_s)
+        return start_s, None if is_gap else last.origin, is_gap
+    origin = clip.start - timedelta(seconds=start_s)
     if last.origin is None or bool(last.origin.tzinfo) != bool(origin.tzinfo):
-        return end_s, origin, was_cut_short or not clip.follows
+        return start_s, origin, was_cut_short or not clip.follows
     late_s = (origin - last.origin).total_seconds()
-    if late_s > JOIN_WITHIN_S:
-        return end_s + late_s, last.origin, True
-    # In an overlap `time_s` must still rise, so only the timestamps go back.
-    return end_s, origin if late_s < -JOIN_WITHIN_S else last.origin, not clip.follows
+    if late_s > max(clip.slack_s, last.step_s):
+        return start_s + late_s, last.origin, True
+    # Where the clock went back `time_s` must still rise, so only the timestamps follow it.
+    return start_s, origin if late_s < -clip.slack_s else last.origin, not clip.follows
 
 
 def measure_breaks(clips: Sequence[Clip]) -> list[float | None]:
@@ -108,7 +158,7 @@ def measure_breaks(clips: Sequence[Clip]) -> list[float | None]:
             breaks.append(0.0 if clip.follows else None)
         else:
             late_s = (clip.start - end).total_seconds()
-            breaks.append(late_s if abs(late_s) > JOIN_WITHIN_S else 0.0)
+            breaks.append(late_s if abs(late_s) > clip.slack_s else 0.0)
         start, duration_s = clip.start or (end if clip.follows else None), clip.facts.duration_s
         end = start + timedelta(seconds=duration_s) if start and duration_s else None
     return breaks

@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from analytics.errors import RunError
-from analytics.media.video import to_text
-from analytics.sources.identity import StoredFiles, compute_fingerprint, opens_as
+from analytics.sources.identity import opens_as
 from analytics.sources.names import read_name, sort_naturally
 from analytics.sources.recording import Clip, Place
 from analytics.store.info import SourceInfo
@@ -14,23 +13,15 @@ from analytics.store.info import SourceInfo
 
 def recognise(clips: Sequence[Clip], info: SourceInfo) -> list[Clip]:
     """The clips, with the name under which the source began each. Refuses a replaced file."""
-    stored = StoredFiles([info])
-    claimed = {to_text(clip.path) for clip in clips}
-    recognised = []
+    stored = dict(zip(info.files, info.fingerprints, strict=False))
     for clip in clips:
-        if here := stored.find_at(clip.path):
-            file: str | None = here[0].file
-            if not opens_as(clip.path, clip.facts.opening, here[0].fingerprint):
-                raise RunError(
-                    f"{file} is not the file that the source '{info.name}' was begun with: give "
-                    "another --out."
-                )
-        else:
-            alike = (found.file for found in stored.find_like(clip.path, clip.facts.opening))
-            file = next((file for file in alike if file not in claimed), None)
-            claimed.add(file or "")
-        recognised.append(replace(clip, stored_as=file))
-    return recognised
+        if clip.file in stored and not opens_as(clip.path, clip.facts.opening, stored[clip.file]):
+            raise RunError(
+                f"{clip.file} is not the file that the source '{info.name}' was begun with: give "
+                "another --out."
+            )
+    # A worker that takes over from another finds more files begun than the plan did.
+    return [replace(clip, stored_as=clip.file if clip.file in stored else None) for clip in clips]
 
 
 def holds_all(clips: Sequence[Clip], info: SourceInfo) -> bool:
@@ -63,7 +54,7 @@ def list_remaining(clips: Sequence[Clip], info: SourceInfo, place: Place) -> lis
     # The file that was being read is gone, as when a recorder deletes its oldest.
     rest = clips[done[-1] + 1 :] if done else clips
     if rest and rest[0].start is None:
-        name, before = read_name(rest[0].path), read_name(Path(last))
+        name, before = rest[0].name, read_name(Path(last))
         is_next = info.finished and name.number is not None and name.follows(before)
         rest[0] = replace(rest[0], follows=is_next)
     return rest
@@ -72,7 +63,7 @@ def list_remaining(clips: Sequence[Clip], info: SourceInfo, place: Place) -> lis
 def record_file(info: SourceInfo, clip: Clip) -> dict[str, list[str]]:
     """The source's `files` and `fingerprints`, with this one as it is now."""
     stored = dict(zip(info.files, info.fingerprints, strict=True))
-    stored[clip.file] = compute_fingerprint(clip.path, clip.facts.opening)
+    stored[clip.file] = clip.fingerprint
     return {"files": list(stored), "fingerprints": list(stored.values())}
 
 

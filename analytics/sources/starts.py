@@ -1,32 +1,56 @@
 """When each file of a recording starts, and how that is known."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import pairwise
+from operator import itemgetter
+from statistics import median
 from zoneinfo import ZoneInfo
 
 from analytics.errors import InputError
 from analytics.settings.sources import RecordingSettings
-from analytics.sources.names import Name
+from analytics.sources.names import Name, read_without_time
 from analytics.sources.recording import JOIN_WITHIN_S, Clip, measure_breaks
 
 _ADVICE = "give --start, or --name-pattern and --time-zone"
 
 
+def read_named_starts(clips: Sequence[Clip], settings: RecordingSettings) -> list[Clip]:
+    """The clips with the starts that their names give: in UTC, where the zone is known."""
+    alike: dict[tuple, list[Clip]] = defaultdict(list)
+    for clip in clips:
+        name = clip.name
+        alike[name.folder, name.label, name.time and bool(name.time.tzinfo)].append(clip)
+    started = []
+    for (_, _, is_zoned), files in alike.items():
+        if is_zoned is None:
+            started += files
+        elif _are_counters(files):
+            started += [replace(clip, name=read_without_time(clip.path)) for clip in files]
+        else:
+            started += _place_in_zone(files, get_zone(settings))
+    return started
+
+
 def find_starts(
-    clips: Sequence[Clip], names: Sequence[Name], settings: RecordingSettings
+    clips: Sequence[Clip], settings: RecordingSettings, first: Name
 ) -> tuple[list[Clip], str]:
-    """The clips with their starts, and a sentence on where those came from."""
-    zone = ZoneInfo(settings.time_zone) if settings.time_zone else None
-    named = [name.time for name in names if name.time]
+    """One camera's clips with their starts, and a sentence on where those came from.
+
+    `first` is the name of the source's first file, which may have been deleted since.
+    """
+    zone = get_zone(settings)
+    given = settings.start and localise([settings.start], zone)[0]
+    named = [clip.start for clip in clips if clip.start]
     starts: list[datetime | None] = [None] * len(clips)
-    if len(named) == len(clips):
-        times = _localise(named, zone)
-        sentence = f"Start times come from the file names, in {zone or named[0].tzinfo}."
-        if settings.start:
-            first = _localise([settings.start], zone)[0]
-            times = [first + (time - times[0]) for time in times]
+    if len(named) == len(clips) and len({bool(time.tzinfo) for time in named}) == 1:
+        times, zones = _close_up(clips, named), [c.name.time.tzinfo for c in clips if c.name.time]
+        sentence = f"Start times come from the file names, in {zones[0] or zone}."
+        if given:
+            zero = localise([first.time], zone)[0] if first.time else times[0]
+            times = [given + (time - zero) for time in times]
             sentence = "The start is as given, and later files follow as their names say."
         elif not times[0].tzinfo:
             sentence = (
@@ -34,10 +58,10 @@ def find_starts(
                 "--time-zone says what clock they are on."
             )
         starts = list(times)
-    elif settings.start:
-        starts[0], sentence = _localise([settings.start], zone)[0], "The start is as given."
-    elif settings.name_pattern:
-        odd = next(clip for clip, name in zip(clips, names, strict=True) if not name.time)
+    elif given:
+        starts[0], sentence = given if clips[0].name == first else None, "The start is as given."
+    elif settings.name_pattern and len(named) < len(clips):
+        odd = next(clip for clip in clips if not clip.start)
         raise InputError(f"{odd.path} does not fit the name pattern {settings.name_pattern}.")
     elif settings.container_time != "ignore" and all(clip.facts.created for clip in clips):
         starts, sentence = _read_containers(
@@ -60,17 +84,56 @@ def list_breaks(clips: Sequence[Clip]) -> list[str]:
             sentences.append(f"There is a gap of {break_s:.0f} s before {clip.path.name}.")
         elif break_s < 0:
             sentences.append(
-                f"{clip.path.name} overlaps {before.path.name} by {-break_s:.0f} s, which are "
-                "counted twice."
+                f"{clip.path.name} overlaps {before.path.name} by {-break_s:.0f} s. Pictures that "
+                "repeat count once; if none do, the timestamps go back with the recorder's clock."
             )
     return sentences
+
+
+def get_zone(settings: RecordingSettings) -> ZoneInfo | None:
+    return ZoneInfo(settings.time_zone) if settings.time_zone else None
+
+
+def _are_counters(clips: Sequence[Clip]) -> bool:
+    """Numbers in a dated folder are no times if by them each file begins early in the last."""
+    times = sorted({clip.name.time for clip in clips if clip.name.is_guess and clip.name.time})
+    steps_s = [(later - earlier).total_seconds() for earlier, later in pairwise(times)]
+    return bool(steps_s) and median(steps_s) < median(c.facts.duration_s or 0 for c in clips) / 2
+
+
+def _place_in_zone(clips: Sequence[Clip], zone: tzinfo | None) -> list[Clip]:
+    """Of an hour that occurs twice, a file is in the first, unless another file fills that."""
+    placed, last = [], None
+    for time, clip in sorted(((c.name.time, c) for c in clips if c.name.time), key=itemgetter(0)):
+        first, second = localise([time, time.replace(fold=1)], zone)
+        clip = replace(clip, start=first)
+        if second > first and last and clip.measure_delay(last) < -clip.slack_s:
+            clip = replace(clip, start=second)
+        else:
+            last = clip
+        placed.append(clip)
+    return placed
+
+
+def _close_up(clips: Sequence[Clip], times: Sequence[datetime]) -> list[datetime]:
+    """A name without seconds is right if the file before ends within its minute."""
+    closed = [times[0]]
+    for (before, clip), time in zip(pairwise(clips), times[1:], strict=True):
+        end = closed[-1] + timedelta(seconds=before.facts.duration_s or 0)
+        is_within = (
+            clip.name.precision_s > 1 and (end - time).total_seconds() < clip.name.precision_s
+        )
+        closed.append(max(time, end) if is_within else time)
+    return closed
 
 
 def _read_containers(
     clips: Sequence[Clip], zone: tzinfo | None
 ) -> tuple[list[datetime | None], str]:
-    created = [clip.facts.created.replace(tzinfo=None) for clip in clips if clip.facts.created]
-    times = _localise(created, zone or UTC)
+    # UTC is what the format lays down and what many cameras ignore. Another offset is meant.
+    written = [clip.facts.created for clip in clips if clip.facts.created]
+    created = [time if time.utcoffset() else time.replace(tzinfo=None) for time in written]
+    times = localise(created, zone or UTC)
     sentence = f"Start times come from inside the files, read as {zone or 'UTC'}."
     if zone is None:
         sentence += (
@@ -91,7 +154,7 @@ def _read_containers(
     return starts, sentence
 
 
-def _localise(times: Sequence[datetime], zone: tzinfo | None) -> list[datetime]:
-    """In UTC where a zone is known. Of an hour that occurs twice, the first is meant."""
+def localise(times: Sequence[datetime], zone: tzinfo | None) -> list[datetime]:
+    """In UTC where a zone is known."""
     zoned = [time if time.tzinfo else time.replace(tzinfo=zone) for time in times]
     return [time.astimezone(UTC) if time.tzinfo else time for time in zoned]

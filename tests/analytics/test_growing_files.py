@@ -12,17 +12,9 @@ from analytics.running import run_video
 from analytics.sources.identity import compute_fingerprint, is_as_analysed
 from analytics.store.info import SourceInfo
 from benchmarks.servers import film
-from trackers.boxes import Detections
-from trackers.detectors.base import Detector
+from tests.analytics.footage import Nobody
 
 ROOM = np.random.default_rng(0).integers(0, 255, (96, 128, 3), np.uint8)
-
-
-class Nobody(Detector):
-    checksum = "nobody"
-
-    def detect(self, image):
-        return Detections(np.zeros((0, 4)), np.zeros(0))
 
 
 def list_pictures(count, first=0):
@@ -65,6 +57,20 @@ def test_a_file_analysed_while_half_written_carries_on(tmp_path, suffix, packets
     assert frames.file_frame.tolist() == list(range(30))
     assert frames.time_s.tolist() == pytest.approx(np.arange(30) / 10)
     assert not frames.after_gap.any()
+
+
+@pytest.mark.parametrize(("last", "is_gap"), [("part3.mp4", False), ("part10.mp4", True)])
+def test_a_source_carries_on_when_its_earlier_files_are_deleted(tmp_path, last, is_gap):
+    (folder := tmp_path / "hall").mkdir()
+    parts = [film(folder / f"part{n}.mp4", list_pictures(5, 5 * n), 10) for n in (1, 2)]
+    analyse(folder, tmp_path / "run")
+    for part in parts:
+        part.unlink()
+    film(folder / last, list_pictures(5, 15), 10)
+    run, frames = analyse(folder, tmp_path / "run")
+    assert len(run.sources()) == 1
+    assert frames.frame.tolist() == list(range(15))
+    assert frames.frame[frames.after_gap].tolist() == [10] * is_gap
 
 
 def test_a_fingerprint_of_the_first_format_still_knows_its_file(tmp_path):

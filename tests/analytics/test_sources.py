@@ -1,8 +1,7 @@
-import shutil
 from datetime import UTC, datetime
+from itertools import zip_longest
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 
@@ -10,32 +9,17 @@ from analytics.settings import Settings, load_settings
 from analytics.sources.plan import make_plan
 from analytics.sources.prefetch import read_ahead
 from analytics.sources.recording import read_recording
-from benchmarks.servers import film
-
-NOISE = np.random.default_rng(0).integers(0, 255, (10, 48, 64, 3), np.uint8)
-
-
-@pytest.fixture(scope="module")
-def ten_seconds(tmp_path_factory):
-    return film(tmp_path_factory.mktemp("clip") / "a.mp4", NOISE, 1)
+from tests.analytics.footage import record
 
 
 @pytest.fixture
-def plan_of(tmp_path, ten_seconds):
-    """Plans a folder `site` that holds a 10 s video under each name."""
+def plan_of(tmp_path):
+    """Plans a folder `site` that holds another 10 s of one room under each name."""
 
     def plan(*names, one_by_one=False, created=(), **recording):
         paths = [tmp_path / "site" / name for name in names]
-        for path in paths:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ten_seconds, path)
-        for path, time in zip(paths, created, strict=False):
-            with av.open(ten_seconds) as source, av.open(path, "w", "mp4") as copy:
-                copy.metadata["creation_time"] = time
-                stream = copy.add_stream_from_template(source.streams.video[0])
-                for packet in filter(lambda packet: packet.size, source.demux()):
-                    packet.stream = stream
-                    copy.mux(packet)
+        for index, (path, time) in enumerate(zip_longest(paths, created)):
+            record(path, at=10 * index, seconds=10, tags={"creation_time": time or ""})
         named = paths if one_by_one else [tmp_path / "site"]
         return make_plan(list(map(str, named)), Settings().replace(recording=recording))
 

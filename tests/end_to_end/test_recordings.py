@@ -214,9 +214,11 @@ def test_ctrl_c_keeps_every_frame_taken_in(config, tmp_path):
 def many(cli, video, config):
     """Two files of one name and a broken one, analysed on this machine."""
     folder = video.parent / "many"
-    for name in "east", "west":
+    for name, keyframe_every in ("east", 6), ("west", 7):  # a mere copy would count once
         (folder / name).mkdir(parents=True)
-        shutil.copy(video, folder / name)
+        film(
+            folder / name / video.name, party.list_pictures(), party.FPS, "libx264", keyframe_every
+        )
     (folder / "broken.mp4").write_text("no video")
     out = video.parent / "many-run"
     return folder, Run(out), cli("run", folder, "--config", config, "--out", out, ok=False)
