@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from analytics.api.runs import open as open
     from analytics.api.runs import run
     from analytics.api.streams import StreamFrame, TrackedPerson, stream
-    from analytics.queries import Study
+    from analytics.study import Study
     from fformation.grouping import Group, Grouper, GroupingSettings, Moment, People, find_groups
 
     __version__: str
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "analytics.api.runs": ["open", "run"],
     "analytics.api.streams": ["StreamFrame", "TrackedPerson", "stream"],
-    "analytics.queries": ["Study"],
+    "analytics.study": ["Study"],
     "fformation.grouping": [
         "Group",
         "Grouper",

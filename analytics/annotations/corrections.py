@@ -1,6 +1,7 @@
 """A run's corrections: making, listing, undoing and applying them."""
 
 import builtins
+import logging
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -13,12 +14,14 @@ from filelock import FileLock
 from analytics.annotations.correction import Correction
 from analytics.annotations.file import FILE_NAME, CorrectionsFile, Line
 from analytics.errors import CorrectionError
-from analytics.store.info import IDS_PER_SOURCE
+from analytics.store.info import IDS_PER_SOURCE, NEW_IDS
 from analytics.store.run import Run
 from analytics.store.source_rows import SourceRows
 
 if TYPE_CHECKING:
     from analytics.annotations.edits import Edits
+
+log = logging.getLogger(__name__)
 
 LOCK_NAME = ".corrections.lock"
 
@@ -29,7 +32,7 @@ class Outcome:
 
     lines: Sequence[Line] = ()  # the refused ones with their `problem`
     edits: "dict[int, Edits]" = field(default_factory=dict)  # by `src`
-    applied: dict[int, int] = field(default_factory=dict)  # how many, by `src`
+    applied: dict[int, list[Correction]] = field(default_factory=dict)  # likewise
 
 
 class Corrections:
@@ -110,6 +113,24 @@ def read_corrections(run: Path, sources: Sequence[SourceRows]) -> Outcome:
     return apply_lines(run, sources, CorrectionsFile.read(run / FILE_NAME).lines)
 
 
+def copy_corrections(old: Path, new: Path) -> None:
+    """To a run that was grouped anew from the same tracks, where stored groups have other ids."""
+    file = CorrectionsFile.read(old / FILE_NAME)
+    kept = [line for line in file.lines if not _names_found_group(line)]
+    if kept:
+        replace(file, path=new / FILE_NAME).write(kept)
+    if left := len(file.lines) - len(kept):
+        log.warning(
+            f"{left} of the {len(file.lines)} corrections edit groups that are now found anew, so "
+            f"they stay behind in {file.path}."
+        )
+
+
+def _names_found_group(line: Line) -> bool:
+    group_id = line.correction.group_id if line.correction else None
+    return group_id is not None and group_id % IDS_PER_SOURCE < NEW_IDS
+
+
 def apply_lines(run: Path, sources: Sequence[SourceRows], lines: Sequence[Line]) -> Outcome:
     if not lines:
         return Outcome()
@@ -128,7 +149,7 @@ def apply_lines(run: Path, sources: Sequence[SourceRows], lines: Sequence[Line])
     for source, corrections in by_source.items():
         with closing(Lookups(source, cache)) as lookups:
             edits[source.src], refused = apply_corrections(source, corrections, lookups)
-        applied[source.src] = len(corrections) - len(refused)
+        applied[source.src] = [c for c in corrections if c.number not in refused]
         problems |= refused
     cache.save()
     new_ids = {number: i for each in edits.values() for number, i in each.new_ids.items()}

@@ -16,14 +16,13 @@ import pyarrow as pa
 
 from analytics.annotations.labels import Span, cover
 from analytics.store.files import write_atomically
+from analytics.store.run import CORRECTIONS_CACHE
 from analytics.store.source_rows import TIME, SourceRows, reading_run
-
-CACHE_NAME = "corrections.cache.json"
 
 
 class Cache:
     def __init__(self, run: Path) -> None:
-        self._path = run / CACHE_NAME
+        self._path = run / CORRECTIONS_CACHE
         self._known: dict[str, Any] = {}
         self._used: dict[str, Any] = {}
         with suppress(OSError, ValueError, TypeError):
@@ -38,7 +37,7 @@ class Cache:
     def save(self) -> None:
         """If anything is new. A run that cannot be written to is only slower."""
         if self._used.keys() - self._known.keys():
-            with suppress(OSError), write_atomically(self._path) as file:
+            with suppress(OSError), write_atomically(self._path, sync=False) as file:
                 file.write(json.dumps(self._used).encode())
 
 
@@ -50,7 +49,7 @@ class Lookups:
         self._db: duckdb.DuckDBPyConnection | None = None
 
     def recall(self, question: tuple, answer: Callable[[], Any]) -> Any:
-        return self._cache.get((self._source.info.name, question), answer)
+        return self._cache.get((self._source.info.name, self._source.lost, question), answer)
 
     def read(
         self, table: str, columns: str, from_s: float, to_s: float, rest: str = ""

@@ -11,7 +11,6 @@ from typing import Any
 from analytics.api.options import Config, StrPath, read_config, with_ground_points
 from analytics.cores import count_cores
 from analytics.errors import InputError, SettingsError
-from analytics.queries import Study
 from analytics.running.camera import follow_camera
 from analytics.running.events.groups import Event
 from analytics.running.events.outlets import Outlets
@@ -21,6 +20,7 @@ from analytics.running.recording import analyse_recording
 from analytics.running.supervisor import register
 from analytics.settings.sources import EventSettings
 from analytics.store.status import Status
+from analytics.study import Study
 from trackers.detectors.base import Detector
 
 

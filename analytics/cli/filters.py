@@ -29,6 +29,7 @@ _OPTIONS = [
     _option("calibration", int, "--calibration", "ID", "Only frames under this calibration."),
     _option("person", list[str], "--person", "WHO", "A track id, name or role. May be repeated."),
     _option("zone", list[str], "--zone", "NAME", "Only in this floor area. May be repeated."),
+    _option("posture", str, "--posture", "POSTURE", "Only people while seated, or standing."),
     _option("kind", str, "--kind", "KIND", "formation (the default), walking or all."),
     _option("size", str, "--size", "SIZES", "Only while a group has this size: 2, 3-5 or 4+."),
     _option("min_duration", str, "--min-duration", "TIME", "Drop shorter episodes and meetings."),

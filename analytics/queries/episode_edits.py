@@ -5,7 +5,7 @@ and times instead. An episode that went through several ids takes a correction f
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from analytics.annotations import Correction
 from analytics.errors import CorrectionError
@@ -14,6 +14,28 @@ from analytics.queries.groups import pieces
 from analytics.queries.study import Study
 
 EPISODE_ACTIONS = ("remove_episode", "trim_episode", "split_episode", "add_member", "remove_member")
+
+
+def plan_correction(
+    study: Study,
+    action: str,
+    tracks: int | Sequence[int],
+    episode: int | None,
+    from_s: float | None,
+    to_s: float | None,
+    kind: str,
+    note: str,
+) -> list[Correction]:
+    """The lines to store for any action, with or without an episode's number."""
+    listed = list(tracks) if isinstance(tracks, Iterable) else [tracks]
+    if episode is not None:
+        if action not in EPISODE_ACTIONS:
+            raise CorrectionError(f"{action} takes no episode: leave that out.")
+        return plan_episode_edit(study, action, episode, listed, from_s, to_s, note)
+    if action in EPISODE_ACTIONS and action != "remove_member":
+        raise CorrectionError(f"{action} needs an episode: give its number in `episodes`.")
+    source = study.filters.source[0] if len(study.filters.source) == 1 else ""
+    return [Correction(action, listed, None, from_s, to_s, kind, source, note)]
 
 
 def plan_episode_edit(

@@ -20,14 +20,18 @@ _PARALLEL, _OPPOSED = 0.924, 0.383
 @question
 def compute_episodes(study: Study) -> pa.Table:
     """Each group's start, end, members, size, place and shape."""
+    seated = f"""
+        SELECT episode, sum(weight * (posture = 'seated')::INT) / sum(weight) AS seated_share
+        FROM {poses(study)} WHERE posture IS NOT NULL GROUP BY ALL"""
     return study.answer(f"""
         SELECT run, source, episode, group_id, kind, e.start_s, e.end_s,
                e.end_s - e.start_s AS duration_s, size, max_size, members, shape, x_m, y_m,
                {name_zone(study)} AS zone,
                to_timestamp(epoch_s + e.start_s) AS start_time,
                to_timestamp(epoch_s + e.end_s) AS end_time,
-               e.first_frame, e.last_frame, person_ids, calibration_id
+               e.first_frame, e.last_frame, person_ids, calibration_id, seated_share
         FROM {episodes(study)} e LEFT JOIN {shapes(study)} USING (episode)
+        LEFT JOIN ({seated}) USING (episode)
         JOIN {stretches(study)} USING (src, stretch) JOIN work.sources USING (src)
         ORDER BY episode""")
 
@@ -150,10 +154,11 @@ def memberships(study: Study) -> str:
 
 
 @working_table
-def shapes(study: Study) -> str:
-    """The shape that an episode had for longest while it had its usual size."""
-    facings = ["SELECT *, 0.0::FLOAT AS angle FROM samples WHERE false"] + [
-        f"""SELECT s.*, coalesce(body_deg, head_deg) FROM {select_near(study, source, "people")}
+def poses(study: Study) -> str:
+    """The members' `angle` and `posture` at moments when an episode had its usual size."""
+    facings = ["SELECT *, 0.0::FLOAT AS angle, '' AS posture FROM samples WHERE false"] + [
+        f"""SELECT s.*, coalesce(body_deg, head_deg), posture
+            FROM {select_near(study, source, "people")}
             JOIN (FROM samples WHERE src = {source.src}) s USING (frame, person_id)"""
         for source in study.sources
     ]
@@ -172,10 +177,18 @@ def shapes(study: Study) -> str:
             SELECT src, frame, unnest(members) AS person_id, episode, size,
                    seconds / count AS weight
             FROM {ticks(study)} JOIN moments USING (tick)
-        ), agreements AS (
+        )
+        FROM ({" UNION ALL ".join(facings)})"""
+
+
+@working_table
+def shapes(study: Study) -> str:
+    """The shape that an episode had for longest while it had its usual size."""
+    return f"""
+        WITH agreements AS (
             SELECT episode, frame, size, weight,
                    sqrt(avg(cos(radians(angle))) ** 2 + avg(sin(radians(angle))) ** 2) AS agreement
-            FROM ({" UNION ALL ".join(facings)}) GROUP BY ALL HAVING count(angle) >= 2
+            FROM {poses(study)} GROUP BY ALL HAVING count(angle) >= 2
         ), votes AS (
             SELECT episode, sum(weight) AS weight,
                    CASE WHEN agreement > {_PARALLEL} THEN 'side by side'

@@ -9,6 +9,8 @@ from pathlib import Path
 from analytics.errors import QueryError
 
 KINDS = ("formation", "walking", "all")
+POSTURES = ("seated", "standing")
+READINGS = ("strict", "found", "loose")  # of who is together, where that is doubtful
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Filters:
     calibration: int | None = None
     person: Sequence[str | int] = ()  # ids, names or roles
     zone: Sequence[str] = ()
+    posture: str | None = None
     kind: str = "formation"
     size: int | str | None = None  # 2, "3-5" or "4+"
     min_duration: float | str = 0
@@ -32,14 +35,17 @@ class Filters:
     config: Path | str | None = None
     sum_sources: bool = False
     corrections: bool = True
+    reading: str = "found"
 
     def __post_init__(self) -> None:
         for name in "source", "person", "zone":
             value = getattr(self, name)
             listed = [value] if isinstance(value, str | int) else value or ()
             object.__setattr__(self, name, tuple(map(str, listed)))
-        if self.kind not in KINDS:
-            raise QueryError(f"there is no kind {self.kind!r}: choose from {', '.join(KINDS)}.")
+        for name, choices in ("kind", KINDS), ("posture", POSTURES), ("reading", READINGS):
+            value = getattr(self, name)
+            if value not in choices and (name, value) != ("posture", None):
+                raise QueryError(f"there is no {name} {value!r}: choose from {', '.join(choices)}.")
 
     @property
     def limits_time(self) -> bool:

@@ -19,10 +19,12 @@ def list_zones(study: Study, source: SourceRows) -> dict[str, Polygon]:
         return source.info.zones
     from analytics.queries.zone_files import read_zones  # slow to import, and seldom needed
 
-    if source not in study.zones:
+    if source not in study.file_zones:
         calibration_id = find_zone_calibration(study, source)
-        study.zones[source] = read_zones(Path(study.filters.config), source.info, calibration_id)
-    return study.zones[source]
+        study.file_zones[source] = read_zones(
+            Path(study.filters.config), source.info, calibration_id
+        )
+    return study.file_zones[source]
 
 
 def list_floor_zones(study: Study, source: SourceRows, calibration_id: int | None) -> dict:

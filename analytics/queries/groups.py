@@ -5,7 +5,8 @@ import pyarrow as pa
 from analytics.annotations.labels import AS_STORED
 from analytics.queries.filters import parse_sizes
 from analytics.queries.floor import is_marked, mark_zones
-from analytics.queries.presence import check_names
+from analytics.queries.presence import check_names, stored_person_spans
+from analytics.queries.readings import GROUP_KEYS, find_other_spans
 from analytics.queries.spans import OVERLAP, OVERLAPS, add_times, find_spans
 from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import add_ticks, stretches
@@ -24,26 +25,34 @@ _LABELS = pa.schema(
 
 
 @working_table
-def stored_group_spans(study: Study) -> str:
+def stored_group_spans(study: Study) -> str | pa.Table:
+    if study.filters.reading != "found" and (other := find_other_spans(study)) is not None:
+        return other
+    columns = "group_id, group_id AS stored_group_id, kind, members, x_m, y_m"
     return find_spans(
         study,
         "groups",
-        ["group_id", "kind", "members", "zones"],
-        lambda s: f"group_id, kind, members, x_m, y_m, {mark_zones(study, s)} AS zones",
+        GROUP_KEYS,
+        lambda source: f"{columns}, {mark_zones(study, source)} AS zones",
         means=["x_m", "y_m"],
     )
 
 
 @working_table
 def group_spans(study: Study) -> str:
-    """Spans over which a group has the same `members`: stored ids that each show one person."""
+    """Spans over which a group has the same `members`: stored ids that each show one person.
+
+    `has_posture` says whether any of them passes the posture filter.
+    """
+    names, posture = study.filters.names, study.filters.posture
     edits = [study.get_edits(source) for source in study.sources]
-    if not study.filters.names and not any(each and each.changes_groups for each in edits):
-        return f"SELECT *, group_id AS stored_group_id FROM {stored_group_spans(study)}"
-    stays = f"""
-        SELECT a.* EXCLUDE (first_tick, last_tick), {OVERLAP}
-        FROM ({_list_stays(study)}) a JOIN {tracks(study)} b USING (src, stored_id)
-        WHERE {OVERLAPS}"""
+    if not (names or posture or any(each and each.changes_groups for each in edits)):
+        return f"SELECT *, true AS has_posture FROM {stored_group_spans(study)}"
+    stays = _cut(_list_stays(study), tracks(study))
+    if posture:
+        stays = _cut(stays, stored_person_spans(study), f"posture = '{posture}' AS has_posture")
+    else:
+        stays = f"SELECT *, true AS has_posture FROM ({stays})"
     return add_times(study, _gather(study, study.store("stays", stays)))
 
 
@@ -55,7 +64,7 @@ def pieces(study: Study) -> str:
     return f"""
         SELECT row_number() OVER (ORDER BY first_tick, group_id) AS piece, *, len(members) AS size,
                {is_marked(study, "zones")} AND size BETWEEN {smallest} AND {largest}
-                   AND {quote(filters.kind)} IN (kind, 'all') AS chosen
+                   AND {quote(filters.kind)} IN (kind, 'all') AND has_posture AS chosen
         FROM {group_spans(study)}"""
 
 
@@ -76,6 +85,13 @@ def track_labels(study: Study) -> pa.Table:
     return _list_labels(study, "tracks")
 
 
+def _cut(stays: str, spans: str, added: str = "") -> str:
+    """SQL for the parts that stays share with other spans of the same stored track."""
+    return f"""
+        SELECT a.* EXCLUDE (first_tick, last_tick), {OVERLAP}, {added}
+        FROM ({stays}) a JOIN {spans} b USING (src, stored_id) WHERE {OVERLAPS}"""
+
+
 def _list_stays(study: Study) -> str:
     """SQL for the spans that each stored track spends in a group, once episodes are corrected."""
     groups, members = (
@@ -86,11 +102,11 @@ def _list_stays(study: Study) -> str:
     walking = "".join(f" OR src = {n} AND label IN {sorted(e.walking)}" for n, e in edits)
     return f"""
         WITH renamed AS (
-            SELECT a.src, unnest(members) AS stored_id, group_id AS stored_group_id,
-                   if(b.src IS NULL, group_id, label) AS group_id, kind, a.x_m, a.y_m, zones,
+            SELECT a.src, unnest(members) AS stored_id, stored_group_id, kind, a.x_m, a.y_m, zones,
+                   if(b.src IS NULL OR label = stored_group_id, group_id, label) AS group_id,
                    {OVERLAP}
             FROM {stored_group_spans(study)} a LEFT JOIN {groups} b
-            ON a.src = b.src AND group_id = b.stored_id AND {OVERLAPS}
+            ON a.src = b.src AND stored_group_id = b.stored_id AND {OVERLAPS}
         ), stays AS (
             SELECT a.* EXCLUDE (first_tick, last_tick), {OVERLAP}
             FROM renamed a LEFT JOIN {members} b
@@ -123,7 +139,7 @@ def _gather(study: Study, stays: str) -> str:
     A stored group keeps its kind and centre. One that is new lies amid its members.
     """
     zones = "".join(f"WHEN src = {s.src} THEN {mark_zones(study, s)} " for s in study.sources)
-    stored = "FILTER (stored_group_id IS NOT NULL)"
+    stored = "FILTER (zones IS NOT NULL)"
     return f"""
         WITH edges AS MATERIALIZED (
             SELECT *, row_number() OVER (ORDER BY src, group_id, tick) AS part,
@@ -138,11 +154,12 @@ def _gather(study: Study, stays: str) -> str:
         ), parts AS (
             SELECT part, list_sort(list(stored_id)) AS members, bit_or(zones) AS stored_zones,
                    min(stored_group_id) AS stored_group_id, min(calibration_id) AS calibration_id,
+                   bool_or(has_posture) AS has_posture,
                    coalesce(min(kind) {stored}, min(kind)) AS kind,
                    coalesce(min(x_m) {stored}, avg(x_m)) AS x_m,
                    coalesce(min(y_m) {stored}, avg(y_m)) AS y_m
             FROM spread GROUP BY part HAVING count(*) > 1
         )
         SELECT group_id, stored_group_id, kind, members, x_m, y_m, tick AS first_tick, last_tick,
-               coalesce(stored_zones, CASE WHEN false THEN 0 {zones} END) AS zones
+               coalesce(stored_zones, CASE WHEN false THEN 0 {zones} END) AS zones, has_posture
         FROM parts JOIN edges USING (part)"""

@@ -26,7 +26,10 @@ def list_warnings(study: Study) -> list[str]:
     notes = []
     for run in study.runs:
         refused = [line for line in study.get_corrections(run).lines if line.problem]
-        own = [*study.shortfalls[run]] + [
+        lacking = [
+            study.shortfalls[run].get(s.info.name, []) for s in study.sources if s.run == run
+        ]
+        own = [note for each in lacking for note in each] + [
             f"{FILE_NAME}, line {line.place} is left out: {line.problem}"
             for line in refused[:MOST_REFUSALS]
         ]
@@ -46,7 +49,7 @@ def describe_corrections(study: Study) -> list[str]:
 
 
 def count_corrections(study: Study) -> int:
-    return sum(study.get_corrections(s.run).applied.get(s.src, 0) for s in study.sources)
+    return sum(len(study.get_corrections(s.run).applied.get(s.src, ())) for s in study.sources)
 
 
 def list_notes(study: Study) -> list[str]:
@@ -90,6 +93,8 @@ def _describe_floor(study: Study, source: SourceRows) -> list[str]:
             "are seen. No group can be found then, so meetings are missing. "
             f"{source.info.calibration_problem or ''}".strip()
         )
+    if study.filters.posture and not _knows_posture(study, source):
+        notes.append(f"In {name}, nobody's posture is known, so --posture leaves everyone out.")
     moves = {c["id"] for c in source.info.calibrations if c.get("after_move")}
     used = study.fetch(f"SELECT calibration_id FROM {stretches(study)} WHERE src = {source.src}")
     if count := len(moves & set(used[0].to_pylist())):
@@ -111,3 +116,7 @@ def _measure_unplaced(study: Study, source: SourceRows) -> float:
         return 0.0
     seen_s = study.fetch(f"SELECT sum(n_people * {step_s}) FROM {frames}")[0][0].as_py()
     return unplaced_s / max(seen_s or 0, unplaced_s)
+
+
+def _knows_posture(study: Study, source: SourceRows) -> bool:
+    return bool(study.fetch(f"FROM {source.rows('people')} WHERE posture IS NOT NULL LIMIT 1"))

@@ -6,7 +6,7 @@ from analytics.queries.episodes import episodes
 from analytics.queries.meetings import activity, sum_time
 from analytics.queries.notes import question
 from analytics.queries.pairs import ties
-from analytics.queries.presence import sightings
+from analytics.queries.presence import sightings, sum_posture
 from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import stretches
 from analytics.queries.tracks import persons
@@ -26,13 +26,14 @@ def compute_people(study: Study) -> pa.Table:
             SELECT unit, who, count(*) AS partners
             FROM (SELECT unit, unnest([who_a, who_b]) AS who FROM {ties(study)}) GROUP BY ALL
         ), ids AS (
-            SELECT unit, who, list(person_id ORDER BY src, person_id) AS person_ids
+            SELECT unit, who, list(person_id ORDER BY src, person_id) AS person_ids,
+                   sum(seated_s) AS seated_s, sum(standing_s) AS standing_s
             FROM {track_times(study)} GROUP BY ALL
         )
         SELECT run, source, person, role, seen_s, in_group_s, alone_s, other_group_s, unplaced_s,
                coalesce(partners, 0) AS partners,
                if(source IS NULL, NULL, start_s) AS start_s,
-               if(source IS NULL, NULL, end_s) AS end_s, person_ids
+               if(source IS NULL, NULL, end_s) AS end_s, person_ids, seated_s, standing_s
         FROM times LEFT JOIN partners USING (unit, who) JOIN ids USING (unit, who)
         JOIN {persons(study)} USING (who) JOIN work.units USING (unit) ORDER BY unit, who""")
 
@@ -60,7 +61,8 @@ def sum_totals(study: Study) -> pa.Table:
         ), tracked AS (
             SELECT unit, count(*) AS tracks, median(seen_s) AS median_track_s,
                    count(DISTINCT who) FILTER (named) AS named_people,
-                   count(*) FILTER (NOT named) AS unnamed_tracks
+                   count(*) FILTER (NOT named) AS unnamed_tracks,
+                   sum(seated_s) / 60 AS seated_minutes, sum(standing_s) / 60 AS standing_minutes
             FROM {track_times(study)} GROUP BY ALL
         )
         SELECT run, source, observed_minutes, coalesce(seen, 0) / 60 AS person_minutes,
@@ -73,7 +75,7 @@ def sum_totals(study: Study) -> pa.Table:
                coalesce(episodes, 0) AS episodes, median_episode_s,
                coalesce(tracks, 0) AS tracks, median_track_s,
                coalesce(named_people, 0) AS named_people,
-               coalesce(unnamed_tracks, 0) AS unnamed_tracks
+               coalesce(unnamed_tracks, 0) AS unnamed_tracks, seated_minutes, standing_minutes
         FROM observed LEFT JOIN times USING (unit) LEFT JOIN grouped USING (unit)
         LEFT JOIN tracked USING (unit) JOIN work.units USING (unit) ORDER BY unit""")
 
@@ -100,5 +102,6 @@ def compute_coverage(study: Study) -> pa.Table:
 @working_table
 def track_times(study: Study) -> str:
     return f"""
-        SELECT unit, src, who, person_id, named, sum(end_s - start_s) AS seen_s
+        SELECT unit, src, who, person_id, named, sum(end_s - start_s) AS seen_s,
+               {sum_posture("seated")} AS seated_s, {sum_posture("standing")} AS standing_s
         FROM {sightings(study)} JOIN work.sources USING (src) GROUP BY ALL"""

@@ -4,19 +4,18 @@ from analytics.errors import QueryError
 from analytics.queries.floor import is_marked, mark_zones
 from analytics.queries.spans import OVERLAP, OVERLAPS, add_times, find_spans
 from analytics.queries.study import Study, working_table
-from analytics.queries.tracks import tracks
+from analytics.queries.tracks import is_in_posture, tracks
 
 
 @working_table
 def stored_person_spans(study: Study) -> str:
-    """Spans over which a stored track is there, in the same zones, and `placed` or not."""
+    """Spans over which a stored track is there in one posture and zone, and `placed` or not."""
+    columns = "person_id AS stored_id, x_m IS NOT NULL AS placed, posture"
     return find_spans(
         study,
         "people",
-        ["stored_id", "placed", "zones"],
-        lambda s: (
-            f"person_id AS stored_id, x_m IS NOT NULL AS placed, {mark_zones(study, s)} AS zones"
-        ),
+        ["stored_id", "placed", "posture", "zones"],
+        lambda source: f"{columns}, {mark_zones(study, source)} AS zones",
     )
 
 
@@ -26,7 +25,7 @@ def person_spans(study: Study) -> str:
     return add_times(
         study,
         f"""
-        SELECT stored_id, person_id, who, person, named, chosen, placed, zones, {OVERLAP}
+        SELECT stored_id, person_id, who, person, named, chosen, placed, posture, zones, {OVERLAP}
         FROM {stored_person_spans(study)} a JOIN {tracks(study)} b USING (src, stored_id)
         WHERE {OVERLAPS}""",
     )
@@ -34,9 +33,16 @@ def person_spans(study: Study) -> str:
 
 @working_table
 def sightings(study: Study) -> str:
-    """The spans within the zone and person filters."""
+    """The spans within the zone, posture and person filters."""
     check_names(study)
-    return f"FROM {person_spans(study)} WHERE chosen AND {is_marked(study, 'zones')}"
+    return f"""
+        FROM {person_spans(study)}
+        WHERE chosen AND {is_marked(study, "zones")} AND {is_in_posture(study)}"""
+
+
+def sum_posture(posture: str) -> str:
+    """SQL that adds up `sightings` in one posture. It is null where no posture is known."""
+    return f"sum((end_s - start_s) * (posture = '{posture}')::INT)"
 
 
 def check_names(study: Study) -> None:

@@ -24,20 +24,27 @@ def find_spans(
     """SQL for the longest series of ticks over which a stored table has a row with equal `keys`.
 
     `label` gives the SQL of the columns that `keys` and `means` name, for one source's rows.
-    Sorting millions of rows to find the series is slow. So each block of ticks is first summed
-    into one integer, with a bit for each tick that has the row, and only the blocks are sorted.
     """
     scans = [f"SELECT tick, {label(s)} FROM {select_rows(study, s, table)}" for s in study.sources]
     if not scans:
         nothing = study.store("nothing", SCHEMAS[table].empty_table())
         scans = [f"SELECT 0::BIGINT AS tick, {label(None)} FROM {nothing}"]
+    return gather_spans(study, " UNION ALL ".join(scans), keys, means)
+
+
+def gather_spans(study: Study, rows: str, keys: Sequence[str], means: Sequence[str] = ()) -> str:
+    """The same for any rows that have a `tick`.
+
+    Sorting millions of rows to find the series is slow. So each block of ticks is first summed
+    into one integer, with a bit for each tick that has the row, and only the blocks are sorted.
+    """
     key = ", ".join(keys)
     spans = f"""
         WITH blocks AS (
             SELECT {key}, tick // {_BLOCK} * {_BLOCK} AS base,
                    bit_or(1::BIGINT << (tick % {_BLOCK})) AS bits,
                    {"".join(f"avg({name}) AS {name}, " for name in means)}
-            FROM ({" UNION ALL ".join(scans)}) GROUP BY {key}, base
+            FROM ({rows}) GROUP BY {key}, base
         ), parts AS (
             SELECT *, base + unnest({_list_bits("bits & ~(bits << 1)")}) AS first_tick,
                       base + unnest({_list_bits("bits & ~(bits >> 1)")}) AS last_tick

@@ -14,7 +14,7 @@ from analytics.queries.presence import check_names
 from analytics.queries.study import Study
 from analytics.queries.tables import select_table
 from analytics.queries.tracks import persons, tracks
-from analytics.store.schema import SCHEMAS
+from analytics.store.schema import ALL_SCHEMAS, SCHEMAS
 
 _BATCH_ROWS = 50_000  # a few megabytes
 
@@ -42,7 +42,7 @@ def stream_sql(
                 missed = re.search(r'Table with name "?(\w+)"? does not exist', str(error))
                 if not missed:
                     raise
-                if (name := missed[1].lower()) in SCHEMAS:
+                if (name := missed[1].lower()) in ALL_SCHEMAS:
                     study.db.execute(f"CREATE VIEW {name} AS {select_table(study, name)}")
                     continue
                 if name not in views:

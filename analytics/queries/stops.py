@@ -11,7 +11,7 @@ from analytics.queries.notes import question
 from analytics.queries.presence import check_names
 from analytics.queries.spans import ROUNDING_S, is_long
 from analytics.queries.study import Study, working_table
-from analytics.queries.ticks import select_rows, stretches, ticks
+from analytics.queries.ticks import list_batches, select_rows, stretches
 from analytics.queries.tracks import persons, select_people
 from analytics.store.source_rows import SourceRows
 from fformation.legs import find_legs
@@ -20,8 +20,6 @@ from fformation.legs import find_legs
 _SAMPLE_S = 0.25
 # A path carries on over a gap this short even without --bridge.
 _BLINK_S = 1.0
-# So many frames are read at a time, so that memory does not grow with the run.
-_BATCH_FRAMES = 20_000
 _FROM_FIRST_SAMPLE = ("stretch", "who", "person_id", "first_frame", "start_s")
 _LEGS = pa.schema(
     {
@@ -105,9 +103,9 @@ def _read_paths(study: Study, source: SourceRows) -> Iterator[list[Samples]]:
     """The unbroken paths that end in each batch of frames."""
     longest_gap_s = max(_BLINK_S, study.bridge_s) + ROUNDING_S
     going: dict[tuple[int, int], list[Samples]] = {}  # by `who` and stretch
-    for first, last, end_s in _list_batches(study, source):
+    for frames, end_s in list_batches(study, source):
         ended = []
-        for part in _cut_at_gaps(_read_samples(study, source, first, last), longest_gap_s):
+        for part in _cut_at_gaps(_read_samples(study, source, frames), longest_gap_s):
             key = part["who"][0], part["stretch"][0]
             if key in going and part["start_s"][0] - going[key][-1]["end_s"][-1] > longest_gap_s:
                 ended.append(going.pop(key))
@@ -117,17 +115,8 @@ def _read_paths(study: Study, source: SourceRows) -> Iterator[list[Samples]]:
     yield [_join(parts) for parts in going.values()]
 
 
-def _list_batches(study: Study, source: SourceRows) -> list[tuple[int, int, float]]:
-    """The first frame, last frame and end of each. They are whole seconds, which cut no sample."""
-    own = f"{ticks(study)} WHERE src = {source.src}"
-    [(step_s,)] = study.db.sql(f"SELECT avg(end_s - start_s) FROM {own}").fetchall()
-    return study.db.sql(f"""
-        SELECT min(frame), max(frame), max(end_s) FROM {own}
-        GROUP BY floor(start_s / {int((step_s or 0) * _BATCH_FRAMES) + 1}) ORDER BY 1""").fetchall()
-
-
-def _read_samples(study: Study, source: SourceRows, first: int, last: int) -> Samples:
-    rows = select_rows(study, source, "people", (first, last))
+def _read_samples(study: Study, source: SourceRows, frames: tuple[int, int]) -> Samples:
+    rows = select_rows(study, source, "people", frames)
     samples = study.fetch(f"""
         SELECT stretch, who, arg_min(person_id, frame) AS person_id,
                min(frame) AS first_frame, max(frame) AS last_frame, avg(start_s) AS time_s,

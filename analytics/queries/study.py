@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 # Columns that users match against `time_s`, which rounding would spoil.
 _EXACT = {"start_s", "end_s", "joined_s", "left_s"}
-_FROM_TIMES = ("_s", "_minutes", "_share")
+_FROM_TIMES = ("_s", "_minutes", "in_group_share")
 
 
 class Study:
@@ -38,15 +38,15 @@ class Study:
         paths = [Path(run) for run in ([runs] if isinstance(runs, Path | str) else runs)]
         self.runs = _name_runs(paths)
         self._all_sources: list[SourceRows] = []
-        self.shortfalls: dict[str, list[str]] = {}  # what each run lacks, in words
+        self.shortfalls: dict[str, dict[str, list[str]]] = {}  # in words, by run and source
         for name, path in self.runs.items():
             run = Run.open(path)
-            self.shortfalls[name] = []
+            self.shortfalls[name] = run.find_shortfalls()
             self._all_sources += SourceRows.from_run(run, name, len(self._all_sources))
         self._corrections: dict[str, Outcome] = {}  # by run
         self.told: set[str] = set()  # the notes that were logged
         self._only: SourceRows | None = None
-        self.zones: dict[SourceRows, dict] = {}  # as read from the config file
+        self.file_zones: dict[SourceRows, dict] = {}  # as read from the config file
         self.filters = Filters(**filters)
         self._connect(self.filters)
 
@@ -142,7 +142,7 @@ class Study:
 
     def _connect(self, filters: Filters) -> None:
         if filters.config != self.filters.config or filters.calibration != self.filters.calibration:
-            self.zones = {}
+            self.file_zones = {}
         self.filters = filters
         self.time_zone = clock.parse_time_zone(filters.tz) if filters.tz else None
         self.min_duration_s = parse_duration(filters.min_duration)

@@ -5,7 +5,7 @@ import pyarrow as pa
 from analytics.queries.groups import group_spans, track_labels
 from analytics.queries.study import Study
 from analytics.queries.ticks import is_near, ticks
-from analytics.store.schema import SCHEMAS
+from analytics.store.schema import ALL_SCHEMAS
 from analytics.store.source_rows import TIME, SourceRows, quote
 
 _IS_LABELLED = f"l.stored_id = r.person_id AND {TIME} >= l.from_s AND {TIME} < l.to_s"
@@ -13,8 +13,9 @@ _IS_LABELLED = f"l.stored_id = r.person_id AND {TIME} >= l.from_s AND {TIME} < l
 
 def select_table(study: Study, table: str) -> str:
     """SQL for a table of the chosen sources. Several runs add a `run` column."""
-    parts = [f"SELECT *, '' AS run FROM {study.store(f'no_{table}', SCHEMAS[table].empty_table())}"]
-    for source in study.sources:
+    nothing = study.store(f"no_{table}", ALL_SCHEMAS[table].empty_table())
+    parts = [f"SELECT *, '' AS run FROM {nothing}"]
+    for source in (source for source in study.sources if table in source.files):
         parts.append(f"SELECT *, {quote(source.run)} AS run FROM {_select(study, source, table)}")
     columns = "*" if len(study.runs) > 1 else "* EXCLUDE (run)"
     return f"SELECT {columns} FROM ({' UNION ALL BY NAME '.join(parts)})"
@@ -27,6 +28,8 @@ def _select(study: Study, source: SourceRows, table: str) -> str:
         rows = f"(FROM {rows} WHERE {is_near(study, source)} AND frame IN ({kept}))"
     if not edits:
         return rows
+    if table == "sightings":
+        return f"(SELECT * EXCLUDE (stored_id) FROM ({_relabel(study, source, rows)}))"
     correct = {"people": _correct_people, "groups": _correct_groups, "frames": _correct_frames}
     return f"({correct[table](study, source, rows)})" if table in correct else rows
 

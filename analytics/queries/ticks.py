@@ -18,6 +18,8 @@ from analytics.store.source_rows import TIME, SourceRows
 # Frames this far outside a time range are read too, to learn how long those at its edges last.
 _MARGIN_S = 120
 _BEYOND_TICKS = 2**62
+# Work on every row reads about so many frames at a time, so that its memory does not grow.
+BATCH_FRAMES = 20_000
 _TICKS = pa.schema(
     {
         "src": pa.int32(),
@@ -73,6 +75,16 @@ def add_ticks(study: Study, spans: pa.Table) -> pa.Table:
     return spans.append_column("first_tick", [first]).append_column("last_tick", [last])
 
 
+def list_batches(study: Study, source: SourceRows) -> list[tuple[tuple[int, int], float]]:
+    """The first and last frames of each batch, and its end. They are cut at whole seconds."""
+    own = f"{ticks(study)} WHERE src = {source.src}"
+    [(step_s,)] = study.db.sql(f"SELECT avg(end_s - start_s) FROM {own}").fetchall()
+    batches = study.db.sql(f"""
+        SELECT min(frame), max(frame), max(end_s) FROM {own}
+        GROUP BY floor(start_s / {int((step_s or 0) * BATCH_FRAMES) + 1}) ORDER BY 1""")
+    return [((first, last), end_s) for first, last, end_s in batches.fetchall()]
+
+
 def is_near(study: Study, source: SourceRows) -> str:
     """An SQL condition that skips most files quickly: from the first kept frame to the last."""
     first, last = study.db.sql(f"""
@@ -123,11 +135,15 @@ def _list_ticks(study: Study, source: SourceRows, first_tick: int) -> pa.Table:
         FROM {source.rows("frames")} WHERE {_limit_range(study, source, _MARGIN_S)}""")
     if not len(frames):
         return _TICKS.empty_table()
-    after_gap = frames["after_gap"].to_numpy()
+    after_gap = frames["after_gap"].to_numpy().copy()
     calibration = frames["calibration_id"].fill_null(-1).to_numpy()
     kept = frames["in_range"].fill_null(False).to_numpy() & _recur(study, frames["clock_s"])
     if study.filters.calibration is not None:
         kept &= calibration == study.filters.calibration
+    for last_whole, next_whole in source.lost:  # or one frame would last through the whole loss
+        start, stop = np.searchsorted(frames["frame"].to_numpy(), [last_whole + 1, next_whole])
+        kept[start:stop] = False
+        after_gap[start : stop + 1] = True
     if edits := study.get_edits(source):
         for start, stop in np.searchsorted(frames["start_s"].to_numpy(), edits.dropped):
             kept[start:stop] = False

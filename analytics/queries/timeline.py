@@ -11,12 +11,13 @@ from analytics.queries import clock
 from analytics.queries.episodes import episodes
 from analytics.queries.meetings import activity
 from analytics.queries.notes import question
+from analytics.queries.presence import sightings
 from analytics.queries.study import Study
 from analytics.queries.ticks import refuse_unknown_start, stretches
 from analytics.settings.durations import DAY_S, parse_duration
 from analytics.store.source_rows import quote
 
-_MEASURES = ("observed", "seen", "in_group", "alone", "unplaced", "grouped")
+_MEASURES = ("observed", "seen", "in_group", "alone", "unplaced", "grouped", "seated", "standing")
 _INTERVALS = pa.schema(
     [("src", pa.int32())]
     + [(name, pa.float64()) for name in ("start", "stop", "epoch_s", *_MEASURES, "episodes")]
@@ -42,7 +43,9 @@ def compute_timeline(study: Study, every: float | str = 60) -> pa.Table:
                sum(alone / nullif(observed, 0)) AS people_alone,
                sum(grouped / nullif(observed, 0)) AS groups,
                sum(seen) / 60 AS person_minutes, sum(in_group) / 60 AS in_group_minutes,
-               sum(episodes)::BIGINT AS episodes_started
+               sum(episodes)::BIGINT AS episodes_started,
+               if(sum(seated + standing) > 0, sum(seated / observed) FILTER (observed > 0), NULL)
+                   AS people_seated
         FROM {intervals} JOIN work.sources USING (src) JOIN work.units u USING (unit)
         GROUP BY unit, u.run, u.source, start, stop ORDER BY unit, start""")
 
@@ -116,6 +119,8 @@ def _integrate(study: Study, every_s: float, zone: ZoneInfo | None) -> str:
                 SELECT stretch, 'observed' AS measure, start_s, end_s FROM {stretches(study)}
                 UNION ALL SELECT stretch, unnest(['seen', state]), start_s, end_s
                           FROM {activity(study)}
+                UNION ALL SELECT stretch, posture, start_s, end_s FROM {sightings(study)}
+                          WHERE posture IS NOT NULL
                 UNION ALL SELECT stretch, 'grouped', start_s, end_s FROM {episodes(study)}
             )
             SELECT src, measure, epoch_s, if({zone is not None}, epoch_s, 0) AS shift,

@@ -77,7 +77,7 @@ def persons(study: Study) -> str:
 
 
 def select_people(study: Study, source: SourceRows, rows: str | None = None) -> str:
-    """A subquery of people's rows in the kept frames, with the columns of `tracks`.
+    """A subquery of people's rows in the kept frames and posture, with the columns of `tracks`.
 
     Their `group_id` is left out, since only `member_spans` knows it after corrections.
     """
@@ -85,7 +85,13 @@ def select_people(study: Study, source: SourceRows, rows: str | None = None) -> 
         SELECT r.* EXCLUDE (person_id, group_id), t.* EXCLUDE (src, first_tick, last_tick)
         FROM {rows or select_rows(study, source, "people")} r
         JOIN (FROM {tracks(study)} WHERE src = {source.src}) t
-        ON t.stored_id = r.person_id AND r.tick BETWEEN t.first_tick AND t.last_tick)"""
+        ON t.stored_id = r.person_id AND r.tick BETWEEN t.first_tick AND t.last_tick
+        WHERE {is_in_posture(study)})"""
+
+
+def is_in_posture(study: Study) -> str:
+    """An SQL condition on `posture`."""
+    return f"posture = '{study.filters.posture}'" if study.filters.posture else "true"
 
 
 def _list_spans(study: Study, source: SourceRows, whole: bool) -> list[Span]:

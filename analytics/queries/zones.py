@@ -46,7 +46,8 @@ def _summarise(study: Study, name: str, within: Study) -> pa.Table:
     having = [source.src for source in study.sources if name in floor.list_zones(study, source)]
     return study.answer(f"""
         SELECT t.run, t.source, {quote(name)} AS zone, person_minutes, in_group_minutes,
-               alone_minutes, in_group_share, group_minutes, episodes, tracks, median_track_s
+               alone_minutes, in_group_share, group_minutes, episodes, tracks, median_track_s,
+               seated_minutes, standing_minutes
         FROM {study.store("zone_totals", sum_totals(within))} t JOIN work.units u
         ON (t.run, t.source) IS NOT DISTINCT FROM (u.run, u.source)
         WHERE unit IN (SELECT unit FROM work.sources WHERE src IN {having}) ORDER BY unit""")

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
+from analytics.annotations.corrections import copy_corrections
 from analytics.errors import RunError, SettingsError
 from analytics.pipeline.floor import FloorStages
 from analytics.pipeline.relocation import Relocation, SameFloor
@@ -63,6 +64,7 @@ def regroup_run(
         }
         with SourceWriter(new, info.model_copy(update=update)) as writer:
             _write_source(old, info, writer, chosen, relocation, on_frames)
+    copy_corrections(source_run, out)
     return new
 
 

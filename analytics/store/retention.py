@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from analytics.store.files import write_atomically
 from analytics.store.parts import Stretch, read_part, write_part
-from analytics.store.run import EVENTS_FILE
+from analytics.store.run import CORRECTIONS_CACHE, EVENTS_FILE
 from analytics.store.writer import SourceWriter
 
 
@@ -37,6 +37,8 @@ def remove_rows(writer: SourceWriter, before: datetime, dry_run: bool = False) -
             write_part(path, kept[name]) if len(kept[name]) else path.unlink()
     if not dry_run:
         _merge_emptied(writer)
+        if removed:  # it holds where some people stood
+            (writer.run.path / CORRECTIONS_CACHE).unlink(missing_ok=True)
     return removed + Counter(events=_remove_events(writer, before, dry_run))
 
 

@@ -19,7 +19,7 @@ from analytics.errors import RunError
 from analytics.store.files import write_atomically
 from analytics.store.info import SourceInfo
 from analytics.store.journal import Journal, JournalContents
-from analytics.store.losses import describe_shortfalls, find_losses
+from analytics.store.losses import Loss, describe_shortfalls, find_losses
 from analytics.store.parts import (
     add_unlisted,
     index_parts,
@@ -32,6 +32,7 @@ from analytics.store.schema import ALL_SCHEMAS, EXTRA_SCHEMAS, FORMAT_VERSION, S
 
 MARKER = "run.json"
 EVENTS_FILE = "events.jsonl"
+CORRECTIONS_CACHE = "corrections.cache.json"
 # What file managers leave in a folder that looks empty, and our own marker half written.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", f".{MARKER}.tmp"}
 # A killed run's workers take a moment to notice, and `status` touches the lock too.
@@ -160,7 +161,18 @@ class Run:
 
     def find_shortfalls(self) -> dict[str, list[str]]:
         """For each source's name, what its rows lack, in plain sentences. Mostly there are none."""
-        infos, shortfalls = self.sources(), {}
+        return {
+            info.name: describe_shortfalls(info, losses, has_journal, last_s)
+            for info, losses, has_journal, last_s in self._survey()
+        }
+
+    def find_losses(self) -> dict[str, list[Loss]]:
+        """For each source's name, the frames whose parts are missing."""
+        return {info.name: losses for info, losses, *_ in self._survey()}
+
+    def _survey(self) -> Iterator[tuple[SourceInfo, list[Loss], bool, float | None]]:
+        """Each source, its losses, whether it has a journal, and the time of its last frame."""
+        infos = self.sources()
         journals = [self.journal(info.number).read() for info in infos]
         lists = [read_stretches(self.stretches_path(info.number)) for info in infos]
         index = index_parts(self.path, self.list_tables())
@@ -173,8 +185,7 @@ class Run:
             for name, _, rows in journal.batches if journal else ():
                 times_s += [rows["time_s"][-1].as_py()] if name == "frames" else []
             last_s = times_s[-1] if times_s else None
-            shortfalls[info.name] = describe_shortfalls(info, losses, journal is not None, last_s)
-        return shortfalls
+            yield info, losses, journal is not None, last_s
 
     def source_folder(self, number: int) -> Path:
         return self.path / "sources" / f"{number:06d}"

@@ -38,6 +38,8 @@ SCHEMAS = {
             ("head_px", pa.float32()),
             ("p_seated", pa.float32()),
             ("p_feet_seen", pa.float32()),
+            ("strict_group", pa.int32()),
+            ("loose_group", pa.int32()),
         ]
     ),
     "groups": pa.schema(

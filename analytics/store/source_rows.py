@@ -2,6 +2,7 @@
 
 import functools
 import glob
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,8 +15,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from analytics.store.info import SourceInfo
+from analytics.store.losses import Loss
 from analytics.store.run import Run, TableSnapshot
-from analytics.store.schema import SCHEMAS
+from analytics.store.schema import ALL_SCHEMAS
 
 # Without times, a frame's number stands in for its time.
 TIME = "coalesce(time_s, frame)"
@@ -31,22 +33,43 @@ class SourceRows:
     info: SourceInfo
     files: dict[str, list[Path]]  # by table
     unsealed: dict[str, pa.Table]
+    # The whole frames on either side of those that lost some or all of their parts.
+    lost: tuple[tuple[float, float], ...]
 
     @classmethod
     def from_run(cls, run: Run, name: str = "", first_src: int = 0) -> list[Self]:
         """Every source of a run, as it stands now."""
-        infos, tables = run.sources(), run.snapshot()
-        return [cls._pick(src, name, info, tables) for src, info in enumerate(infos, first_src)]
+        infos, tables, losses = run.sources(), run.snapshot(), run.find_losses()
+        return [
+            cls._pick(src, name, info, tables, losses[info.name])
+            for src, info in enumerate(infos, first_src)
+        ]
 
     @classmethod
-    def _pick(cls, src: int, run: str, info: SourceInfo, tables: dict[str, TableSnapshot]) -> Self:
+    def _pick(
+        cls,
+        src: int,
+        run: str,
+        info: SourceInfo,
+        tables: dict[str, TableSnapshot],
+        losses: list[Loss],
+    ) -> Self:
         own = f"{info.number:06d}-"
         files = {n: [f for f in t.files if f.name.startswith(own)] for n, t in tables.items()}
         unsealed = {
             name: table.unsealed.filter(pc.equal(table.unsealed["source"], info.name))
             for name, table in tables.items()
         }
-        return cls(src, run, info, files, unsealed)
+        journalled = pc.min(unsealed["frames"]["frame"]).as_py()  # these follow the last part
+        end = math.inf if journalled is None else journalled
+        lost = tuple(
+            (
+                loss.after.last.frame if loss.after and loss.after.last else -math.inf,
+                loss.before.first.frame if loss.before and loss.before.first else end,
+            )
+            for loss in losses
+        )
+        return cls(src, run, info, files, unsealed, lost)
 
     def rows(self, table: str) -> str:
         """A subquery of its rows of a table, in frame order, without posters and dummies."""
@@ -120,7 +143,7 @@ class SourceRows:
             return {
                 table
                 for table, files in self.files.items()
-                if files and set(SCHEMAS[table].names) - set(pq.read_schema(files[0]).names)
+                if files and set(ALL_SCHEMAS[table].names) - set(pq.read_schema(files[0]).names)
             }
 
 

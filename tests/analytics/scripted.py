@@ -68,6 +68,7 @@ def write_run(
     outage_s=np.inf,
     timed=True,
     calibration_at=lambda time_s: 0,
+    more_columns=lambda ids, time_s: {},
     **info,
 ):
     """Frame numbers have holes. A third of the rows is sealed early, and a third stays unsealed."""
@@ -82,7 +83,9 @@ def write_run(
             after_gap=bool(place and time_s - times[place - 1] > outage_s),
         )
         results.append(_stage(stamp, time_s, people, groups, calibration_at(time_s)))
-    writer = SourceWriter(Run.create(path), SourceInfo(name=name, started=started, **info))
+        results[-1].people.update(more_columns(results[-1].people["person_id"], time_s))
+    info = SourceInfo(name=name, started=started, **{"finished": True, **info})
+    writer = SourceWriter(Run.create(path), info)
     third = len(results) // 3
     for part in results[:third], results[third : 2 * third]:
         with writer:

@@ -207,7 +207,7 @@ def write_poses(run, times, poses, groups=()):
         columns |= {"body_deg": facing, "head_deg": facing}
         columns |= dict.fromkeys(["body_confidence", "head_confidence"], 0.95 + 0 * x)
         results.append(FrameResult(Stamp(int(2 * time_s), float(time_s)), columns, groups))
-    with SourceWriter(Run.create(run), SourceInfo(name="hall")) as writer:
+    with SourceWriter(Run.create(run), SourceInfo(name="hall", is_live=True)) as writer:
         writer.commit(to_tables("hall", results))
 
 

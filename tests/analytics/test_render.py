@@ -70,6 +70,7 @@ def film(path, times, size=SIZE, level=128):
 def store(folder, results, files=(), name="hall", size=SIZE):
     info = SourceInfo(
         name=name,
+        finished=True,
         files=list(map(str, files)),
         picture_size=size if files else None,
         calibrations=[CALIBRATION.model_dump()] if files else [],

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from analytics.queries import Study, stops
+from analytics.queries import Study, ticks
 from analytics.queries.stops import compute_paths, compute_stops
 from analytics.store.info import SourceInfo
 from analytics.store.rows import FrameResult, Stamp, to_tables
@@ -78,7 +78,7 @@ def test_a_path_is_its_corners(run):
 
 def test_paths_may_span_batches(run, monkeypatch):
     whole = compute_paths(Study(run))
-    monkeypatch.setattr(stops, "_BATCH_FRAMES", 8)
+    monkeypatch.setattr(ticks, "BATCH_FRAMES", 8)
     assert compute_paths(Study(run)) == whole
 
 

@@ -29,9 +29,9 @@ def test_a_run_from_strings_answers_in_pandas_and_a_stream_gives_the_same_rows(v
     study = fformation.run(
         str(video), out=str(tmp_path), config=party.SETTINGS, detector=party.Oracle()
     )
-    [episode] = compute_episodes(study).to_pandas().itertuples()
+    [episode] = study.episodes().to_pandas().itertuples()
     assert episode.duration_s > 8
-    assert compute_episodes(fformation.open(str(tmp_path))).equals(compute_episodes(study))
+    assert fformation.open(str(tmp_path)).episodes().equals(compute_episodes(study))
     frames, stored = list(stream(str(video))), pd.read_parquet(tmp_path / "people")
     assert [frame.frame for frame in frames] == list(range(party.FRAMES))
     streamed = pd.DataFrame([vars(person) for frame in frames for person in frame.people])

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from analytics.errors import SettingsError
-
 if TYPE_CHECKING:
     from analytics.annotations import Corrections
     from analytics.annotations.file import Line
@@ -71,9 +69,9 @@ def correct(
     list
     undo [NUMBER]...                the last one, or these
     """
-    from analytics.annotations import Correction, Corrections
+    from analytics.annotations import Corrections
     from analytics.queries import Study
-    from analytics.queries.episode_edits import EPISODE_ACTIONS, plan_episode_edit
+    from analytics.queries.episode_edits import plan_correction
     from analytics.settings.durations import parse_duration
 
     corrections, name, ids = Corrections(run), action.replace("-", "_"), ids or []
@@ -81,15 +79,8 @@ def correct(
         _print(corrections.list() if name == "list" else _undo(corrections, ids))
         return
     from_s, to_s = (None if time is None else parse_duration(time) for time in (start, end))
-    if name in EPISODE_ACTIONS and episode is not None:
-        study = Study(run, kind=kind or "formation", source=source)
-        planned = plan_episode_edit(study, name, episode, ids, from_s, to_s, note)
-    elif episode is not None:
-        raise SettingsError(f"{action} is not about an episode: leave out --episode.")
-    elif name in EPISODE_ACTIONS and name != "remove_member":
-        raise SettingsError(f"{action} needs --episode, with a number from `query RUN episodes`.")
-    else:
-        planned = [Correction(name, ids, None, from_s, to_s, kind or "", source or "", note)]
+    study = Study(run, kind=kind or "formation", source=source)
+    planned = plan_correction(study, name, ids, episode, from_s, to_s, kind or "", note)
     numbers = [added.number for added in corrections.add(*planned)]
     _print([line for line in corrections.list() if line.number in numbers])
 

@@ -31,6 +31,12 @@ def query(
     period: Annotated[
         list[str] | None, typer.Option(metavar="FROM..TO", help="For compare. Repeat it.")
     ] = None,
+    ranges: Annotated[
+        bool,
+        typer.Option(
+            "--range", help="For totals, people, pairs and compare: how much doubtful cases matter."
+        ),
+    ] = False,
 ) -> None:
     """Answer a question about one or more runs.
 
@@ -39,12 +45,16 @@ def query(
     """
     from analytics.queries import QUERIES, Study, show
     from analytics.queries.formats import WRITERS
+    from analytics.queries.ranges import RANGED, add_ranges
     from analytics.queries.sql import stream_sql
 
     queries = QUERIES | {
         "timeline": partial(QUERIES["timeline"], every=every),
         "compare": partial(QUERIES["compare"], periods=period or ()),
     }
+    if ranges:
+        asked = RANGED if sql is not None else queries
+        queries |= {name: partial(add_ranges, name=name, compute=queries[name]) for name in asked}
     if sql is not None:
         WRITERS[output](stream_sql(Study(words, **filters), sql, queries), sys.stdout)
         return

@@ -18,11 +18,23 @@ def report(
     ] = None,
     title: Annotated[str | None, typer.Option(show_default="the run's name")] = None,
     note: Annotated[str | None, typer.Option(help="A line to show under the title.")] = None,
+    period: Annotated[
+        list[str] | None, typer.Option(metavar="FROM..TO", help="Periods to compare. Repeat it.")
+    ] = None,
+    floor_picture: Annotated[
+        bool, typer.Option("--floor-picture", help="Put a picture of the room behind the maps.")
+    ] = False,
+    video: Annotated[
+        Path | None, typer.Option(help="For --floor-picture: the recording, if it has moved.")
+    ] = None,
 ) -> None:
     """Write one HTML file with figures, charts and a replay. It works offline."""
     from analytics.outputs.report import write_report
     from analytics.queries import Study
 
     out = out or Path(f"{runs[0].resolve()}-report.html")
-    write_report(Study(runs, **filters), out, title, note)
+    study = Study(runs, **filters)
+    write_report(
+        study, out, title, note, periods=period or (), floor_picture=floor_picture, video=video
+    )
     print(out)

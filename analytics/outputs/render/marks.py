@@ -73,7 +73,7 @@ class Marks:
                 _read(row, *BOX_COLUMNS),
                 _read(row, "x_m", "y_m"),
                 *_read(row, *_ANGLES),
-                seated=row.get("posture") == "seated",
+                seated=row["posture"] == "seated",
             )
             for row in rows
         ]

@@ -1,6 +1,6 @@
 // Small helpers for drawing. Users' text only ever becomes a text node.
 
-const SIZE_COLOURS = ["#2a8aa6", "#4668b8", "#7b4fa8", "#b5458a", "#d95f43"]; // from size 2
+const SIZE_COLOURS = ["#1f3a7a", "#2a7fae", "#2fa38c", "#d98f1f", "#c2432b"]; // from size 2
 const ALONE = "#9aa7b4";
 const IN_GROUP = "#44596d";
 const UNOBSERVED = "#efe4dd";

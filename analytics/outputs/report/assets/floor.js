@@ -1,6 +1,6 @@
 // The floor from above: the plan that both the map and the replay draw on, and the map.
 
-// Draws the grid, zones and camera. Returns the drawing and its scales from metres to pixels.
+// Draws the grid, tables, zones and camera. Returns the drawing and its scales from metres to pixels.
 function drawPlan(holder, floor, label) {
   const [x0, y0, x1, y1] = floor.extent;
   const width = holder.clientWidth;
@@ -10,6 +10,8 @@ function drawPlan(holder, floor, label) {
   const y = (metres) => height / 2 - (metres - (y0 + y1) / 2) * scale;
   const svg = startDrawing(holder, height, label);
   draw(svg, "rect", { width, height, rx: 6, fill: "#f8fafb", stroke: "#dde3e9" });
+  const area = { x: x(x0), y: y(y1), width: (x1 - x0) * scale, height: (y1 - y0) * scale, preserveAspectRatio: "none" };
+  if (floor.picture) draw(svg, "image", { ...area, href: floor.picture, opacity: 0.6, class: "backdrop" });
   const step = roundStep(40 / scale);
   for (let across = x(0) % (step * scale); across < width; across += step * scale) {
     draw(svg, "line", { x1: across, x2: across, y2: height, class: "grid" });
@@ -17,19 +19,23 @@ function drawPlan(holder, floor, label) {
   for (let down = y(0) % (step * scale); down < height; down += step * scale) {
     draw(svg, "line", { y1: down, y2: down, x2: width, class: "grid" });
   }
+  const outline = (corners) => corners.map(([a, b]) => `${x(a)},${y(b)}`).join(" ");
+  for (const corners of floor.tables) {
+    draw(draw(svg, "polygon", { points: outline(corners), fill: "#e2d3b8", class: "table" }), "title", {}, "table");
+  }
   for (const [, corners] of floor.zones) {
-    const points = corners.map(([a, b]) => `${x(a)},${y(b)}`).join(" ");
-    draw(svg, "polygon", { points, fill: "#1f6f8b0d", stroke: "#7d98a6", "stroke-dasharray": "5 4" });
+    draw(svg, "polygon", { points: outline(corners), fill: "#1f6f8b0d", stroke: "#7d98a6", "stroke-dasharray": "5 4" });
   }
   const contents = draw(svg, "g");
   for (const [name, corners] of floor.zones) {
     const [a, b] = corners.reduce((best, c) => (c[1] - c[0] / 1e3 > best[1] - best[0] / 1e3 ? c : best));
-    draw(svg, "text", { x: Math.max(x(a), 0) + 6, y: Math.max(y(b), 0) + 15, class: "name" }, name);
+    draw(svg, "text", { x: Math.min(Math.max(x(a), 0) + 6, width - measureText(name) - 4), y: Math.max(y(b), 0) + 15, class: "name" }, name);
   }
   draw(svg, "path", { d: `M12 ${height - 16}v5h${step * scale}v-5`, fill: "none", stroke: "#1c2733" });
   draw(svg, "text", { x: 18 + step * scale, y: height - 10, class: "name" }, `${step} m`);
   if (floor.camera) drawCamera(svg, x(floor.camera[0]), y(floor.camera[1]), width, height);
-  return { contents, x, y, scale };
+  const fixed = [...svg.querySelectorAll("text")].map(findRoom);
+  return { contents, x, y, scale, area, size: { width, height }, fixed };
 }
 
 // Where the camera is, or at the edge on the way to it.
@@ -44,16 +50,14 @@ function drawCamera(svg, x, y, width, height) {
 }
 
 function drawMap(card, data, floor) {
-  const { contents, x, y, scale } = drawPlan(card.querySelector(".plan"), floor, "Where groups form");
+  const { contents, x, y, area } = drawPlan(card.querySelector(".plan"), floor, "Where groups form");
   const opacity = Math.max(0.1, Math.min(0.55, 7 / Math.sqrt(floor.walks.length || 1)));
   const walks = draw(contents, "g", { stroke: "#6d7f90", "stroke-opacity": opacity, "stroke-linecap": "round" });
   for (const [a, b, c, d] of floor.walks) draw(walks, "line", { x1: x(a), y1: y(b), x2: x(c), y2: y(d) });
   const legend = card.querySelector(".legend");
   legend.replaceChildren();
   if (floor.heat) {
-    const [x0, y0, x1, y1] = floor.extent;
-    const box = { x: x(x0), y: y(y1), width: (x1 - x0) * scale, height: (y1 - y0) * scale };
-    draw(contents, "image", { ...box, href: floor.heat, preserveAspectRatio: "none" });
+    draw(contents, "image", { ...area, href: floor.heat });
     const key = write(legend, "span", "0");
     write(key, "i", "", "ramp");
     key.append(`${formatDuration(floor.peak)} of group time per m²`);

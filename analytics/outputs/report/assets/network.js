@@ -1,6 +1,6 @@
 // The contact network, with each connected part in a square of its own.
 
-const COMMUNITY_COLOURS = ["#1f6f8b", "#d2572f", "#3d9461", "#9c3f86", "#cf8a1b", "#5a5fb5", "#8a6648", "#c74467"];
+const COMMUNITY_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b5a800"];
 
 function drawNetwork(holder, { parts, edges, hidden, alone }) {
   if (!parts.length) {
@@ -28,12 +28,14 @@ function drawNetwork(holder, { parts, edges, hidden, alone }) {
     const dot = draw(svg, "circle", { cx, cy, r: radius(node), fill, stroke: "white", "stroke-width": 1.5 });
     draw(dot, "title", {}, `${node.name}: ${node.degree} partners, ${formatDuration(node.strength_s)} of ties`);
   }
-  for (const node of nodes) {
+  const marks = nodes.map((node) => {
     const [[x, y], label] = [places.get(node.id), shortName(node.name)];
     const fits = /^\d{1,3}$/.test(label);
-    const at = { x, y: y + (fits ? 4 : radius(node) + 13), "text-anchor": "middle" };
-    draw(svg, "text", { ...at, class: fits ? "on-colour" : "name" }, label);
-  }
+    if (fits) draw(svg, "text", { x, y: y + 4, "text-anchor": "middle", class: "on-colour" }, label);
+    // Away from the middle of its part, where the ties are.
+    return { x, y, radius: radius(node), label: fits ? "" : label, bearing: Math.atan2(node.y + 0.01, node.x) };
+  });
+  drawLabels(svg, marks, { width: holder.clientWidth, height });
   const notes = [
     hidden && `Only those with the longest ties are drawn; ${hidden.toLocaleString("en")} more had company.`,
     alone && `${alone.toLocaleString("en")} seen without company ${alone === 1 ? "is" : "are"} not drawn.`,

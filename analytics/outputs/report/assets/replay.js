@@ -3,7 +3,7 @@
 const UNKNOWN_ANGLE = 255;
 const COLUMN_TYPES = {
   times: Float64Array, counts: Uint16Array, who: Uint32Array, group: Int32Array,
-  x: Float32Array, y: Float32Array, body: Uint8Array, head: Uint8Array,
+  x: Float32Array, y: Float32Array, body: Uint8Array, head: Uint8Array, seated: Uint8Array,
 };
 
 function unpackReplay(replay) {
@@ -22,7 +22,7 @@ function listPeople(replay, moment) {
   return Array.from({ length: replay.counts[moment] }, (_, place) => {
     const row = replay.firstRows[moment] + place;
     const [x, y] = [replay.x[row] + replay.origin[0], replay.y[row] + replay.origin[1]];
-    return { who: replay.who[row], group: replay.group[row], x, y, body: angle(replay.body[row]), head: angle(replay.head[row]) };
+    return { who: replay.who[row], group: replay.group[row], seated: replay.seated[row], x, y, body: angle(replay.body[row]), head: angle(replay.head[row]) };
   });
 }
 
@@ -40,7 +40,7 @@ function findPeople(replay, stretch, time) {
   });
 }
 
-function drawPeople({ contents, x, y, scale }, people, names) {
+function drawPeople({ contents, x, y, scale, size, fixed }, people, names, marked) {
   contents.replaceChildren();
   const radius = Math.max(4.5, Math.min(13, 0.19 * scale));
   const groups = new Map();
@@ -53,6 +53,11 @@ function drawPeople({ contents, x, y, scale }, people, names) {
     const bearing = (member) => Math.atan2(member.y - mean("y"), member.x - mean("x"));
     const points = members.sort((a, b) => bearing(a) - bearing(b)).map((m) => `${x(m.x)},${y(m.y)}`).join(" ");
     const look = { fill: colour(group), stroke: colour(group), "stroke-width": 3.8 * radius, "stroke-linejoin": "round" };
+    if (group === marked) {
+      const edge = { points, ...look, class: "marked", fill: "white" };
+      draw(contents, "polygon", { ...edge, stroke: "#1c2733", "stroke-width": 3.8 * radius + 5 });
+      draw(contents, "polygon", { ...edge, stroke: "white" });
+    }
     draw(contents, "polygon", { points, ...look, opacity: 0.22, class: "group" });
   }
   for (const person of people) {
@@ -60,23 +65,21 @@ function drawPeople({ contents, x, y, scale }, people, names) {
     const figure = draw(contents, "g", { transform, fill: colour(person.group), class: "person" });
     const turned = (degrees) => ({ transform: `rotate(${-degrees})` });
     if (person.body !== null) draw(figure, "path", { d: "M.5 -.86L1.9 0L.5 .86z", ...turned(person.body) });
-    draw(figure, "circle", { r: 1 });
+    if (person.seated) draw(figure, "rect", { x: -0.9, y: -0.9, width: 1.8, height: 1.8, rx: 0.2 });
+    else draw(figure, "circle", { r: 1 });
+    draw(figure, "title", {}, names[person.who]);
     if (person.head !== null) {
       draw(figure, "path", { d: "M0 0H2.3", stroke: "#1c2733", "stroke-width": 1.4 / radius, ...turned(person.head) });
     }
   }
-  for (const person of people) {
-    // Behind the person, where a group's other members are not.
-    const behind = ((person.body ?? person.head ?? 270) * Math.PI) / 180;
-    const label = shortName(names[person.who]);
-    const across = x(person.x) - Math.cos(behind) * (radius + 5 + 3.3 * label.length);
-    const down = y(person.y) + Math.sin(behind) * (radius + 9) + 4;
-    draw(contents, "text", { x: across, y: down, "text-anchor": "middle", class: "name" }, label);
-  }
+  // Behind the person, where a group's other members are not.
+  const behind = (person) => ((180 - (person.body ?? person.head ?? 270)) * Math.PI) / 180;
+  const marks = people.map((p) => ({ x: x(p.x), y: y(p.y), radius, label: shortName(names[p.who]), bearing: behind(p) }));
+  drawLabels(contents, marks, size, fixed);
   return [...groups.keys()].filter((group) => group > 0).length;
 }
 
-// Returns a function that shows a time, drawing the floor again when the calibration changes.
+// Returns a function that shows a time and marks an episode, drawing the floor again when the calibration changes.
 function startReplay(section, data) {
   const [card, map] = [section.querySelector(".replay"), section.querySelector(".map")];
   if (!data.floors.length) {
@@ -88,7 +91,7 @@ function startReplay(section, data) {
     return () => {};
   }
   let [shown, plan] = [null, null];
-  return (time) => {
+  return (time, marked) => {
     const stretch = findStretch(data, time);
     const floor = data.floors.find(({ id }) => id === stretch.floor);
     if (!shown || (floor && floor !== shown)) {
@@ -98,7 +101,7 @@ function startReplay(section, data) {
     }
     const observed = stretch.start <= time && time <= stretch.end;
     const people = observed && floor ? findPeople(data.replay, stretch, time) : [];
-    const groups = drawPeople(plan, people, data.replay.names);
+    const groups = drawPeople(plan, people, data.replay.names, marked);
     const seen = floor ? `${people.length} in view, ${groups} group${groups === 1 ? "" : "s"}` : "no positions";
     const sampling = data.replay.step > 1 ? ` (sampled every ${formatDuration(data.replay.step)})` : "";
     card.querySelector("output").textContent = `${formatTime(data, time)} · ${observed ? seen : "not observed"}${sampling}`;

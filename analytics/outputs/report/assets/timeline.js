@@ -2,8 +2,8 @@
 
 const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
 
-// Returns a function that moves the cursor.
-function drawTimeline(section, data, seek) {
+// `visit` takes a time and an episode. Returns a function that moves the cursor and marks one.
+function drawTimeline(section, data, visit) {
   const holder = section.querySelector(".timeline");
   const [left, right, top, peopleHeight] = [58, holder.clientWidth - 14, 10, 90];
   const x = (time) => left + ((time - data.start) / (data.end - data.start || 1)) * (right - left);
@@ -22,7 +22,7 @@ function drawTimeline(section, data, seek) {
   data.episodes.forEach(([number, start, end, size, members, shape, zone, changes], place) => {
     const [y, width] = [groupsTop + lanes[place] * laneHeight, Math.max(1, x(end) - x(start))];
     const box = { x: x(start), y, width, height: laneHeight * 0.86 };
-    const bar = draw(svg, "g", { class: "episode" });
+    const bar = draw(svg, "g", { class: "episode", "data-episode": number });
     draw(bar, "rect", { ...box, fill: sizeColour(size) });
     for (const [from, to, count] of changes) {
       draw(bar, "rect", { ...box, x: x(from), width: x(to) - x(from), fill: sizeColour(count) });
@@ -30,17 +30,28 @@ function drawTimeline(section, data, seek) {
     const facts = [formatTime(data, start), formatDuration(end - start), shape, zone];
     draw(bar, "title", {}, `Episode ${number}: ${members}\n${facts.filter(Boolean).join(", ")}`);
     const label = members.replace(/^tracks /, "");
-    if (laneHeight >= 17 && changes.length < 6 && width > 6.6 * label.length + 10) {
+    if (laneHeight >= 17 && changes.length < 6 && width > measureText(label) + 12) {
       draw(svg, "text", { x: x(start) + 6, y: y + box.height / 2 + 4, class: "on-colour" }, label);
     }
   });
   svg.addEventListener("click", (event) => {
     const across = new DOMPoint(event.clientX, 0).matrixTransform(svg.getScreenCTM().inverse()).x;
-    seek(data.start + ((across - left) / (right - left)) * (data.end - data.start));
+    const time = data.start + ((across - left) / (right - left)) * (data.end - data.start);
+    const number = Number(event.target.closest(".episode")?.dataset.episode);
+    const [, start, end] = data.episodes.find((episode) => episode[0] === number) ?? [];
+    // The replay is sampled, so an episode is sure to show only from one step after its start.
+    visit(number ? Math.min(Math.max(time, start + data.replay.step), end - 0.01) : time, number);
   });
   writeTimelineLegend(section.querySelector(".timeline-legend"), data);
   const cursor = draw(svg, "line", { y1: top - 6, y2: bottom, stroke: "#1c2733", "pointer-events": "none" });
-  return (time) => cursor.setAttribute("transform", `translate(${x(time)})`);
+  let shown = null;
+  return (time, marked) => {
+    cursor.setAttribute("transform", `translate(${x(time)})`);
+    if (marked === shown) return;
+    shown = marked;
+    svg.querySelector(".marked")?.classList.remove("marked");
+    svg.querySelector(`[data-episode="${marked}"]`)?.classList.add("marked");
+  };
 }
 
 // Bars in one lane stay `gap` seconds apart, so that they read as two.

@@ -7,7 +7,7 @@ from analytics.queries.graphs import build_graphs
 from analytics.queries.people import track_times
 from analytics.queries.tracks import persons
 
-MOST_NODES = 60
+MOST_NODES = 60  # whose names stay readable on a page
 
 
 def lay_out_network(study: Study) -> dict:

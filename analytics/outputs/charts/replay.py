@@ -11,7 +11,8 @@ from analytics.queries.episodes import select_grouped
 from analytics.queries.ticks import select_near, ticks
 from analytics.queries.tracks import persons
 
-SHORTEST_STEP_S = 0.2
+MOST_ROWS = 400_000  # about 10 MB of a page
+SHORTEST_STEP_S = 0.2  # the page moves people smoothly in between
 _UNKNOWN_ANGLE = 255  # angles are stored in steps of two degrees
 
 
@@ -19,6 +20,7 @@ _UNKNOWN_ANGLE = 255  # angles are stored in steps of two degrees
 class Replay:
     step_s: float
     times: np.ndarray  # of the sampled frames
+    durations_s: np.ndarray  # for which each of them stands
     rows: dict[str, np.ndarray]  # one for each person in each of those frames
     names: list[str]
 
@@ -33,6 +35,7 @@ class Replay:
             "counts": counts.astype("<u2"),
             "who": rows["who"].astype("<u4"),
             "group": rows["group"].astype("<i4"),
+            "seated": rows["seated"].astype("u1"),
             "x": (rows["x_m"] - origin[0]).astype("<f4"),
             "y": (rows["y_m"] - origin[1]).astype("<f4"),
             "body": np.nan_to_num(rows["body_deg"] // 2, nan=_UNKNOWN_ANGLE).astype("u1"),
@@ -49,13 +52,13 @@ def sample_replay(study: Study, most_rows: int) -> Replay:
     load_s = study.fetch(f"""
         SELECT sum((coalesce(n_people, 0) + 1) * (end_s - start_s))
         FROM {ticks(study)} JOIN {select_near(study, source, "frames")} USING (frame)""")
-    step_s = load_s[0][0].as_py() / most_rows
+    step_s = (load_s[0][0].as_py() or 0) / most_rows
     step_s = max(SHORTEST_STEP_S, math.ceil(step_s * 5) / 5)
     moments = study.store(
         "moments",
         f"""
         SELECT min(frame) AS frame, min(tick) AS tick, min(start_s) AS start_s, calibration_id,
-               {source.src} AS src,
+               {source.src} AS src, sum(end_s - ticks.start_s) AS duration_s,
                row_number() OVER (ORDER BY min(frame)) - 1 AS moment
         FROM {ticks(study)} GROUP BY floor(start_s / {step_s} + 1e-6), stretch, calibration_id
         ORDER BY moment""",
@@ -63,11 +66,11 @@ def sample_replay(study: Study, most_rows: int) -> Replay:
     sampled = f"(FROM {select_near(study, source, 'people')} JOIN {moments} USING (frame))"
     rows = study.fetch(f"""
         SELECT moment, who, coalesce(episode, -piece, 0) AS "group", x_m, y_m, body_deg, head_deg,
-               coalesce(calibration_id, -1) AS floor
+               coalesce(calibration_id, -1) AS floor, coalesce(posture = 'seated', false) AS seated
         FROM ({select_grouped(study, source, sampled)}) WHERE isfinite(x_m + y_m)
         ORDER BY moment, who""")
     columns = {name: rows[name].to_numpy() for name in rows.column_names}
     present, columns["who"] = np.unique(columns["who"], return_inverse=True)
     names = study.fetch(f"SELECT person FROM {persons(study)} ORDER BY who")[0].take(present)
-    times = study.fetch(f"SELECT start_s FROM {moments}")[0].to_numpy()
-    return Replay(step_s, times, columns, names.to_pylist())
+    times = study.fetch(f"SELECT start_s, duration_s FROM {moments} ORDER BY moment")
+    return Replay(step_s, times[0].to_numpy(), times[1].to_numpy(), columns, names.to_pylist())

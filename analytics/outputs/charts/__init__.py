@@ -1,0 +1,1 @@
+"""What the report and the plots both draw, as plain data."""
