@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from analytics.store.rows import FrameResult
-from fformation.grouping import Grouper, GrouperState, GroupingSettings
-from fformation.people import Group, People
+from fformation.grouping import Decider, Decision, GrouperState, GroupingSettings
+from fformation.people import People
 
 
 @dataclass
@@ -23,7 +23,7 @@ class FloorStages:
 
     def __init__(self, settings: GroupingSettings, state: FloorState | None = None) -> None:
         self.state = state or FloorState()
-        self.grouper = Grouper(settings, self.state.grouper)
+        self.grouper = Decider(settings, self.state.grouper)
 
     def push(self, frame: FrameResult) -> list[FrameResult]:
         state = self.state
@@ -49,8 +49,12 @@ class FloorStages:
             yield from self.push(frame)
         yield from self.flush()
 
-    def _attach(self, grouped: list[list[Group]]) -> list[FrameResult]:
-        return [replace(self.state.ungrouped.popleft(), groups=groups) for groups in grouped]
+    def _attach(self, decisions: list[Decision]) -> list[FrameResult]:
+        frames = [self.state.ungrouped.popleft() for _ in decisions]
+        return [
+            replace(frame, people={**frame.people, **decision.columns}, groups=decision.groups)
+            for frame, decision in zip(frames, decisions, strict=True)
+        ]
 
 
 def _to_people(frame: FrameResult) -> People:

@@ -1,7 +1,10 @@
 """One camera as the floor of one: the two halves, and the way back for the groups' centres."""
 
+from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from analytics.pipeline.camera import CameraStages, CameraState, PlacedFrame
 from analytics.pipeline.floor import FloorStages, FloorState
@@ -9,12 +12,15 @@ from analytics.pipeline.keyframes import KeyframeResult
 from analytics.pipeline.models import Models
 from analytics.settings import Settings
 from analytics.store.rows import FrameResult, Stamp
+from fformation.grouping.decider import BOUND_COLUMNS
 
 
 @dataclass
 class PipelineState:
     camera: CameraState
     floor: FloorState
+    # The floor's columns, for the frames that the camera has yet to finish.
+    bounds: deque[dict[str, np.ndarray]] = field(default_factory=deque)
 
 
 class Pipeline:
@@ -60,10 +66,14 @@ class Pipeline:
     def _release(self, end_groups: bool) -> list[FrameResult]:
         finished = self._group(self.camera.orient_rest())
         finished += self._teach(self.floor.flush() if end_groups else self.floor.drain())
-        return finished + self.camera.finish_rest()
+        return finished + self._add_bounds(self.camera.finish_rest())
 
     def _group(self, frames: list[FrameResult]) -> list[FrameResult]:
         return [result for frame in frames for result in self._teach(self.floor.push(frame))]
 
     def _teach(self, grouped: list[FrameResult]) -> list[FrameResult]:
-        return [result for frame in grouped for result in self.camera.learn(frame.groups)]
+        self.state.bounds += ({name: f.people[name] for name in BOUND_COLUMNS} for f in grouped)
+        return self._add_bounds([result for f in grouped for result in self.camera.learn(f.groups)])
+
+    def _add_bounds(self, frames: list[FrameResult]) -> list[FrameResult]:
+        return [replace(f, people={**f.people, **self.state.bounds.popleft()}) for f in frames]

@@ -12,7 +12,7 @@ from analytics.store.info import SourceInfo
 from analytics.store.rows import FrameResult, Stamp, to_tables
 from analytics.store.run import Run
 from analytics.store.writer import SourceWriter
-from fformation.grouping import Grouper, GroupingSettings
+from fformation.grouping import Decider, GroupingSettings
 from fformation.grouping.affinity import compute_checksum
 
 FRAMES_PER_COMMIT = 2000
@@ -35,7 +35,7 @@ def write_groups(positions: Positions, out: Path, settings: GroupingSettings) ->
         person_names=positions.person_names,
         notes=positions.notes,
     )
-    results = _list_results(positions, Grouper(settings))
+    results = _list_results(positions, Decider(settings))
     with SourceWriter(Run.create(out), info) as writer:
         while batch := list(itertools.islice(results, FRAMES_PER_COMMIT)):
             writer.commit(to_tables(info.name, batch))
@@ -43,17 +43,17 @@ def write_groups(positions: Positions, out: Path, settings: GroupingSettings) ->
         writer.update_info(finished=True)
 
 
-def _list_results(positions: Positions, grouper: Grouper) -> Iterator[FrameResult]:
+def _list_results(positions: Positions, decider: Decider) -> Iterator[FrameResult]:
     recording, started, file = positions.recording, positions.started, str(positions.path.resolve())
     times = (recording.time_s - recording.time_s[0]).round(6).tolist()
     after_gap = recording.find_outages().tolist()
-    for index, groups in enumerate(recording.find_groups(grouper)):
+    for index, decision in enumerate(recording.decide(decider)):
         frame, time_s = int(recording.frames[index]), times[index]
         timestamp = started + timedelta(seconds=time_s) if started else None
         stamp = Stamp(
             frame, None if np.isnan(time_s) else time_s, timestamp, file, frame, after_gap[index]
         )
-        people = vars(recording.get_rows(index)).copy()
+        people = vars(recording.get_rows(index)) | decision.columns
         people["person_id"] = people.pop("ids")
         people["x_m"], people["y_m"] = people.pop("positions").T
-        yield FrameResult(stamp, people, groups)
+        yield FrameResult(stamp, people, decision.groups)

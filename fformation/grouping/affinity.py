@@ -3,6 +3,7 @@
 import functools
 import hashlib
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Self
 
@@ -19,29 +20,33 @@ Layers = list[np.ndarray]  # each (inputs + 1, outputs); the last row is the bia
 
 @dataclass(frozen=True)
 class Affinity:
-    """Two small networks: one judges each pair alone, the next sees whom else the two are with."""
+    """Small networks in turn. The first judges each pair alone; each later one also sees whom
+    else the one before took the two to be with."""
 
-    alone: Layers
-    in_company: Layers
+    rounds: list[Layers]
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as arrays:
-            alone, in_company = (
-                [arrays[name] for name in sorted(arrays) if name.startswith(network)]
-                for network in ("alone", "in_company")
-            )
-        return cls(alone, in_company)
+            rounds = groupby(sorted(arrays), lambda name: name.split("_")[0])
+            return cls([[arrays[name] for name in names] for _, names in rounds])
 
     def save(self, path: Path) -> None:
-        named = {f"{key}_{i}": w for key, ws in vars(self).items() for i, w in enumerate(ws)}
+        named = {
+            f"{r}_{i}": w for r, layers in enumerate(self.rounds) for i, w in enumerate(layers)
+        }
         np.savez(path, **named)
 
     def predict(
         self, cues: np.ndarray, pairs: np.ndarray, positions: np.ndarray, facing: np.ndarray
     ) -> np.ndarray:
-        company = describe_company(judge(self.alone, cues), pairs, positions, facing)
-        return judge(self.in_company, np.hstack([cues, company]))
+        """The log odds that each pair is in one group."""
+        odds = judge(self.rounds[0], cues)
+        for layers in self.rounds[1:]:
+            odds = judge(
+                layers, np.hstack([cues, describe_company(odds, pairs, positions, facing)])
+            )
+        return odds
 
 
 @functools.cache
@@ -54,18 +59,19 @@ def compute_checksum() -> str:
 
 
 def judge(layers: Layers, cues: np.ndarray) -> np.ndarray:
-    """The chance for each pair, from its cues both ways round."""
+    """The log odds for each pair, from its cues both ways round."""
     values = cues
     for layer in layers[:-1]:
         values = np.maximum(values @ layer[:-1] + layer[-1], 0)
     logits = values @ layers[-1][:-1] + layers[-1][-1]
-    return expit(logits.reshape(2, -1).mean(axis=0, dtype=float))
+    return logits.reshape(2, -1).mean(axis=0, dtype=float)
 
 
 def describe_company(
-    chances: np.ndarray, pairs: np.ndarray, positions: np.ndarray, facing: np.ndarray
+    odds: np.ndarray, pairs: np.ndarray, positions: np.ndarray, facing: np.ndarray
 ) -> np.ndarray:
     """Cues (2e, cues) on how each partner would fit among the other's likely companions."""
+    chances = expit(odds)
     own, partner, count = pairs.T, pairs.T[::-1], len(positions)
     links = sparse.csr_array((np.tile(chances, 2), (own.ravel(), partner.ravel())), (count, count))
     common = (links @ links)[own[0], own[1]]
@@ -79,11 +85,19 @@ def describe_company(
     size = 1 + companions
     middle = (sum_over_others(gap.real) + 1j * sum_over_others(gap.imag)) / size
     radius = np.sqrt(np.maximum(sum_over_others(np.abs(gap) ** 2) / size - np.abs(middle) ** 2, 0))
+    best = np.zeros(count)
+    np.maximum.at(best, own.ravel(), np.tile(chances, 2))
+    # How much of those around are with anyone at all: most at a party, few in an office.
+    near = np.exp(-0.5 * (np.abs(gap) / 2) ** 2)
+    sociable = np.bincount(own.ravel(), (near * best[partner]).ravel(), count)
+    sociable = (sociable + 0.25) / (np.bincount(own.ravel(), near.ravel(), count) + 0.5)
     cues = both_ways(
-        [chances, np.log1p(common)],
+        [chances, np.clip(odds, -6, 6), np.log1p(common)],
         [
             np.log1p(companions),
             (common + 0.1) / (companions + 0.2),
+            best[own],
+            sociable[own],
             radius,
             np.abs(gap - middle) - radius,  # how far outside their ring the partner stands
             (facing[partner] * np.conj(to_unit(middle - gap))).real,

@@ -1,12 +1,13 @@
 """The Python interface to grouping: arrays in, groups out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fformation.errors import DataError
-from fformation.grouping.grouper import Grouper
+from fformation.grouping.decider import Decider
 from fformation.grouping.recording import Recording, Rows
 from fformation.grouping.settings import GroupingSettings
 from fformation.people import Group
@@ -29,12 +30,15 @@ def find_groups(
     time_s: ArrayLike | None = None,
     body_confidence: ArrayLike | None = None,
     head_confidence: ArrayLike | None = None,
+    seated: ArrayLike | None = None,
+    tables: Iterable[ArrayLike] = (),
     settings: GroupingSettings | None = None,
 ) -> list[Moment]:
     """The groups at each moment, from one row per person and moment, in any order.
 
     `positions` (n, 2) are metres on the floor; an angle faces (cos, sin); NaN is unknown. `ids` are
     integers, by default the row numbers. Without `frames` and `time_s` all rows are one moment.
+    `seated` is true, false or a probability. Each of `tables` is the (x, y) corners of a top.
 
     >>> [moment] = find_groups([(0, 0), (1.2, 0), (5, 5)], body_deg=[0, 180, 90])
     >>> [group.members for group in moment.groups]
@@ -59,11 +63,14 @@ def find_groups(
         head_deg=check("head_deg", head_deg),
         body_confidence=check("body_confidence", body_confidence),
         head_confidence=check("head_confidence", head_confidence),
+        seated=check("seated", seated),
     )
     recording = Recording.from_rows(
         rows, check("frames", frames), check("time_s", time_s), "row {}".format
     )
-    found = recording.find_groups(Grouper(settings or GroupingSettings()))
+    decider = Decider(settings or GroupingSettings())
+    decider.set_tables(tables)
+    found = [decision.groups for decision in recording.decide(decider)]
     return [
         Moment(int(frame), None if time_s is None else float(at_s), groups)
         for frame, at_s, groups in zip(recording.frames, recording.time_s, found, strict=True)

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
 MAX_STEPS = 20_000
@@ -49,13 +48,6 @@ def fuse_centres(
             if residual <= tolerance:
                 break
     return votes + shifts
-
-
-def label_fused(centres: np.ndarray, pairs: np.ndarray, within: float) -> np.ndarray:
-    """One label per centre, shared along those `pairs` whose centres coincide."""
-    first, second = pairs[_length(centres[pairs[:, 0]] - centres[pairs[:, 1]]) <= within].T
-    links = sparse.csr_array((np.ones(len(first)), (first, second)), shape=(len(centres),) * 2)
-    return connected_components(links, directed=False)[1]
 
 
 def _length(vectors: np.ndarray) -> np.ndarray:

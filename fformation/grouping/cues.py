@@ -4,54 +4,68 @@ No cue changes when the floor is turned, shifted or mirrored. Cues come in two h
 row of pairs as (i, j), the second as (j, i).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from fformation.grouping.furniture import find_seats
 from fformation.grouping.motion import Motion, estimate_motion
 from fformation.grouping.timeline import Window
 
 STRIDE_M = 0.5  # from a person to the centre that they vote for
 REACH_M = 3.2
 NEIGHBOURS = 12
+CROWD_M = 4.73  # those this near make the room feel full; not round, so that grids do not tie
 FAR_M = 4.0  # greater distances say no more than this one
 HEAD_AGREEMENT = 0.75  # the expected cosine between head and body
 BODY_RADIUS_M = 0.3
 
 
 @dataclass(frozen=True)
-class Scene:
+class Cues:
     """One tick's people, and the cues of the pairs that are near enough to matter."""
 
     positions: np.ndarray
     facing: np.ndarray
     motion: Motion
+    standing: np.ndarray  # from 0, for someone who sits or walks, to 1
+    crowd: np.ndarray  # how many people are about
     pairs: np.ndarray  # (e, 2) rows, the lesser first
-    cues: np.ndarray  # (2e, cues)
+    values: np.ndarray  # (2e, cues)
 
     @property
     def votes(self) -> np.ndarray:
         return self.positions + STRIDE_M * self.facing
 
 
-def describe_scene(window: Window) -> Scene:
+def describe_pairs(window: Window, tables: Sequence[np.ndarray]) -> Cues:
+    """Each of `tables` is its corners, as x + iy."""
     motion = estimate_motion(window)
     # A walker faces the way, not the company, and so is judged by motion alone.
     standing = np.clip((0.7 - motion.speed) / 0.3, 0, 1)
     heads = window.heads * standing
     facing = _blend_facing(window.bodies * standing, heads)
     positions = window.positions[window.now]
-    neighbours, distances = _find_neighbours(positions)
+    tree = KDTree(np.column_stack([positions.real, positions.imag]))
+    neighbours, distances = _find_neighbours(tree)
+    crowd = tree.query_ball_point(tree.data, CROWD_M, return_length=True)
     pairs = _list_pairs(neighbours, distances)
+    seats = find_seats(positions + STRIDE_M * facing[window.now], tables)
     cues = np.concatenate(
         [
             _describe_poses(window, facing, heads, pairs),
             _describe_motion(positions, motion, pairs),
             _describe_crowd(positions, facing[window.now], neighbours, distances, pairs),
+            _describe_ranks(positions, facing[window.now], neighbours, distances, crowd, pairs),
+            _describe_seats(window, seats, pairs),
         ]
     )
-    return Scene(positions, facing[window.now], motion, pairs, cues.T.astype(np.float32))
+    standing *= 1 - np.maximum(window.posture, seats.sum(axis=1))
+    return Cues(
+        positions, facing[window.now], motion, standing, crowd, pairs, cues.T.astype(np.float32)
+    )
 
 
 def both_ways(mutual: list[np.ndarray], own: list[np.ndarray]) -> np.ndarray:
@@ -72,11 +86,10 @@ def _blend_facing(bodies: np.ndarray, heads: np.ndarray) -> np.ndarray:
     return (weights * parts).sum(axis=0) / (weights.sum(axis=0) + 1e-9)
 
 
-def _find_neighbours(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _find_neighbours(tree: KDTree) -> tuple[np.ndarray, np.ndarray]:
     """Rows and distances (n, k) of those nearest; an empty place is oneself, infinitely far."""
-    points = np.column_stack([positions.real, positions.imag])
-    distances, rows = KDTree(points).query(points, NEIGHBOURS + 2, distance_upper_bound=REACH_M)
-    own = np.arange(len(points))[:, None]
+    distances, rows = tree.query(tree.data, NEIGHBOURS + 2, distance_upper_bound=REACH_M)
+    own = np.arange(tree.n)[:, None]
     # Dropping all who tie for the last place keeps the order of people from mattering.
     kept = (distances < np.minimum(distances[:, -1:], REACH_M) - 1e-6) & (rows != own)
     return np.where(kept, rows, own), np.where(kept, distances, np.inf)
@@ -113,9 +126,14 @@ def _describe_poses(
     gap = window.positions[:, second] - window.positions[:, first]
     distance = np.abs(gap)
     towards = np.conj(gap) / (distance + 1e-6)
-    # The real part looks at the partner; the imaginary part looks past them.
-    aim = np.stack([average(facing[:, first] * towards), average(-facing[:, second] * towards)], 1)
-    gaze = np.stack([average(heads[:, first] * towards), average(-heads[:, second] * towards)], 1)
+    # Seen from each partner: the real part looks at the other; the imaginary part looks past them.
+    aims, gazes = (
+        np.stack([part[:, first] * towards, -part[:, second] * towards]) for part in (facing, heads)
+    )
+    # How far a head is turned from its body toward the other, and whether it is within 40 degrees.
+    necks = -(gazes * np.conj(aims)).imag * np.sign(aims.imag)
+    looking = np.maximum(4 * gazes.real - 3 * np.abs(gazes), 0)
+    aim, gaze, turned, looks = (average(v).swapaxes(0, 1) for v in (aims, gazes, necks, looking))
     turn = facing[:, second] - facing[:, first]
     mean_gap, mean_turn = average(gap), average(turn)[0]
     drift = np.sqrt(np.maximum(average(distance**2) - np.abs(mean_gap) ** 2, 0))
@@ -137,6 +155,9 @@ def _describe_poses(
             *aim.real,
             np.abs(aim[0].imag),
             *gaze[:2].real,
+            gaze[2:].real.mean(axis=0),
+            turned[2:].mean(axis=0),
+            looks[2:].mean(axis=0),
             *certainty,
             *(_compare_with_best(cost, pairs) for cost in costs),
         ],
@@ -189,4 +210,56 @@ def _describe_crowd(
     return both_ways(
         [blocked.max(axis=0), np.minimum(clearance, 1.5)],
         [np.minimum(nearest, 2), np.log1p(np.minimum(density, 6))[own]],
+    )
+
+
+def _describe_ranks(
+    positions: np.ndarray,
+    facing: np.ndarray,
+    neighbours: np.ndarray,
+    distances: np.ndarray,
+    crowd: np.ndarray,
+    pairs: np.ndarray,
+) -> np.ndarray:
+    """Whether those around face one way, as in a queue or an audience, and how they are spaced."""
+    weights = np.exp(-0.5 * (distances / 2) ** 2)
+    parallel = (facing[neighbours] * np.conj(facing[:, None])).real
+    alignment = (weights * parallel).sum(axis=1) / (weights.sum(axis=1) + 0.5)
+    seen = to_unit(positions[neighbours] - positions[:, None]) * np.conj(to_unit(facing))[:, None]
+    in_file = weights * np.maximum(parallel, 0) * seen.real**3
+    nearest = np.minimum(distances.min(axis=1), 2)
+    spacing = ((weights * nearest[neighbours]).sum(axis=1) + nearest) / (weights.sum(axis=1) + 1)
+    first, second = pairs.T
+    return both_ways(
+        [(facing[first] * np.conj(facing[second])).real, alignment[first] * alignment[second]],
+        [
+            own[pairs.T]
+            for own in (
+                alignment,
+                in_file.max(axis=1),  # behind someone's back
+                -in_file.min(axis=1),  # with someone behind
+                np.log(0.3 + spacing),
+                np.log1p(weights.sum(axis=1)),
+                np.log(np.minimum(crowd, 20)),
+            )
+        ],
+    )
+
+
+def _describe_seats(window: Window, seats: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Postures, who is at which table, and how far off the gap between the two may be."""
+    positions, (first, second) = window.positions[window.now], pairs.T
+    at_table, shared = seats.sum(axis=1), (seats[first] * seats[second]).sum(axis=1)
+    seated, standing = np.maximum(window.posture, 0), np.maximum(-window.posture, 0)
+    way = to_unit(positions[second] - positions[first])
+    variance = window.variance[pairs].sum(axis=1)
+    stretch = (window.stretch[pairs].sum(axis=1) * np.conj(way) ** 2).real
+    return both_ways(
+        [
+            shared,
+            at_table[first] * at_table[second] - shared,
+            seated[first] * seated[second],
+            *np.sqrt(np.clip([variance + stretch, variance - stretch], 0, 1)),
+        ],
+        [own[pairs.T] for own in (at_table, seated, standing)],
     )

@@ -37,6 +37,8 @@ def estimate_motion(window: Window) -> Motion:
     spread = (kernels * offsets**2) @ present - count * mean_time**2
     slopes = ((kernels * offsets) @ moves - mean_time * (kernels @ moves)) / (spread + 1e-9)
     known = spread > 1e-3
+    # A seated person's position jumps when their outline changes. A wheelchair still gets going.
+    slopes *= 1 - 0.5 * np.maximum(window.posture, 0)
     velocity = np.where(known[0], slopes[0], 0)
     # A side with little of the track on it says less than both sides together.
     before, after = np.abs(np.where(known[1:] & (spread[1:] > 0.1), slopes[1:], velocity))

@@ -7,13 +7,10 @@ from typing import Self
 import numpy as np
 
 from fformation.errors import DataError
-from fformation.grouping.grouper import Grouper
-from fformation.people import Group, People
+from fformation.grouping.certainty import BODY_CONFIDENCE, HEAD_CONFIDENCE, estimate_confidence
+from fformation.grouping.decider import Decider, Decision
+from fformation.people import People
 
-# What an angle given without a confidence is taken to be worth: errors of about 18 and 43 degrees.
-BODY_CONFIDENCE = 0.95
-HEAD_CONFIDENCE = 0.75
-COARSE_HEAD_CONFIDENCE = {4: 0.3, 8: 0.6}  # from a classifier of so many directions
 SHORTEST_OUTAGE_S = 6.0
 FASTEST_CLOCK_HZ = 30
 
@@ -30,23 +27,23 @@ class Rows:
     head_deg: np.ndarray
     body_confidence: np.ndarray
     head_confidence: np.ndarray
+    seated: np.ndarray
+    position_covariance: np.ndarray
     observed: np.ndarray  # false where filled in between two reports
 
     @classmethod
     def complete(cls, ids: np.ndarray, positions: np.ndarray, **given: np.ndarray | None) -> Self:
-        """Takes whichever angles and confidences there are."""
-        columns = {}
-        for part, usual in ("body", BODY_CONFIDENCE), ("head", HEAD_CONFIDENCE):
-            degrees, confidence = (
-                np.full(len(ids), np.nan) if column is None else column
-                for column in (given.get(f"{part}_deg"), given.get(f"{part}_confidence"))
-            )
-            if part == "head":
-                usual = COARSE_HEAD_CONFIDENCE.get(_count_directions(ids, degrees), usual)
-            confidence = np.nan_to_num(confidence, nan=usual)
-            columns[f"{part}_deg"] = degrees
-            columns[f"{part}_confidence"] = np.where(np.isnan(degrees), np.nan, confidence)
-        return cls(ids, positions, observed=np.ones(len(ids), bool), **columns)
+        """Takes whichever angles, confidences and postures there are."""
+        columns = {
+            name: np.full(len(ids), np.nan) if (column := given.get(name)) is None else column
+            for name in ("body_deg", "head_deg", "body_confidence", "head_confidence", "seated")
+        }
+        unknown = np.full((len(ids), 2, 2), np.nan, np.float32)
+        observed = np.ones(len(ids), bool)
+        return cls(ids, positions, position_covariance=unknown, observed=observed, **columns)
+
+    def to_people(self, time_s: float) -> People:
+        return People(time_s, **{k: v for k, v in vars(self).items() if k != "observed"})
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
@@ -64,11 +61,10 @@ class Recording:
         cls, rows: Rows, frames: np.ndarray | None, time_s: np.ndarray | None, locate: Locate
     ) -> Self:
         """Rows may come in any order. With neither frames nor times they are one snapshot."""
-        for part in "body", "head":
-            confidence = getattr(rows, f"{part}_confidence")
-            for row in np.flatnonzero((confidence < 0) | (confidence > 1))[:1]:
-                value = f"{part}_confidence {confidence[row]:g}"
-                raise DataError(f"{locate(row)}: {value} is not between 0 and 1.")
+        for name in "body_confidence", "head_confidence", "seated":
+            values = getattr(rows, name)
+            for row in np.flatnonzero((values < 0) | (values > 1))[:1]:
+                raise DataError(f"{locate(row)}: {name} {values[row]:g} is not between 0 and 1.")
         if frames is None and time_s is not None:
             frames = np.unique(time_s, return_inverse=True)[1]
             if _take_turns(rows.ids, frames):
@@ -90,23 +86,16 @@ class Recording:
                 "Every row has a frame of its own, so no two people are ever seen together; "
                 "leave the frames out, and rows are matched by their times."
             )
-        return cls(numbers, times, np.append(starts, len(order)), rows[order])
+        return cls(
+            numbers, times, np.append(starts, len(order)), _fill_confidences(rows[order], times)
+        )
 
     def __len__(self) -> int:
         return len(self.frames)
 
     def __iter__(self) -> Iterator[People]:
         for index, time_s in enumerate(self.time_s.tolist()):
-            r = self.get_rows(index)
-            yield People(
-                time_s,
-                r.ids,
-                r.positions,
-                r.body_deg,
-                r.head_deg,
-                r.body_confidence,
-                r.head_confidence,
-            )
+            yield self.get_rows(index).to_people(time_s)
 
     def get_rows(self, index: int) -> Rows:
         return self.rows[self.starts[index] : self.starts[index + 1]]
@@ -117,23 +106,24 @@ class Recording:
         longest = max(SHORTEST_OUTAGE_S, 3 * np.median(steps)) if len(steps) else np.inf
         return np.append(False, steps > longest)
 
-    def find_groups(self, grouper: Grouper) -> Iterator[list[Group]]:
+    def decide(self, decider: Decider) -> Iterator[Decision]:
         """The groups of each frame in turn."""
         for people, after_gap in zip(self, self.find_outages(), strict=True):
             if after_gap:
-                yield from grouper.flush()
-            yield from grouper.push(people)
-        yield from grouper.flush()
+                yield from decider.flush()
+            yield from decider.push(people)
+        yield from decider.flush()
 
 
-def _count_directions(ids: np.ndarray, degrees: np.ndarray) -> int:
-    """How many directions there are, if people flit among a few; otherwise 0."""
-    known = np.isfinite(degrees)
-    directions, direction = np.unique(degrees[known].round() % 360, return_inverse=True)
-    if len(directions) > 8:
-        return 0
-    people, person = np.unique(ids[known], return_inverse=True)
-    return len(directions) if len(np.unique(8 * person + direction)) >= 2 * len(people) else 0
+def _fill_confidences(rows: Rows, times: np.ndarray) -> Rows:
+    step_s = float(np.median(np.diff(times))) if len(times) > 1 else np.nan
+    columns = {}
+    for part, most in ("body", BODY_CONFIDENCE), ("head", HEAD_CONFIDENCE):
+        degrees, given = getattr(rows, f"{part}_deg"), getattr(rows, f"{part}_confidence")
+        usual = estimate_confidence(rows.ids, rows.positions, degrees, step_s, most)
+        filled = np.nan_to_num(given, nan=usual)
+        columns[f"{part}_confidence"] = np.where(np.isnan(degrees), np.nan, filled)
+    return replace(rows, **columns)
 
 
 def _sort_rows(rows: Rows, frames: np.ndarray, locate: Locate) -> np.ndarray:
@@ -141,7 +131,8 @@ def _sort_rows(rows: Rows, frames: np.ndarray, locate: Locate) -> np.ndarray:
     order = np.lexsort((rows.ids, frames))
     again = np.flatnonzero((np.diff(frames[order]) == 0) & (np.diff(rows.ids[order]) == 0)) + 1
     first, second = (
-        np.column_stack(list(vars(rows[order[places]]).values())) for places in (again - 1, again)
+        np.column_stack([c for c in vars(rows[order[places]]).values() if c.ndim < 3])
+        for places in (again - 1, again)
     )
     for place in again[~np.isclose(first, second, 0, 1e-9, equal_nan=True).all(axis=1)][:1]:
         raise DataError(

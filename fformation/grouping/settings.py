@@ -2,6 +2,12 @@ from pydantic import BaseModel, Field
 
 
 class GroupingSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
+    readiness: float = Field(
+        default=0.0,
+        ge=-3,
+        le=3,
+        description="How readily people count as together, in log odds. Above 0 is more readily.",
+    )
     lag_s: float = Field(
         default=10.0,
         ge=0,

@@ -1,129 +1,140 @@
-"""From the ballots of a few ticks to the groups of one of them."""
+"""From the chances of one tick's pairs to its groups and their centres."""
 
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
-from fformation.grouping.ballot import BRISK_STEP_S, Ballot
-from fformation.grouping.clustering import fuse_centres, label_fused
+from fformation.grouping.clustering import fuse_centres
+from fformation.grouping.evidence import Evidence
+from fformation.grouping.linkage import merge_clusters, start_clusters
 from fformation.grouping.timeline import find_ids
 from fformation.people import Group
 
-PULL_M = 3.5  # γ_P
-STEADINESS_M_S = 0.8  # γ_T
-# Where angles are unknown the votes say little, so pairs below this chance do not pull at all.
-LEAST_BLIND_CHANCE = 0.3
-LEAST_PULL_M = 0.01  # weaker pairs would only cost time
-USUAL_COMPANIONS = 2.5
-VOTE_SPREAD_M = 0.5  # between the votes of one group, where angles are exact
-BLIND_PULL = 3.0  # extra, for people who vote for where they stand
-TOLERANCE_M = 2e-3
-FUSED_M = 0.03
+# The log odds above which two clusters merge: strictly (a chance of 3/4), as found, and loosely.
+LEVELS = np.array([1.1, 0, -1.1])
+# Log odds for staying as at the tick before, against flicker. It fades with the time between.
+HOLD, HOLD_S = 0.3, 3.0
 WALKING_M_S = 0.4  # nobody faster is in a formation
 STANDING_M_S = 0.15  # nobody slower is in a walking group
 TRAVELLING_M_S = 0.3  # a group's own speed, above which it is walking
-
-ALONE, FORMATION, WALKING = range(3)
-KINDS: dict[int, Literal["formation", "walking"]] = {FORMATION: "formation", WALKING: "walking"}
-
-
-def find_spaces(ballots: Sequence[Ballot], now: int) -> list[Group]:
-    """The groups of `ballots[now]`, with ids yet to be given."""
-    ballot = ballots[now]
-    if not (_weigh_pairs(ballot) > LEAST_PULL_M).any():
-        return []
-    starts = np.cumsum([0, *(len(other.ids) for other in ballots)])
-    centres, labels = _cluster(ballots, starts)
-    roles = _give_roles(ballots, labels)
-    rows = slice(starts[now], starts[now + 1])
-    kept = roles[rows] != ALONE
-    if ballot.step_s < BRISK_STEP_S:
-        kept &= _is_lasting(ballots, roles, ballot.ids, roles[rows])
-    return _list_groups(ballot, np.where(kept, labels[rows], -1), roles[rows], centres[rows])
+STEADINESS_M_S = 0.8  # γ_T: a centre ignores a jump of its votes of under 0.4 m for a second
+CENTRE_SPAN_S = 0.7  # how far to either side of a tick that term reaches
+TOLERANCE_M = 5e-3
 
 
-def _cluster(ballots: Sequence[Ballot], starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A centre and a cluster for each person at each tick. Clusters stay within a tick."""
-    pairs, pulls, links = [], [], [np.zeros((0, 2), int)]
-    for index, ballot in enumerate(ballots):
-        weights = _weigh_pairs(ballot)
-        pairs.append(starts[index] + ballot.pairs[weights > LEAST_PULL_M])
-        pulls.append(ballot.step_s * weights[weights > LEAST_PULL_M])
-        if index:
-            links.append(starts[index - 1 : index + 1] + _link_in_time(ballots[index - 1], ballot))
-    centres = fuse_centres(
-        np.concatenate([ballot.votes for ballot in ballots]),
-        np.repeat([ballot.step_s for ballot in ballots], np.diff(starts)),
-        np.concatenate([*pairs, *links]),
-        np.concatenate([*pulls, np.full(sum(map(len, links)), STEADINESS_M_S)]),
-        TOLERANCE_M,
+@dataclass(frozen=True)
+class Partition:
+    groups: list[Group]  # with ids yet to be given
+    # (2, n): the formations under the strict and the loose reading. Loners have their own labels.
+    bounds: np.ndarray
+
+
+def find_partition(
+    now: Evidence,
+    odds: np.ndarray,
+    before: Sequence[Group],
+    around: Sequence[Evidence],
+    readiness: float,
+) -> Partition:
+    """`odds` are those of `now.pairs`, and `before` the groups of the tick before."""
+    count = len(now.ids)
+    if not len(now.pairs):
+        return Partition([], np.tile(np.arange(count), (2, 1)))
+    held = odds + HOLD * np.exp(-now.step_s / HOLD_S) * _recall(now, before, around)
+    clusters = start_clusters(now.votes, now.certainty, now.crowd, now.standing)
+    strict, found, loose = merge_clusters(
+        clusters, now.pairs, expit(held), (LEVELS - readiness).tolist()
     )
-    return centres, label_fused(centres, np.concatenate(pairs), FUSED_M)
+    walks, fits = _tell_walkers(now, found)
+    own = count + np.arange(count)
+    stands = (now.speed < WALKING_M_S) & ~(walks & fits)
+    bounds = np.where([fits & ~walks, stands], [strict, loose], own)
+    groups = _list_groups(now, np.where(fits, found, -1), walks, odds + readiness, around)
+    return Partition(groups, bounds)
 
 
-def _weigh_pairs(ballot: Ballot) -> np.ndarray:
-    """Two people on their own fuse when their pull reaches the gap between their votes."""
-    first, second = ballot.pairs.T
-    certainty = np.minimum(ballot.certainty[first], ballot.certainty[second])
-    trust = certainty**2
-    least = np.interp(trust, [0, 0.3], [LEAST_BLIND_CHANCE, 0])
-    affinity = (np.maximum(ballot.chances - least, 0) / (1 - least)) ** 2
-    # Without this, the many pairs of a large group would drag in whoever stands near.
-    companions = np.bincount(ballot.pairs.ravel(), np.repeat(ballot.chances, 2)).clip(1)
-    sharing = (USUAL_COMPANIONS**2 / (companions[first] * companions[second])) ** 0.25
-    gaps = np.linalg.norm(ballot.votes[first] - ballot.votes[second], axis=1)
-    agreement = np.exp(-0.5 * (certainty * gaps / VOTE_SPREAD_M) ** 2)
-    return PULL_M * affinity * sharing * agreement * (1 + BLIND_PULL * (1 - trust))
+def _recall(now: Evidence, before: Sequence[Group], around: Sequence[Evidence]) -> np.ndarray:
+    """For each pair: 1 if they were together a tick ago, -1 if apart, and 0 if not both there."""
+    earlier = [other.ids for other in around if other.time_s < now.time_s]
+    if not earlier:
+        return np.zeros(len(now.pairs))
+    group_of = {member: row for row, group in enumerate(before) for member in group.members}
+    first, second = np.array([group_of.get(i, -1) for i in now.ids.tolist()])[now.pairs.T]
+    known = find_ids(earlier[-1], now.ids)[1][now.pairs].all(axis=1)
+    return known * np.where((first == second) & (first >= 0), 1, -1)
 
 
-def _link_in_time(earlier: Ballot, later: Ballot) -> np.ndarray:
-    """The rows of everyone who stands at both ticks; a walker's centre is meant to move."""
-    rows, found = find_ids(earlier.ids, later.ids)
-    links = np.column_stack([rows[found], np.flatnonzero(found)])
-    return links[np.maximum(earlier.speed[links[:, 0]], later.speed[links[:, 1]]) < WALKING_M_S]
-
-
-def _give_roles(ballots: Sequence[Ballot], labels: np.ndarray) -> np.ndarray:
-    """A cluster stands or walks, and holds only those who do as it does."""
-    speed = np.concatenate([ballot.speed for ballot in ballots])
-    velocity = np.concatenate([ballot.velocity for ballot in ballots])
+def _tell_walkers(now: Evidence, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each person's cluster walks, and whether they and another in it do as it does."""
 
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(labels, values)[labels]
 
-    travel = np.minimum(total(speed), np.hypot(total(velocity.real), total(velocity.imag)))
-    walks = travel > TRAVELLING_M_S * total(np.ones(len(labels)))
-    fits = np.where(walks, speed > STANDING_M_S, speed < WALKING_M_S)
-    return np.where(fits & (total(fits) > 1), np.where(walks, WALKING, FORMATION), ALONE)
-
-
-def _is_lasting(
-    ballots: Sequence[Ballot], all_roles: np.ndarray, ids: np.ndarray, roles: np.ndarray
-) -> np.ndarray:
-    """Whether each person has the same role in at least half of the ticks."""
-    rows, found = find_ids(ids, np.concatenate([ballot.ids for ballot in ballots]))
-    same = all_roles[found] == roles[rows[found]]
-    return 2 * np.bincount(rows[found], same) >= len(ballots)
+    travel = np.hypot(total(now.velocity.real), total(now.velocity.imag))
+    walks = np.minimum(total(now.speed), travel) > TRAVELLING_M_S * total(np.ones(len(labels)))
+    fits = np.where(walks, now.speed > STANDING_M_S, now.speed < WALKING_M_S)
+    return walks, fits & (total(fits) > 1)
 
 
 def _list_groups(
-    ballot: Ballot, labels: np.ndarray, roles: np.ndarray, centres: np.ndarray
+    now: Evidence,
+    labels: np.ndarray,
+    walks: np.ndarray,
+    odds: np.ndarray,
+    around: Sequence[Evidence],
 ) -> list[Group]:
     """People labelled -1 are in none. A group's confidence is the mean chance of its pairs."""
-    distinct, labels = np.unique(labels, return_inverse=True)
-    first, second = labels[ballot.pairs.T]
-    chances = np.bincount(first, (first == second) * ballot.chances, len(distinct))
-    confidence = chances / np.maximum(np.bincount(first, first == second, len(distinct)), 1)
-    clusters = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+    rows = np.flatnonzero(labels >= 0)
+    if not len(rows):
+        return []
+    _, firsts, clusters = np.unique(labels[rows], return_index=True, return_inverse=True)
+    cluster_of = np.full(len(labels), -1)
+    cluster_of[rows] = clusters
+    first, second = cluster_of[now.pairs.T]
+    inside = (first == second) & (first >= 0)
+    sums, counts = (
+        np.bincount(first[inside], values, len(firsts)) for values in (expit(odds[inside]), None)
+    )
+    centres = _find_centres(now, rows, clusters, around)
+    members = np.split(
+        now.ids[rows[np.argsort(clusters, kind="stable")]], np.cumsum(np.bincount(clusters))[:-1]
+    )
     return [
-        Group(
-            0,
-            KINDS[roles[rows[0]]],
-            tuple(ballot.ids[rows].tolist()),
-            tuple(centres[rows].mean(axis=0).tolist()),
-            float(confidence[label]),
+        Group(0, "walking" if walking else "formation", tuple(ids.tolist()), (x, y), confidence)
+        for walking, ids, (x, y), confidence in zip(
+            walks[rows[firsts]],
+            members,
+            centres.tolist(),
+            (sums / np.maximum(counts, 1)).tolist(),
+            strict=True,
         )
-        for label, rows in enumerate(clusters)
-        if len(rows) > 1 and distinct[label] >= 0
     ]
+
+
+def _find_centres(
+    now: Evidence, rows: np.ndarray, clusters: np.ndarray, around: Sequence[Evidence]
+) -> np.ndarray:
+    """The centres (groups, 2) that minimise the objective of docs/method.md.
+
+    Its weights fuse the members of a group and join nobody else, so one node stands for each
+    group at each tick. A member who is missing from a tick votes as they do now.
+    """
+    near = [other for other in around if abs(other.time_s - now.time_s) <= CENTRE_SPAN_S]
+    sizes = np.bincount(clusters)
+    means = []
+    for other in near:
+        places, found = find_ids(other.ids, now.ids[rows])
+        votes = now.votes[rows]
+        votes[found] = other.votes[places[found]]
+        means.append([np.bincount(clusters, part) / sizes for part in (votes.real, votes.imag)])
+    nodes = np.arange(len(near) * len(sizes)).reshape(len(near), -1)
+    centres = fuse_centres(
+        np.transpose(means, (0, 2, 1)).reshape(-1, 2),
+        np.tile(sizes * now.step_s, len(near)),
+        np.column_stack([nodes[:-1].ravel(), nodes[1:].ravel()]),
+        np.tile(sizes * STEADINESS_M_S, len(near) - 1),
+        TOLERANCE_M,
+    )
+    return centres[nodes[sum(other.time_s < now.time_s for other in near)]]

@@ -23,7 +23,7 @@ class Tick:
 
     time_s: float
     ids: np.ndarray
-    poses: np.ndarray  # (n, 3): position, body direction, head direction
+    poses: np.ndarray  # (n, 6): position, body, head, posture, variance, stretch; see `Window`
     frames: list[People]  # emptied once the tick has been handed on
 
     @property
@@ -41,6 +41,11 @@ class Window:
     positions: np.ndarray
     bodies: np.ndarray
     heads: np.ndarray
+    # The rest are (people,), at the tick itself, and 0 where unknown.
+    posture: np.ndarray  # from -1, surely standing, to 1, surely seated
+    # The position's variance along the unit vector u is variance + Re(stretch / u²).
+    variance: np.ndarray
+    stretch: np.ndarray
 
     @property
     def step_s(self) -> float:
@@ -84,24 +89,32 @@ class Timeline:
 
 
 def average_frames(frames: Sequence[People]) -> Tick:
-    def join(column: str) -> np.ndarray:
-        return np.concatenate([getattr(frame, column) for frame in frames])
+    poses = np.concatenate([encode_poses(frame) for frame in frames])
+    placed = np.isfinite(poses[:, 0])
+    ids, rows = np.unique(np.concatenate([f.ids for f in frames])[placed], return_inverse=True)
+    known = np.isfinite(poses[placed])
+    sums, counts = (
+        np.zeros((len(ids), poses.shape[1]), complex),
+        np.zeros((len(ids), poses.shape[1])),
+    )
+    np.add.at(sums, rows, np.where(known, poses[placed], 0))
+    np.add.at(counts, rows, known)
+    time_s = sum(frame.time_s for frame in frames) / len(frames)
+    return Tick(time_s, ids, sums / np.maximum(counts, 1), list(frames))
 
-    points = join("positions").reshape(-1, 2)
-    placed = np.isfinite(points).all(axis=1)
-    ids, rows = np.unique(join("ids")[placed], return_inverse=True)
-    poses = np.zeros((len(ids), 3), complex)
-    for place, values in enumerate(
-        [
-            points[placed, 0] + 1j * points[placed, 1].astype(float),
-            _to_direction(join("body_deg")[placed], join("body_confidence")[placed]),
-            _to_direction(join("head_deg")[placed], join("head_confidence")[placed]),
-        ]
-    ):
-        known = np.isfinite(values)
-        np.add.at(poses[:, place], rows[known], values[known])
-        poses[:, place] /= np.maximum(np.bincount(rows[known], minlength=len(ids)), 1)
-    return Tick(sum(frame.time_s for frame in frames) / len(frames), ids, poses, list(frames))
+
+def encode_poses(people: People) -> np.ndarray:
+    """The columns of `Tick.poses`, with NaN for what is unknown."""
+    poses = np.full((len(people), 6), np.nan, complex)
+    poses.real[:, 0], poses.imag[:, 0] = np.reshape(people.positions, (-1, 2)).T
+    poses[:, 1] = _to_direction(people.body_deg, people.body_confidence)
+    poses[:, 2] = _to_direction(people.head_deg, people.head_confidence)
+    if people.seated is not None:
+        poses[:, 3] = 2 * np.clip(people.seated, 0, 1) - 1
+    if people.position_covariance is not None:
+        xx, xy, _, yy = np.reshape(people.position_covariance, (-1, 4)).T
+        poses[:, 4], poses[:, 5] = (xx + yy) / 2, (xx - yy) / 2 + 1j * xy
+    return poses
 
 
 def make_window(tick: Tick, around: Sequence[Tick]) -> Window:
@@ -113,9 +126,10 @@ def make_window(tick: Tick, around: Sequence[Tick]) -> Window:
     present = np.zeros((len(around), len(tick.ids)), bool)
     present[cells] = True
     poses = np.zeros((3, *present.shape), complex)
-    poses[:, *cells] = np.concatenate([other.poses for other in around])[found].T
+    poses[:, *cells] = np.concatenate([other.poses for other in around])[found, :3].T
     offsets = np.array([0.0 if other is tick else other.time_s - tick.time_s for other in around])
-    return Window(offsets, now, present, *poses)
+    posture, variance, stretch = tick.poses[:, 3:].T
+    return Window(offsets, now, present, *poses, posture.real, variance.real, stretch)
 
 
 def find_ids(sorted_ids: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from fformation.grouping.clustering import fuse_centres, label_fused
+from fformation.grouping.clustering import fuse_centres
 
 PAIR = np.array([[0, 1]])
 
@@ -15,7 +15,7 @@ PAIR = np.array([[0, 1]])
 def test_two_votes_close_in_by_half_the_pull_until_they_meet(pull, expected):
     centres = fuse_centres(np.array([[0.0, 3], [1, 3]]), np.ones(2), PAIR, np.array([pull]))
     np.testing.assert_allclose(centres, np.column_stack([expected, [3, 3]]), atol=1e-5)
-    assert len(set(label_fused(centres, PAIR, 1e-3))) == len(set(expected))
+    assert np.isclose(*centres[:, 0], atol=1e-3) == (len(set(expected)) == 1)
 
 
 @given(st.integers(0, 10_000))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from fformation.grouping import Grouper, GroupingSettings
+from fformation.grouping import Decider, GroupingSettings
 from training.affinity.noise import select_frames
 from training.affinity.sets import is_walking, load_set
 
@@ -30,5 +30,5 @@ def test_exact_f1_on_the_first_frames(data, name, floor):
     recording = select_frames(labelled.recording, slice(MOST_FRAMES))
     frames = [frame for frame in labelled.labelled_frames if frame <= recording.frames[-1]]
     part = replace(labelled, recording=recording, labelled_frames=frames)
-    scores = part.score(part.find_groups(Grouper(GroupingSettings())))
+    scores = part.score(part.decide(Decider(GroupingSettings())))
     assert scores["exact_pooled" if is_walking(name) else "exact"].f1 >= floor

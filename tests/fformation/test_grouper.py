@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fformation.grouping import Group, Grouper, GroupingSettings, find_groups
-from fformation.grouping.lasting import Found, keep_lasting
+from fformation.grouping import Grouper, GroupingSettings, find_groups
 from tests.fformation.crowds import circle, make_people, members, play, share
 
 NAN = np.nan
@@ -81,11 +80,33 @@ def test_a_moment_of_company_is_no_group(lasts_s, is_group):
     assert any(found.values()) == is_group
 
 
-def test_a_blink_of_the_clustering_does_not_break_a_group():
-    pair = [Group(0, "formation", (1, 2), (0, 0), 1)]
-    ticks = [Found(tick / 3, 1 / 3, pair if tick in (0, 3) else []) for tick in range(9)]
-    assert keep_lasting(ticks, 1, pair, 10) == pair
-    assert keep_lasting(ticks, 4, pair, 10) == []
+@pytest.mark.parametrize("rate_hz", [1, 10])
+@pytest.mark.parametrize(("pose", "lasts_s"), [((0.6, 0, 0), 2), ((1.3, 0, 180), 3)])
+def test_a_group_survives_a_turn_away_or_a_step_back(pose, lasts_s, rate_hz):
+    def script(time_s):
+        return circle(3, 0.6) | ({1: pose} if 6 <= time_s < 6 + lasts_s else {})
+
+    assert share(play(script, 15, rate_hz), [(1, 2, 3)]) == 1
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_an_arrival_and_a_parting_are_timed_within_a_second(noise):
+    def script(time_s):
+        away_m = max(5 - time_s, time_s - 15, 0)
+        return circle(3, 0.6) | {1: (0.6 + away_m, 0, 180 if time_s < 15 else 0)}
+
+    found = play(script, 20, 6, noise)
+    inside = [time_s for time_s, groups in found.items() if members(groups) == [(1, 2, 3)]]
+    assert abs(inside[0] - 5) <= 1 and abs(inside[-1] - 15) <= 1
+    assert len(inside) == round(6 * (inside[-1] - inside[0])) + 1
+
+
+@pytest.mark.parametrize("step_s", [4, 10])
+def test_a_slow_camera_sees_one_group_throughout(step_s):
+    found = play(lambda _: circle(3), 16 * step_s, 1 / step_s, noise=1)
+    assert [[(g.id, g.members) for g in groups] for groups in found.values()] == [
+        [(1, (1, 2, 3))]
+    ] * 16
 
 
 def test_a_group_carries_on_after_draining():

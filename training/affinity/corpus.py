@@ -1,58 +1,64 @@
 """What the affinity is trained on."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.random import Generator
 
+from analytics.scenes.venues import KINDS, TUNING_SEEDS
 from fformation.grouping.affinity import Affinity
+from training.affinity import layouts, seating
 from training.affinity.examples import Examples, draw_from_set, draw_staged
 from training.affinity.fit import fit_affinity
-from training.affinity.sets import RECORDINGS, is_walking, load_set
+from training.affinity.sets import RECORDINGS, LabelledSet, load_set
+from training.affinity.staged import stage_scene
+from training.affinity.venues import record_venue
 
-# For each set, the pairs to draw and the weight of each; crowded sets have many easy pairs.
-# gdet_s1 has an assumed scale and four directions, and is never used.
-PAIRS = {
-    "cocktailparty": (16_000, 4),
-    "cocktailparty_head": (8_000, 4),
-    "salsa_poster": (90_000, 1),
-    "salsa_cocktail": (90_000, 1),
-    "walk_eth": (12_000, 3),
-    "walk_zara01": (12_000, 3),
-    "walk_students03": (100_000, 1),
-    "staged": (60_000, 2),
+# For each source: the stretches or scenes to draw, and its weight in training.
+# The gdet and coffeebreak sets are never used, nor any real café.
+REAL = {
+    "cocktailparty": (700, 12),
+    "cocktailparty_head": (300, 4),
+    "salsa_poster": (500, 18),
+    "salsa_cocktail": (500, 15),
+    "walk_eth": (500, 3),
+    "walk_zara01": (500, 2),
+    "walk_students03": (160, 20),
 }
-STYLE_GAIN = 3.0  # large inputs need small weights, which the decay then spares
+STAGED = {
+    layouts.party: (4000, 25),
+    layouts.foyer: (1200, 7),
+    seating.cafe: (1300, 12),
+    seating.office: (800, 5),
+    seating.classroom: (300, 4),
+    layouts.audience: (300, 4),
+}
+VENUES = 200, 6
+
+Corpus = dict[str, tuple[Examples, float]]
 
 
-def draw_corpus(data: Path) -> dict[str, Examples]:
-    corpus = {}
-    for seed, (name, (pairs, _)) in enumerate(PAIRS.items()):
+def draw_corpus(data: Path) -> Corpus:
+    corpus: Corpus = {}
+    for seed, (name, (count, weight)) in enumerate(REAL.items()):
         rng = np.random.default_rng(seed)
-        if name == "staged":
-            corpus[name] = draw_staged(pairs, rng)
-        else:
-            corpus[name] = draw_from_set(load_set(data, name), pairs, rng)
+        corpus[name] = draw_from_set(load_set(data, name), count, rng), weight
+    for seed, (room, (count, weight)) in enumerate(STAGED.items(), 20):
+        rng = np.random.default_rng(seed)
+        corpus[room.__name__] = draw_staged(partial(stage_scene, room), count, rng), weight
+    count, weight = VENUES
+    corpus["venues"] = draw_staged(_stage_venue, count, np.random.default_rng(30), views=8), weight
     return corpus
 
 
-def fit_without(corpus: dict[str, Examples], recording: str | None) -> Affinity:
+def fit_without(corpus: Corpus, recording: str | None) -> Affinity:
     """Leaves out every set that was made from `recording`."""
-    kept = [name for name in corpus if RECORDINGS.get(name, name) != recording]
-    counts = [len(corpus[name].pairs) for name in kept]
-    return fit_affinity(
-        Examples.join([corpus[name] for name in kept]),
-        np.repeat([PAIRS[name][1] for name in kept], counts),
-        np.repeat(_code_styles(kept), counts, axis=0),
-    )
+    kept = [part for name, part in corpus.items() if RECORDINGS.get(name, name) != recording]
+    weights = [np.full(len(part.pairs), weight / len(part.pairs)) for part, weight in kept]
+    return fit_affinity(Examples.join([part for part, _ in kept]), np.concatenate(weights))
 
 
-def _code_styles(names: list[str]) -> np.ndarray:
-    """A row for each set that names its recording of formations, such that zero is their average.
-
-    Some labellers count more people in than others. Told whose labels it sees, a network need not
-    blame that on the cues.
-    """
-    recordings = np.array([RECORDINGS.get(name, name) for name in names])
-    parties = sorted({name for name in recordings if name != "staged" and not is_walking(name)})
-    own = recordings[:, None] == parties
-    return STYLE_GAIN * (own - own.mean(axis=1, keepdims=True)).astype(np.float32)
+def _stage_venue(rng: Generator, times: np.ndarray) -> LabelledSet:
+    kind = rng.choice(list(KINDS))
+    return record_venue(kind, int(rng.integers(TUNING_SEEDS.start, TUNING_SEEDS.stop)), times)

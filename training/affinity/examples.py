@@ -1,21 +1,23 @@
 """Labelled pairs, with the very cues that the Grouper computes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
+from numpy.random import Generator
 
-from fformation.grouping.cues import describe_scene
-from fformation.grouping.grouper import look_ahead
-from fformation.grouping.recording import Recording
-from fformation.grouping.timeline import Tick, Timeline, make_window
+from fformation.grouping.cues import describe_pairs
+from fformation.grouping.timeline import HORIZON_S, Tick, encode_poses, make_window
 from training.affinity import noise
 from training.affinity.sets import LabelledSet
-from training.affinity.staged import stage_scene
 
-LAGS_S = [10.0, 10.0, 1.0]
-SNAPSHOT_SHARE = 0.12
+# How much of the past and of the future a tick sees, in seconds, and how often: in a recording,
+# live, in a short clip or of someone just come, and in a snapshot.
+VIEWS_S = {(HORIZON_S, 4.0): 0.45, (HORIZON_S, 0.75): 0.2, (1.5, 2.0): 0.17, (0.0, 0.0): 0.18}
+STEPS_S = {1 / 3: 0.55, 1.0: 0.15, 3.0: 0.15, 5.0: 0.1, 10.0: 0.05}
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -43,68 +45,81 @@ class Examples:
         )
 
 
-def draw_from_set(labelled: LabelledSet, pairs: int, rng: np.random.Generator) -> Examples:
-    """About `pairs` examples, from short stretches that are each altered in their own way."""
+def draw_from_set(labelled: LabelledSet, stretches: int, rng: Generator) -> Examples:
+    """From short stretches that are each altered in their own way."""
     parts: list[Examples] = []
     step_s = np.median(np.diff(labelled.recording.time_s))
-    while sum(len(part.pairs) for part in parts) < pairs:
-        stride = _draw_stride(step_s, rng)
-        length = max(round(40 / step_s), 14 * stride)
+    for _ in range(stretches):
+        stride = max(1, round(_choose(rng, STEPS_S) / step_s))
+        length = max(round(30 / step_s), 10 * stride)
         start = rng.integers(-length // 2, len(labelled.recording) - length // 2)
-        stretch = noise.select_frames(
-            labelled.recording, slice(max(start, 0), start + length, stride)
-        )
-        parts += _draw_ticks(replace(labelled, recording=_alter(stretch, rng, 0.1)), 6, rng)
+        frames = slice(max(start, 0), start + length, stride)
+        stretch = replace(labelled, recording=noise.select_frames(labelled.recording, frames))
+        ticks = rng.permutation(len(stretch.recording))[:3]
+        parts += _draw_ticks(_alter(stretch, rng, blind_share=0.08), ticks, rng)
     return Examples.join(parts)
 
 
-def draw_staged(pairs: int, rng: np.random.Generator) -> Examples:
+def draw_staged(
+    stage: Callable[[Generator, np.ndarray], LabelledSet],
+    scenes: int,
+    rng: Generator,
+    views: int = 2,
+) -> Examples:
+    """Each scene is seen by several sensors, just past its middle."""
     parts: list[Examples] = []
-    while sum(len(part.pairs) for part in parts) < pairs:
-        scene, stride = stage_scene(rng), _draw_stride(1 / 3, rng)
-        stretch = noise.select_frames(scene.recording, slice(None, None, stride))
-        # With no angles at all, a staged queue would teach that standing close means nothing.
-        parts += _draw_ticks(replace(scene, recording=_alter(stretch, rng, 0.0)), 3, rng)
+    for _ in range(scenes):
+        times = np.arange(0, 24.1, _choose(rng, STEPS_S))
+        scene = stage(rng, times)
+        for _ in range(views):
+            # With no angles at all, a staged queue would teach that standing close means nothing.
+            parts += _draw_ticks(_alter(scene, rng, 0.0), [round(0.55 * (len(times) - 1))], rng)
     return Examples.join(parts)
 
 
-def _draw_stride(step_s: float, rng: np.random.Generator) -> int:
-    return max(1, round(rng.choice([0, 1, 3, 5], p=[0.7, 0.1, 0.12, 0.08]) / step_s))
+def _choose(rng: Generator, shares: dict[T, float]) -> T:
+    return list(shares)[rng.choice(len(shares), p=list(shares.values()))]
 
 
-def _alter(recording: Recording, rng: np.random.Generator, blind_share: float) -> Recording:
-    if rng.random() < 0.4:
-        recording = noise.as_video(recording, rng, rng.uniform(0.3, 1.3))
+def _alter(labelled: LabelledSet, rng: Generator, blind_share: float) -> LabelledSet:
+    furnished = bool(labelled.tables)
+    tables = [[], labelled.tables, noise.as_detected(labelled.tables, rng)]
+    labelled = replace(labelled, tables=tables[rng.choice(3, p=[0.4, 0.15, 0.45])])
+    heads_only = rng.random() < (0.05 if furnished else 0.3)
+    if rng.random() < (0.75 if furnished or heads_only else 0.35):
+        labelled = noise.as_video(labelled, rng, rng.uniform(0.3, 1.5))
+        labelled = noise.misread(labelled, rng, rng.uniform(0, 0.1))
+        if rng.random() < (0.8 if heads_only else 0.3):
+            labelled = noise.forget(labelled, "position_covariance")
     else:
-        recording = noise.rescale(recording, rng.uniform(0.9, 1.25))
-    if rng.random() < 0.2:
-        return noise.as_head_tracker(recording, rng)
+        labelled = noise.misread(noise.rescale(labelled, rng.uniform(0.9, 1.2)), rng, 0.0)
+    if rng.random() < (0.2 * (not heads_only) if furnished else 0.85 if heads_only else 0.45):
+        labelled = noise.forget(labelled, "seated")
+    if heads_only:
+        return noise.as_head_tracker(labelled, rng)
     # The shares of people without a body angle and without a head angle.
-    hidden = [(0, 0), (0, 1), (0.25, 0.25), (1, 1)]
-    choice = rng.choice(len(hidden), p=[0.65 - blind_share, 0.2, 0.15, blind_share])
-    return noise.hide_angles(recording, rng, *hidden[choice])
+    hidden = {(0, 0): 0.7 - blind_share, (0, 1): 0.17, (0.25, 0.25): 0.13, (1, 1): blind_share}
+    return noise.hide_angles(labelled, rng, *_choose(rng, hidden))
 
 
-def _draw_ticks(labelled: LabelledSet, count: int, rng: np.random.Generator) -> Iterator[Examples]:
+def _draw_ticks(labelled: LabelledSet, chosen: Sequence[int], rng: Generator) -> Iterator[Examples]:
+    """Each frame is a tick, since no set has more than three a second."""
     recording = labelled.recording
-    frame_at = dict(zip(recording.time_s.tolist(), recording.frames.tolist(), strict=True))
-    ticks = list(_list_ticks(recording, look_ahead(rng.choice(LAGS_S))))
-    for index in rng.permutation(len(ticks))[:count]:
-        tick, around = ticks[index]
-        frame = frame_at[tick.start_s]
+    poses, starts = encode_poses(recording.rows.to_people(0.0)), recording.starts.tolist()
+    ticks = [
+        Tick(time_s, recording.rows.ids[start:end], poses[start:end], [])
+        for time_s, start, end in zip(recording.time_s.tolist(), starts, starts[1:], strict=False)
+    ]
+    np.nan_to_num(poses, copy=False)
+    for index in chosen:
+        tick, frame = ticks[index], recording.frames[index]
         if len(tick.ids) < 2 or frame not in labelled.labelled_frames:
             continue
-        alone = rng.random() < SNAPSHOT_SHARE
-        scene = describe_scene(make_window(tick, [tick] if alone else around))
-        together = np.zeros(len(scene.pairs), bool)
-        for group in labelled.truth.get(frame, []):
-            together |= np.isin(tick.ids, list(group))[scene.pairs].all(axis=1)
-        cues = scene.cues.reshape(2, len(scene.pairs), scene.cues.shape[1])
-        yield Examples(cues, scene.pairs, together, scene.positions, scene.facing)
-
-
-def _list_ticks(recording: Recording, ahead_s: float) -> Iterator[tuple[Tick, list[Tick]]]:
-    timeline = Timeline()
-    for people in recording:
-        yield from timeline.push(people, ahead_s)
-    yield from timeline.drain()
+        past_s, ahead_s = _choose(rng, VIEWS_S)
+        around = [other for other in ticks if -past_s <= other.time_s - tick.time_s <= ahead_s]
+        cues = describe_pairs(make_window(tick, around), [t @ [1, 1j] for t in labelled.tables])
+        group_of = {m: n for n, group in enumerate(labelled.truth.get(frame, [])) for m in group}
+        labels = np.array([group_of.get(person, -1) for person in tick.ids.tolist()])[cues.pairs]
+        together = (labels[:, 0] == labels[:, 1]) & (labels[:, 0] >= 0)
+        values = cues.values.reshape(2, len(cues.pairs), cues.values.shape[1])
+        yield Examples(values, cues.pairs, together, cues.positions, cues.facing)

@@ -1,4 +1,4 @@
-"""Fits the two networks."""
+"""Fits the networks."""
 
 import warnings
 
@@ -9,33 +9,32 @@ from sklearn.neural_network import MLPClassifier
 from fformation.grouping.affinity import Affinity, Layers, describe_company, judge
 from training.affinity.examples import Examples
 
-# Small and strongly decayed: there are few recordings, and each was labelled in its own way.
-HIDDEN = (32,)
-DECAY = 1.2
-LEARNING_RATES = [1e-2, 4e-3, 1e-3, 2e-4]
-DRAWS_PER_RATE = 200_000
+ROUNDS = 3
+HIDDEN = (64, 32)
+DECAY = 0.04
+LEARNING_RATES = [6e-3, 3e-3, 1e-3, 2e-4]
+DRAWS_PER_RATE = 800_000
 
 
-def fit_affinity(examples: Examples, weights: np.ndarray, styles: np.ndarray) -> Affinity:
-    """`weights` says how often each pair is drawn.
-
-    `styles` (pairs, k) are inputs for training only, and the result takes them to be zero.
-    """
-    cues, together = np.concatenate(examples.cues), np.tile(examples.together, 2)
-    styles = np.tile(styles, (2, 1))
-    draws = np.random.default_rng(0).choice(
+def fit_affinity(examples: Examples, weights: np.ndarray, seed: int = 0) -> Affinity:
+    """`weights` says how often each pair is drawn."""
+    cues = examples.cues.reshape(-1, examples.cues.shape[2])
+    together = np.tile(examples.together, 2)
+    draws = np.random.default_rng(seed).choice(
         len(cues), (len(LEARNING_RATES), DRAWS_PER_RATE), p=np.tile(weights / weights.sum() / 2, 2)
     )
-    alone = _fit_network(cues, styles, together, draws)
-    chances = judge(alone, cues)
-    company = describe_company(chances, examples.pairs, examples.positions, examples.facing)
-    return Affinity(alone, _fit_network(np.hstack([cues, company]), styles, together, draws))
+    rounds, inputs = [_fit_network(cues, together, draws, seed)], cues
+    while len(rounds) < ROUNDS:
+        odds = judge(rounds[-1], inputs)
+        company = describe_company(odds, examples.pairs, examples.positions, examples.facing)
+        inputs = np.hstack([cues, company])
+        rounds.append(_fit_network(inputs, together, draws, seed))
+    return Affinity(rounds)
 
 
-def _fit_network(
-    cues: np.ndarray, styles: np.ndarray, together: np.ndarray, draws: np.ndarray
-) -> Layers:
-    mean, scale = cues[draws[0]].mean(axis=0), cues[draws[0]].std(axis=0)
+def _fit_network(cues: np.ndarray, together: np.ndarray, draws: np.ndarray, seed: int) -> Layers:
+    sample = cues[draws[0, :50_000]]
+    mean, scale = sample.mean(axis=0), sample.std(axis=0) + 0.02
     network = MLPClassifier(
         HIDDEN,
         alpha=DECAY,
@@ -43,14 +42,13 @@ def _fit_network(
         max_iter=1,
         shuffle=False,
         warm_start=True,
-        random_state=0,
+        random_state=seed,
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for rate, rows in zip(LEARNING_RATES, draws, strict=True):
             network.set_params(learning_rate_init=rate)
-            network.fit(np.hstack([(cues[rows] - mean) / scale, styles[rows]]), together[rows])
+            network.fit((cues[rows] - mean) / scale, together[rows])
     layers = [np.vstack(layer) for layer in zip(network.coefs_, network.intercepts_, strict=True)]
-    layers[0] = np.vstack([layers[0][: len(mean)], layers[0][-1]])
     # The first layer takes over the scaling of its inputs.
     layers[0][:-1] /= scale[:, None]
     layers[0][-1] -= mean @ layers[0][:-1]

@@ -1,13 +1,15 @@
 """The labelled sets of groups (docs/data.md)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from analytics.fitting.evaluate import GROUP, GroupsByFrame, Score, gather_groups, score_groups
 from analytics.importers.position_layouts import FRAME, PERSON
 from analytics.importers.positions import number_people, read_positions
 from analytics.importers.tables import read_table
-from fformation.grouping import Group, Grouper
+from fformation.grouping import Decider, Decision
 from fformation.grouping.recording import Recording
 
 # Each set, and the recording it was made from.
@@ -16,7 +18,10 @@ RECORDINGS = {
     "cocktailparty_head": "cocktailparty",
     "salsa_poster": "salsa_poster",
     "salsa_cocktail": "salsa_cocktail",
-    "gdet_s1": "gdet_s1",
+    "gdet_s1": "gdet",
+    "gdet_s2": "gdet",
+    "gdet_s3": "gdet",
+    "coffeebreak_seq1": "coffeebreak",
     "walk_eth": "walk_eth",
     "walk_zara01": "walk_zara01",
     "walk_students03": "walk_students03",
@@ -28,14 +33,19 @@ class LabelledSet:
     recording: Recording
     truth: GroupsByFrame
     labelled_frames: list[int]
+    tables: list[np.ndarray] = field(default_factory=list)
 
-    def find_groups(self, grouper: Grouper) -> dict[int, list[Group]]:
-        found = self.recording.find_groups(grouper)
+    def decide(self, decider: Decider) -> dict[int, Decision]:
+        decider.set_tables(self.tables)
+        found = self.recording.decide(decider)
         return dict(zip(self.recording.frames.tolist(), found, strict=True))
 
-    def score(self, found: dict[int, list[Group]]) -> dict[str, Score]:
-        sets = {frame: [set(group.members) for group in groups] for frame, groups in found.items()}
-        return score_groups(self.truth, sets, self.labelled_frames)
+    def score(self, found: dict[int, Decision]) -> dict[str, Score]:
+        return score_groups(self.truth, list_members(found), self.labelled_frames)
+
+
+def list_members(found: dict[int, Decision]) -> GroupsByFrame:
+    return {frame: [set(group.members) for group in made.groups] for frame, made in found.items()}
 
 
 def is_walking(name: str) -> bool:

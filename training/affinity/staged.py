@@ -1,160 +1,92 @@
-"""Simulated scenes of what the recordings lack: queues, onlookers, passers-by, roomy circles."""
+"""Brings simulated layouts to life: people sway, look about, arrive, leave and pass by."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
+from numpy.random import Generator
 
 from fformation.grouping.recording import Recording, Rows
+from training.affinity.layouts import Layout, join, lay_out, scatter
 from training.affinity.sets import LabelledSet
 
-TIMES = np.arange(0, 30, 1 / 3)
-SPACING_M = 5.0
+NECK = 1.3  # how far a head turns from its body, in radians
 
 
-@dataclass
-class Figure:
-    """One person through TIMES, in complex coordinates."""
-
-    path: np.ndarray
-    facing: np.ndarray  # radians
-    grouped: np.ndarray  # which of the situation's groups, from 1; 0 is none
-
-
-def stage_scene(rng: np.random.Generator) -> LabelledSet:
-    """A few unrelated situations side by side."""
-    kinds = [_circle, _circle, _circle, _neighbours, _queue, _turned_away, _stroll, _stroll]
-    figures, situations = [], []
-    for place, kind in enumerate(rng.choice(len(kinds), 4)):
-        turn = rng.uniform(0, 2 * np.pi)
-        for figure in kinds[kind](rng):
-            path = figure.path * np.exp(1j * turn) + SPACING_M * complex(*divmod(place, 2))
-            figures.append(Figure(path, figure.facing + turn, figure.grouped))
-            situations.append(place)
-    paths, facing, grouped = (
-        np.stack([vars(figure)[name] for figure in figures], axis=1) for name in vars(figures[0])
-    )
-    glances = np.repeat(
-        rng.normal(0, rng.uniform(0.2, 0.9), (len(TIMES) // 6, len(figures))), 6, axis=0
-    )
-    paths = paths + rng.uniform(0, 0.03) * rng.normal(size=(*paths.shape, 2)) @ [1, 1j]
+def stage_scene(
+    room: Callable[[Generator], Layout], rng: Generator, times: np.ndarray
+) -> LabelledSet:
+    """`times` rise from 0."""
+    layout = room(rng)
+    layout = join([layout, *(_pass_by(rng, layout) for _ in range(rng.choice([0, 0, 1, 2])))])
+    count = len(layout.places)
+    # Walkers are at their places half way through, when those who cross or overtake are nearest.
+    travel = (times[:, None] - times[-1] / 2) * layout.pace * np.exp(1j * layout.facing)
+    sway = _wander(rng, times, count) + 1j * _wander(rng, times, count)
+    paths = layout.places + travel + rng.uniform(0, 0.1) * sway
+    necks = _turn_heads(rng, times, layout)
+    bodies = layout.facing + rng.uniform(0, 0.2) * _wander(rng, times, count)
+    heads, bodies = bodies + necks, bodies + rng.uniform(0, 0.3) * necks
+    groups = np.tile(layout.groups, (len(times), 1))
+    for person in np.flatnonzero(~layout.seated & (layout.pace == 0) & (rng.random(count) < 0.12)):
+        away, heading = _visit(rng, times, layout.facing[person])
+        paths[:, person] += away
+        groups[np.abs(away) > 0.3, person] = 0
+        bodies[away != 0, person] = heads[away != 0, person] = heading[away != 0]
     rows = Rows.complete(
-        np.tile(np.arange(len(figures)), len(TIMES)),
+        np.tile(np.arange(count), len(times)),
         np.column_stack([paths.real.ravel(), paths.imag.ravel()]),
-        body_deg=np.degrees(facing).ravel(),
-        head_deg=np.degrees(facing + glances).ravel(),
+        body_deg=np.degrees(bodies).ravel(),
+        head_deg=np.degrees(heads).ravel(),
+        body_confidence=np.full(paths.size, 0.95),
+        head_confidence=np.full(paths.size, 0.9),
+        seated=np.tile(layout.seated, len(times)).astype(float),
     )
-    frames = np.arange(len(TIMES))
-    labels = np.where(grouped > 0, 10 * np.array(situations) + grouped, 0)
-    truth = {
-        frame: [set(np.flatnonzero(row == label)) for label in set(row) - {0}]
-        for frame, row in enumerate(labels)
-    }
-    starts = len(figures) * np.arange(len(TIMES) + 1)
-    return LabelledSet(Recording(frames, TIMES, starts, rows), truth, frames.tolist())
+    frames = np.arange(len(times))
+    recording = Recording(frames, times, count * np.arange(len(times) + 1), rows)
+    truth = {frame: _list_sets(labels) for frame, labels in enumerate(groups.tolist())}
+    tables = [np.column_stack([corners.real, corners.imag]) for corners in layout.tables]
+    return LabelledSet(recording, truth, frames.tolist(), tables)
 
 
-def _stand(place: complex, facing: float, grouped: int = 0) -> Figure:
-    return Figure(*(np.full(len(TIMES), value) for value in (complex(place), facing, grouped)))
+def _list_sets(labels: list[int]) -> list[set[int]]:
+    members: dict[int, set[int]] = {}
+    for person, label in enumerate(labels):
+        members.setdefault(label, set()).add(person)
+    return [people for label, people in members.items() if label and len(people) > 1]
 
 
-def _visit(rng: np.random.Generator, figure: Figure) -> Figure:
-    """Walks up to the figure's place from behind it, stays, and walks off."""
-    arrives = rng.uniform(-12, 18)
+def _wander(rng: Generator, times: np.ndarray, count: int) -> np.ndarray:
+    """Slow swings of about one, (times, people)."""
+    return np.sin(times[:, None] * rng.uniform(0.1, 1, count) + rng.uniform(0, 7, count)) * 1.4
+
+
+def _turn_heads(rng: Generator, times: np.ndarray, layout: Layout) -> np.ndarray:
+    """Members look at one another, though some mostly read or eat. Everyone glances about."""
+    count = len(layout.places)
+    spells = (times[:, None] / rng.uniform(1.5, 6, count) + rng.random(count)).astype(int)
+    shape = spells.max() + 1, count
+    companions = (layout.groups[:, None] == layout.groups) & ~np.eye(count, dtype=bool)
+    companions &= layout.groups > 0
+    watched = (rng.random((*shape, count)) * companions).argmax(axis=2)
+    bearings = np.angle((layout.places[watched] - layout.places) * np.exp(-1j * layout.facing))
+    engaged = rng.uniform(0.15, 0.95, layout.groups.max() + 1)[layout.groups]
+    attends = (rng.random(shape) < engaged) & companions.any(axis=1)
+    restless = rng.uniform(0.1, 0.7) * np.where(layout.seated, 0.7, 1)
+    glances = restless * rng.standard_t(4, shape)
+    turns = np.where(attends, 0.8 * bearings + rng.normal(0, 0.15, shape), glances)
+    return np.take_along_axis(np.clip(turns, -NECK, NECK), spells, axis=0)
+
+
+def _visit(rng: Generator, times: np.ndarray, facing: float) -> tuple[np.ndarray, np.ndarray]:
+    """The way from someone's place, and their heading, as they walk up, stay and walk off."""
+    arrives = times[-1] / 2 + rng.uniform(-25, 5)
     leaves = arrives + rng.uniform(8, 40)
-    come, go = figure.facing[0] + np.array([0, np.pi]) + rng.uniform(-1.2, 1.2, 2)
-    speed = rng.uniform(0.5, 1.4)
-    before, after = np.maximum(arrives - TIMES, 0), np.maximum(TIMES - leaves, 0)
-    path = figure.path + speed * (after * np.exp(1j * go) - before * np.exp(1j * come))
-    facing = np.select([before > 0, after > 0], [come, go], figure.facing)
-    return Figure(path, facing, figure.grouped * (np.abs(path - figure.path) < 0.25))
+    come, go = facing + np.array([0, np.pi]) + rng.uniform(-1.2, 1.2, 2)
+    before, after = np.maximum(arrives - times, 0), np.maximum(times - leaves, 0)
+    away = rng.uniform(0.5, 1.4) * (after * np.exp(1j * go) - before * np.exp(1j * come))
+    return away, np.where(before > 0, come, go)
 
 
-def _pass_by(rng: np.random.Generator, clearance: float) -> Figure:
-    heading = rng.uniform(0, 2 * np.pi)
-    along = rng.uniform(0.5, 1.6) * (TIMES - rng.uniform(0, 30))
-    walker = _stand(0, heading)
-    return Figure((along + 1j * clearance) * np.exp(1j * heading), walker.facing, walker.grouped)
-
-
-def _circle(rng: np.random.Generator) -> list[Figure]:
-    size = rng.choice([2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8, 10])
-    apart = rng.uniform(0.6, 1.9 if size == 2 else 1.7 if size == 3 else 1.3 if size == 4 else 1)
-    # Some leave a side open, as an L or a horseshoe does.
-    step = 2 * np.pi / (size + rng.choice([0, 0, 1, 2]))
-    radius = apart / (2 * np.sin(step / 2))
-    bearings = step * (np.arange(size) + rng.normal(0, 0.08, size))
-    figures = [
-        _stand(radius * rng.normal(1, 0.06) * np.exp(1j * b), b + np.pi + rng.normal(0, 0.2), 1)
-        for b in bearings
-    ]
-    if rng.random() < 0.5:
-        behind = rng.choice(bearings) + step * rng.uniform(-0.25, 0.25)
-        inward = rng.random() < 0.6
-        facing = behind + np.pi + rng.normal(0, 0.2) if inward else behind + rng.uniform(-1.8, 1.8)
-        outside = radius + rng.uniform(0.45, 1.3)
-        figures.append(_stand(outside * np.exp(1j * behind), facing))
-    figures = [_visit(rng, figure) if rng.random() < 0.25 else figure for figure in figures]
-    return figures + [_pass_by(rng, rng.uniform(0, radius + 1)) for _ in range(rng.integers(2))]
-
-
-def _neighbours(rng: np.random.Generator) -> list[Figure]:
-    """Small groups packed as at a party, their nearest members shoulder to shoulder."""
-    figures: list[Figure] = []
-    for label in range(1, rng.integers(3, 5)):
-        size = rng.choice([2, 2, 3, 3, 4])
-        step = 2 * np.pi / (size + rng.integers(3))
-        bearings = rng.uniform(0, 2 * np.pi) + step * (np.arange(size) + rng.normal(0, 0.08, size))
-        radius = rng.uniform(0.55, 0.9) / (2 * np.sin(step / 2))
-        # The centre comes last, since nobody may stand in it.
-        ring = np.append(radius * np.exp(1j * bearings), 0)
-        outward, room = 0.1 * np.exp(2j * np.pi * rng.random()), rng.uniform(0.6, 1.1)
-        while any(np.abs(ring - figure.path[0]).min() < room for figure in figures):
-            ring += outward
-        for place, bearing in zip(ring, bearings, strict=False):
-            figures.append(_stand(place, bearing + np.pi + rng.normal(0, 0.2), label))
-    return figures
-
-
-def _queue(rng: np.random.Generator) -> list[Figure]:
-    """It stands still, or shuffles forward now and then."""
-    size, apart, sway = rng.integers(2, 8), rng.uniform(0.45, 1.2), rng.uniform(0, 1)
-    rounds, phase = np.divmod(TIMES + rng.uniform(0, 10), rng.uniform(6, 15))
-    advance = rng.integers(2) * apart * (rounds + np.minimum(phase / 1.5, 1))
-    figures = [
-        _stand(apart * (place - size / 2 - 1) + sway * rng.normal(0, 0.1, 2) @ [1, 1j], turn)
-        for place, turn in enumerate(sway * rng.normal(0, 0.3, size))
-    ]
-    return [Figure(figure.path + advance, figure.facing, figure.grouped) for figure in figures]
-
-
-def _turned_away(rng: np.random.Generator) -> list[Figure]:
-    """Two people back to back, or one behind another, or too far apart to talk."""
-    first, second, apart = [
-        (np.pi + rng.uniform(-1, 1), rng.uniform(-1, 1), rng.uniform(0.3, 1.5)),
-        (rng.uniform(-0.6, 0.6), rng.uniform(-0.6, 0.6), rng.uniform(0.5, 1.8)),
-        (*rng.uniform(0, 2 * np.pi, 2), rng.uniform(2.4, 3.2)),
-    ][rng.choice(3, p=[0.5, 0.25, 0.25])]
-    return [
-        _stand(-apart / 2, first),
-        _stand(apart / 2, second),
-        _pass_by(rng, rng.uniform(0.4, 1)),
-    ]
-
-
-def _stroll(rng: np.random.Generator) -> list[Figure]:
-    """People walking abreast or alone, and strangers who meet, overtake or keep pace with them."""
-    speed, apart, size = (
-        rng.uniform(0.6, 1.8),
-        rng.uniform(0.5, 0.95),
-        rng.choice([1, 1, 2, 2, 3, 4]),
-    )
-    along = speed * (TIMES - rng.uniform(5, 25))
-
-    def walk(place: complex, pace: float, grouped: int) -> Figure:
-        sway = 0.1 * np.sin(TIMES * rng.uniform(0.2, 1) + rng.uniform(0, 6)) * (1 + 0.5j)
-        figure = _stand(place, float(np.angle(pace)), grouped)
-        return Figure(figure.path + pace * along + sway, figure.facing, figure.grouped)
-
-    figures = [walk(rng.normal(0, 0.12) + 1j * apart * place, 1, 1) for place in range(size)]
-    beside = rng.uniform(1.15, 2.2) * np.exp(-1j * rng.uniform(0, np.pi))
-    return [*figures, walk(-0.8j, rng.choice([-1, 1.5]), 0), walk(beside, rng.normal(1, 0.03), 0)]
+def _pass_by(rng: Generator, layout: Layout) -> Layout:
+    place = rng.choice(layout.places) + scatter(rng, 0.9, 1)
+    return lay_out(place, rng.uniform(0, 2 * np.pi), pace=rng.uniform(0.5, 1.6))
