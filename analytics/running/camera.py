@@ -55,6 +55,7 @@ class _Follower:
         self._frames = self._warned_skipped = 0
         self._warned_at = -SKIP_WARNING_EVERY_S
         self._first_at: float | None = None
+        self._held_until = 0.0  # when frames last waited for a calibration
         self._down_at = 0.0  # when an outage was last told
         self._unfinished: deque[float] = deque()  # when each frame in the pipeline arrived
         self._recent: deque[tuple[float, float]] = deque()  # when frames were finished, how late
@@ -119,9 +120,13 @@ class _Follower:
         taken = self._recorder.pipeline.camera.keyframes.take(
             latest.stamp, latest.frame.to_rgb, latest.is_late
         )
+        if self._recorder.pipeline.camera.locator.is_holding:
+            self._held_until = latest.arrived
         results = self._recorder.push(latest.stamp, taken)
         now = time.monotonic()
-        self._recent.extend((now, now - self._unfinished.popleft()) for _ in results)
+        self._recent.extend(
+            (now, now - self._count_from(self._unfinished.popleft())) for _ in results
+        )
         if results:
             # Rows lag, and outlast someone who has left; the detector cannot tell a poster.
             is_in_view = self._recorder.pipeline.camera.people_in_view > 0
@@ -172,7 +177,7 @@ class _Follower:
         now, skipped = time.monotonic(), self.camera.skipped
         while self._recent and self._recent[0][0] < now - RECENT_S:
             self._recent.popleft()
-        held = [now - self._unfinished[0]] if self._unfinished else []
+        held = [now - self._count_from(self._unfinished[0])] if self._unfinished else []
         delay_s = max([delay_s for _, delay_s in self._recent] + held, default=None)
         stages = self._recorder.pipeline.camera if self._recorder else None
         self.reporter.send(
@@ -192,6 +197,10 @@ class _Follower:
             self._warned_skipped, self._warned_at = skipped, now
         if not self._is_up:
             self._writer.seal_if_due()
+
+    def _count_from(self, arrived: float) -> float:
+        """Waiting for a calibration is no delay of the machine's."""
+        return max(arrived, self._held_until)
 
     def _measure_fps(self, now: float) -> float:
         self._counts.append((now, self._frames))

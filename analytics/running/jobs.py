@@ -49,7 +49,7 @@ class Job:
         return SourceInfo(
             name=source.name,
             origin=source.origin,
-            address_digest=source.address and source.address.compute_digest(),
+            address_digest=source.address.compute_digest() if source.address else None,
             is_live=bool(source.address),
         )
 

@@ -126,7 +126,7 @@ class LiveCamera:
             return None
         if problem := self._picture_check.check(picture, time_s, self.has_people):
             return self._go_down(problem)
-        aspect = self._pixel_aspect or arrival.session.pixel_aspect
+        aspect = self._pixel_aspect or float(arrival.session.decoder.sample_aspect_ratio or 1)
         self._size = self._size or measure(picture, aspect, self._address)
         # A change is a gap, so that nothing begins by one clock and ends by another.
         change_s = clock.follow()

@@ -26,7 +26,7 @@ def read_certificates(path: Path) -> str:
 
 def make_context(ca_file: Path | None) -> ssl.SSLContext:
     """Trusts what is in the file, or else what the system trusts."""
-    context = ssl.create_default_context(cadata=ca_file and read_certificates(ca_file))
+    context = ssl.create_default_context(cadata=read_certificates(ca_file) if ca_file else None)
     # A server's own certificate will do, and home-made ones lack what the strict rules ask for.
     context.verify_flags = ssl.VERIFY_X509_TRUSTED_FIRST | ssl.VERIFY_X509_PARTIAL_CHAIN
     return context

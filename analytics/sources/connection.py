@@ -29,7 +29,6 @@ class Session:
     """One connection."""
 
     decoder: av.VideoCodecContext
-    pixel_aspect: float | None
     is_timed: bool  # Motion JPEG has no timestamps, and FFmpeg makes some up
     abandoned: threading.Event
 
@@ -122,8 +121,7 @@ class Connection:
                 raise InputError("it sends no video that can be decoded")
             stream = container.streams.video[0]
             limit_size(stream, "it")
-            aspect = float(stream.sample_aspect_ratio or 1)
-            session = Session(stream.codec_context, aspect, self._format == "rtsp", abandoned)
+            session = Session(stream.codec_context, self._format == "rtsp", abandoned)
             self._logins.reset()
             for packet in container.demux(stream):
                 if abandoned.is_set():
@@ -134,8 +132,8 @@ class Connection:
     def _list_options(self) -> dict[str, str]:
         settings = self._settings
         options = {
-            # Whatever is read while probing arrives late.
-            "analyzeduration": "200000",
+            # The least there is: whatever is read while probing arrives late.
+            "probesize": "32",
             "fpsprobesize": "0",
             "tls_verify": str(int(settings.verify_certificate)),
         }

@@ -66,7 +66,7 @@ class World:
         encoder.pix_fmt, encoder.time_base = "yuv420p", 1 / Fraction(fps)
         encoder.options = {"tune": "zerolatency", "preset": "veryfast", "crf": str(crf)}
         encoder.gop_size = keyframe_every
-        session = Session(av.CodecContext.create("h264", "r"), 1, is_timed, threading.Event())
+        session = Session(av.CodecContext.create("h264", "r"), is_timed, threading.Event())
         for index, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
             frame.pts = index
@@ -86,7 +86,8 @@ class World:
         """Gives the frames and the events."""
         settings = settings or Settings()
         [source] = make_plan(["rtsp://camera/live"], settings, self.run.sources()).sources
-        job, reports = Job(source, self.run.path, duration_s, detector=detector or Nobody()), []
+        job = Job(source, self.run.path, duration_s, detector=detector or Nobody())
+        self.reports = reports = []
         following.follow_camera(job, threading.Event(), reports.append)
         return self.run.read("frames").to_pandas(), [r for r in reports if isinstance(r, dict)]
 
@@ -148,6 +149,17 @@ def test_a_room_that_people_have_just_left_is_not_frozen_but_a_picture_of_them_i
     [down] = [event for event in events if event["event"] == "camera_down"]
     assert "frozen" in down["reason"] and not frames.after_gap.any()
     assert frames.time_s.max() == pytest.approx(15, abs=0.7)
+
+
+def test_a_conversation_before_the_camera_has_calibrated_itself_is_found(world):
+    world.send(party.list_pictures(), party.FPS)
+    settings = Settings().replace(camera={"field_of_view_deg": 55, "tilt_deg": 22})
+    _, events = world.follow(party.DURATION_S - 0.5, party.Oracle(), settings)
+    assert world.run.read("people")["x_m"].null_count == 0
+    [(start_s, end_s, people)] = party.list_episodes(world.run.path)
+    assert start_s < 5 and end_s > 12 and len(people) == 2
+    assert next(e for e in events if e["event"] == "group_formed")["since_s"] < 5
+    assert not any(getattr(report, "is_late", False) for report in world.reports)
 
 
 @pytest.mark.parametrize("by_s", [3600, -3600, 5])
