@@ -15,6 +15,7 @@ from analytics.errors import InputError
 from analytics.running import camera as following
 from analytics.running.jobs import Job
 from analytics.settings import Settings
+from analytics.settings.sources import LiveSettings
 from analytics.sources import camera, clock
 from analytics.sources.connection import Arrival, Loss, Session
 from analytics.sources.plan import make_plan
@@ -51,7 +52,8 @@ class World:
         if not self.script or self.script[0][0] > self.now_s + timeout:
             self.now_s += timeout
             raise Empty
-        self.now_s, entry = self.script.popleft()
+        at, entry = self.script.popleft()
+        self.now_s = max(self.now_s, at)
         return entry() or self.get(0) if callable(entry) else entry
 
     def close(self):
@@ -128,6 +130,16 @@ def test_a_slow_camera_is_timed_rightly_and_is_down_only_when_it_stops(world, in
     frames, events = world.follow(9 * interval_s)
     assert frames.time_s.tolist() == pytest.approx(interval_s * np.arange(6))
     assert not frames.after_gap.any() and list_kinds(events) == ["camera_up", "camera_down"]
+
+
+def test_a_slow_reader_skips_frames_instead_of_falling_behind(world):
+    world.send(make_room(60), 6, keyframe_every=6)
+    slow = camera.LiveCamera(None, LiveSettings())
+    [first] = slow.read(0)
+    world.now_s += 3.5
+    later = next(frame for _ in range(60) for frame in slow.read(1))
+    assert 2.5 < later.stamp.time_s < 3.5
+    assert later.stamp.frame - first.stamp.frame - 1 == slow.skipped > 12
 
 
 def test_a_still_empty_room_is_observed(world):
