@@ -1,11 +1,14 @@
 """What a container says of its video: how long it is, when it began, and whether it is mirrored."""
 
-from datetime import datetime, timedelta
+import re
+from datetime import UTC, datetime, timedelta
 
 import av
 import numpy as np
 
 BARE_STREAMS = {"h264", "hevc", "m4v", "mjpeg", "jpeg_pipe", "mpjpeg", "obu"}
+# Programs and phones write UTC, as the formats lay down. Cameras often write their own clock.
+_WRITES_UTC = re.compile(r"Lavf|HandBrake|Core Media|com\.apple\.|com\.android\.|VideoHandle\b")
 
 
 def find_duration(container: av.container.InputContainer, stream: av.VideoStream) -> float | None:
@@ -27,7 +30,7 @@ def find_duration(container: av.container.InputContainer, stream: av.VideoStream
 
 
 def find_start(container: av.container.InputContainer, stream: av.VideoStream) -> datetime | None:
-    """When the recording began."""
+    """When the recording began. Without a zone if the file gives no reason to take it for UTC."""
     tags = container.metadata
     # An iPhone's export has the time of the export as its creation_time.
     text = tags.get("com.apple.quicktime.creationdate") or tags.get("creation_time", "")
@@ -37,11 +40,26 @@ def find_start(container: av.container.InputContainer, stream: av.VideoStream) -
         return None
     if created.year <= 2000:  # its clock was never set
         return None
+    if not created.utcoffset():
+        is_utc = _is_written_in_utc(container, stream, created)
+        created = created.replace(tzinfo=UTC if is_utc else None)
     # Android writes the time at which it closes the file. Old versions have only the handler.
     is_android = any(key.startswith("com.android.") for key in tags)
     if is_android or stream.metadata.get("handler_name") == "VideoHandle":
         return created - timedelta(seconds=find_duration(container, stream) or 0)
     return created
+
+
+def _is_written_in_utc(
+    container: av.container.InputContainer, stream: av.VideoStream, created: datetime
+) -> bool:
+    # A camera's timecode is its own clock, and outlasts an editor's saving the file again.
+    if timecode := re.match(r"(\d\d):(\d\d)", stream.metadata.get("timecode", "")):
+        minutes = 60 * (int(timecode[1]) - created.hour) + int(timecode[2]) - created.minute
+        if abs(minutes) <= 2:
+            return False
+    tags = f"{container.metadata} {stream.metadata}"
+    return container.format.name.startswith("matroska") or bool(_WRITES_UTC.search(tags))
 
 
 def is_mirrored(picture: av.VideoFrame) -> bool:

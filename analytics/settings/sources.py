@@ -23,8 +23,8 @@ class RecordingSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fa
     time_zone: str | None = Field(
         default=None, description="The zone of the recorder's clock, such as Europe/Paris."
     )
-    container_time: Literal["utc", "local", "ignore"] = Field(
-        default="utc", description="How to read the creation time inside a file."
+    container_time: Literal["auto", "utc", "local", "ignore"] = Field(
+        default="auto", description="How to read a file's creation time. Auto: if surely UTC."
     )
     fps: float | None = Field(
         default=None, ge=0.01, le=1000, description="The frame rate. Unset: the file's timestamps."

@@ -1,7 +1,7 @@
 """Counting footage once: finding the files that repeat another, or one that the run holds."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,6 +14,8 @@ from analytics.sources.identity import StoredFile, StoredFiles, compare_packets,
 from analytics.sources.names import Name, list_words, read_name
 from analytics.sources.recording import JOIN_WITHIN_S, Clip
 from analytics.sources.views import Views
+
+_COPY_NUMBER = re.compile(r"\(\d+\)$")  # as browsers and file managers add
 
 
 @dataclass
@@ -37,9 +39,15 @@ class Sifter:
         return [clip for clip in kept if clip not in dropped]
 
     def _drop_copies(self, clips: Sequence[Clip]) -> list[Clip]:
-        """Of files with the same packets, keeps the longest, or else the one that is stored."""
+        """Of files with the same packets, keeps the longest, or else one that has its place."""
         alike: dict[str, list[Clip]] = defaultdict(list)
-        for clip in sorted(clips, key=lambda c: (not self.stored.find_at(c.path), _rank(c))):
+        siblings = Counter((clip.name.folder, clip.name.label) for clip in clips)
+
+        def rank(clip: Clip) -> tuple:
+            is_new = not self.stored.find_at(clip.path)
+            return is_new, not clip.start, -siblings[clip.name.folder, clip.name.label], _rank(clip)
+
+        for clip in sorted(clips, key=rank):
             kept = alike[clip.facts.opening.key]
             for index, other in enumerate(() if self.stored.find_at(clip.path) else kept):
                 is_apart = self._are_apart(clip, other.path, other.name)
@@ -88,7 +96,7 @@ class Sifter:
 
         A recorder that has lost its signal writes the same file again and again.
         """
-        ours, theirs = list_words(clip.path.stem), list_words(path.stem)
+        ours, theirs = (list_words(_COPY_NUMBER.sub("", p.stem)) for p in (clip.path, path))
         if clip.name.time and name.time:
             if clip.name.time != name.time:
                 return True
@@ -99,7 +107,7 @@ class Sifter:
         is_numbered = re.sub(r"\d", "", clip.path.stem) == re.sub(r"\d", "", path.stem)
         is_timed = bool(clip.name.time and name.time)
         is_listed = clip.path in self.listed and path in self.listed
-        return (is_numbered or is_timed or is_listed) and "(" not in clip.path.stem[-4:]
+        return is_numbered or is_timed or is_listed
 
     def _repeats(self, clip: Clip, other: Clip) -> bool:
         """Whether it is an excerpt of the other, or the same coded again."""
@@ -157,7 +165,7 @@ def _extends(stem: str, other: str) -> bool:
 
 
 def _fits(clip: Clip, other: Clip) -> bool:
-    """Whether its time lies within the other's, and for the most part truly so."""
+    """Whether its time lies within the other's. A short file gets less slack."""
     offset_s = (clip.start - other.start).total_seconds() if clip.start and other.start else 0
     slack_s = min(JOIN_WITHIN_S, clip.duration_s / 4)
     return offset_s >= -slack_s and offset_s + clip.duration_s <= other.duration_s + slack_s

@@ -20,6 +20,7 @@ from analytics.sources.names import list_words, read_name, sort_naturally
 from analytics.sources.recording import Clip
 from analytics.sources.series import Series
 from analytics.sources.starts import find_starts, list_breaks
+from analytics.sources.views import Views
 from analytics.store.info import SourceInfo
 from trackers.camera.calibration import calibrate_from_settings
 
@@ -92,6 +93,7 @@ def make_plan(
         if series.source not in named:
             _add_series(plan, series, archive, shared)
     plan.sources = _note_twins(_name_apart(plan.sources, known))
+    _check_ground_points(plan.sources, known)
     return plan
 
 
@@ -175,6 +177,22 @@ def _find_origin(clips: Sequence[Clip], join: str, is_listed: bool) -> Path:
     return name.folder / (label or name.folder.name)
 
 
+def _check_ground_points(sources: Sequence[Source], known: Sequence[SourceInfo]) -> None:
+    """Points that were measured in one view give wrong metres in any other."""
+    begun, views = {info.name for info in known if info.files}, Views()
+    first_with: dict[str, Source] = {}
+    for source in sorted(sources, key=lambda source: source.name not in begun):
+        if source.clips and (points := source.settings.camera.ground_points):
+            first = first_with.setdefault(str(points), source)
+            is_new = source is not first and source.name not in begun
+            if is_new and views.match(source.clips[0], first.clips[0]) is False:
+                raise InputError(
+                    f"ground points fit one view, and {first.name} and {source.name} show "
+                    "different ones: analyse each by itself, or give each its own points under "
+                    "[sources] in --config."
+                )
+
+
 def _note_twins(sources: Sequence[Source]) -> list[Source]:
     """Copies are kept where the user, or their names, say that they are different cameras'."""
     first_with: dict[str, str] = {}
@@ -224,7 +242,7 @@ def _list_names(source: Source) -> list[str]:
         common = frozenset.intersection(*(clip.name.words for clip in source.clips))
         codes = sorted(common - list_words(source.name), key=sort_naturally)
         names += ["_".join([source.name, *codes])] * bool(codes)
-    return [*names, to_text(source.clips[0].path.name)]
+    return [*names, to_text(source.clips[0].path.stem), to_text(source.clips[0].path.name)]
 
 
 def read_source_settings(settings: Settings, name: str) -> Settings:

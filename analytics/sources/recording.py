@@ -123,7 +123,8 @@ def _find_repeats(path: Path, last: Place, video: VideoFile, clip: Clip) -> Book
     if not (clip.start and last.origin) or bool(clip.start.tzinfo) != bool(last.origin.tzinfo):
         return None
     offset_s = (clip.start - last.origin).total_seconds() - last.file_start_s
-    if last.bookmark.time_s + last.step_s - offset_s <= clip.slack_s or not path.exists():
+    # Under a second, an overlap is the rounding of the names.
+    if last.bookmark.time_s + last.step_s - offset_s < max(1, last.step_s) or not path.exists():
         return None
     earlier = VideoFile(path, video.fps, video.pixel_aspect)
     return find_repeats(earlier, replace(video, problems=[]), offset_s, clip.slack_s)[0]

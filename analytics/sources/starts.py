@@ -64,9 +64,7 @@ def find_starts(
         odd = next(clip for clip in clips if not clip.start)
         raise InputError(f"{odd.path} does not fit the name pattern {settings.name_pattern}.")
     elif settings.container_time != "ignore" and all(clip.facts.created for clip in clips):
-        starts, sentence = _read_containers(
-            clips, zone if settings.container_time == "local" else None
-        )
+        starts, sentence = _read_containers(clips, settings)
     else:
         sentence = f"The start is unknown, so timestamps stay empty; to fill them, {_ADVICE}."
     if len(clips) > 1 and not any(starts[1:]):
@@ -128,17 +126,23 @@ def _close_up(clips: Sequence[Clip], times: Sequence[datetime]) -> list[datetime
 
 
 def _read_containers(
-    clips: Sequence[Clip], zone: tzinfo | None
+    clips: Sequence[Clip], settings: RecordingSettings
 ) -> tuple[list[datetime | None], str]:
-    # UTC is what the format lays down and what many cameras ignore. Another offset is meant.
-    written = [clip.facts.created for clip in clips if clip.facts.created]
-    created = [time if time.utcoffset() else time.replace(tzinfo=None) for time in written]
-    times = localise(created, zone or UTC)
-    sentence = f"Start times come from inside the files, read as {zone or 'UTC'}."
-    if zone is None:
-        sentence += (
-            " Many cameras write local time there; if yours does, give --container-time local "
-            "and --time-zone."
+    created = [clip.facts.created for clip in clips if clip.facts.created]
+    is_known = settings.container_time == "auto" and all(time.tzinfo for time in created)
+    zone = {"local": get_zone(settings), "utc": UTC}.get(settings.container_time)
+    if zone or is_known:
+        # An offset other than 0 was written on purpose.
+        times = localise(
+            [t if t.utcoffset() else t.replace(tzinfo=zone or UTC) for t in created], UTC
+        )
+        sentence = f"Start times come from inside the files, read as {zone or 'UTC'}."
+    else:
+        times = [time.replace(tzinfo=None) for time in created]
+        sentence = (
+            f"The file says that it starts at {times[0]:%Y-%m-%d %H:%M}, but not on what clock, so "
+            "timestamps stay empty: give --container-time local with --time-zone if that was the "
+            "local time, or else --container-time utc."
         )
     starts: list[datetime | None] = [times[0]]
     end = times[0] + timedelta(seconds=clips[0].facts.duration_s or 0)

@@ -1,12 +1,14 @@
 """Which files are one camera's, and that footage counts once, from one run to the next."""
 
 import shutil
+from contextlib import closing
 from threading import Event
 
 import cv2
 import pytest
 
 from analytics.cli.dry_run import print_plan
+from analytics.outputs.render.recording import PictureReader
 from analytics.running.jobs import Job
 from analytics.running.planning import plan_run
 from analytics.running.recording import analyse_recording
@@ -166,6 +168,46 @@ def test_equal_files_are_kept_where_names_or_the_user_set_them_apart(site):
     assert list_files(plan(site)) == {"door": [DOOR.format("0000"), DOOR.format("0004")]}
 
 
+def test_of_two_copies_the_one_in_a_series_is_kept(site):
+    paths = [record(site / f"take{n}.mp4", at=4 * n) for n in (1, 2, 3)]
+    shutil.copy(paths[1], site / "b.mp4")
+    assert list_files(plan(site)) == {"take": [path.name for path in paths]}
+
+
+def test_ground_points_are_not_shared_with_another_view(site):
+    points = [[10, 90, -1, 0], [118, 90, 1, 0], [90, 40, 1, 3], [38, 40, -1, 3]]
+    settings = Settings().replace(camera={"ground_points": points})
+    record(site / "monday.mp4")
+    record(site / "friday.mp4", at=4)
+    assert len(make_plan([str(site)], settings).sources) == 2
+    record(site / "other.mp4", room=2)
+    with pytest.raises(ValueError, match="friday and other show different"):
+        make_plan([str(site)], settings)
+
+
+@pytest.mark.parametrize(
+    ("writer", "timecode", "options", "hour"),
+    [
+        (b"Lavf", None, {}, 9),
+        (b"Lavf", "11:00:00:00", {}, 9),
+        (b"Lavf", "09:00:10:00", {}, None),
+        (b"Acme", None, {"time_zone": "Europe/Paris"}, None),
+        (b"Acme", None, {"container_time": "utc"}, 9),
+        (b"Acme", None, {"container_time": "local", "time_zone": "Europe/Paris"}, 7),
+    ],
+)
+def test_a_creation_time_on_an_unknown_clock_gives_no_timestamps(
+    site, writer, timecode, options, hour
+):
+    tags = {"creation_time": "2030-05-17T09:00:00Z"} | ({"timecode": timecode} if timecode else {})
+    path = record(site / "a.mp4", tags=tags)
+    path.write_bytes(path.read_bytes().replace(b"Lavf", writer))
+    planned = plan(path, **options)
+    timestamp = list_stamps(planned)[0].timestamp
+    assert (timestamp and timestamp.hour) == hour
+    assert ("--container-time" in planned.sources[0].notes[0]) == (hour is None)
+
+
 def test_the_longer_of_two_copies_carries_the_source_on(site, run):
     whole = record(site.parent / "later" / "hall.mkv", seconds=40).read_bytes()
     site.mkdir()
@@ -291,6 +333,9 @@ def test_a_folder_of_pictures_is_analysed_given_its_rate_and_may_grow(site, run)
     save(range(5, 7))
     assert run(site, fps=2) == {"site": 6}
     assert run.out.read("frames")["time_s"].to_pylist() == [0, 0.5, 1, 1.5, 2, 2.5]
+    [info] = run.out.sources()
+    with closing(PictureReader(info, site.rename(site.parent / "moved"))) as pictures:
+        assert abs(pictures.read(info.files[0], 4)[..., 0] - draw(1, 5).astype(int)).mean() < 3
 
 
 @pytest.mark.parametrize("webcam", ["0", "/dev/video2"])

@@ -18,6 +18,7 @@ class Join(StrEnum):
 
 
 class ContainerTime(StrEnum):
+    auto = "auto"
     utc = "utc"
     local = "local"
     ignore = "ignore"
@@ -56,7 +57,10 @@ def run(
     model_dir: Annotated[
         Path | None, _option("Where downloads are kept.", envvar="FFORMATION_MODEL_DIR")
     ] = None,
-    join: Annotated[Join | None, _option("Which files are one camera's.")] = None,
+    join: Annotated[
+        Join | None,
+        _option("Which files are one camera's. Unset: by their pictures, times and names."),
+    ] = None,
     start: Annotated[
         str | None, _option("When the first file starts: 2030-05-17T09:00+02:00.", "TIME")
     ] = None,
@@ -70,7 +74,8 @@ def run(
         ContainerTime | None, _option("How to read the creation time inside a file.")
     ] = None,
     fps: Annotated[
-        float | None, _option("The frame rate, instead of the file's timestamps.")
+        float | None,
+        _option("The frame rate of numbered pictures, or instead of a file's timestamps."),
     ] = None,
     pixel_aspect: Annotated[
         float | None, _option("A pixel's width over its height, instead of the tag.")
@@ -133,11 +138,9 @@ def run(
     plan = plan_run(sources or [], settings, out, lambda own: own.replace(**given))
     if not plan.sources:
         raise SettingsError(" ".join(plan.failures) or "there is no video among those files.")
-    if ground_points and len(plan.sources) > 1:
-        typer.echo(
-            f"The ground points are used for all {len(plan.sources)} sources. If these are "
-            "different cameras, give each its own under [sources] in --config.",
-            err=True,
+    if ground_points and len(plan.sources) > 1 and any(source.address for source in plan.sources):
+        raise SettingsError(
+            "ground points fit one camera: give each its own under [sources] in --config."
         )
     if dry_run:
         print_plan(plan, Run(out), duration)
