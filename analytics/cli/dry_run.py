@@ -11,7 +11,7 @@ from analytics.cores import count_cores
 from analytics.media.video import to_text
 from analytics.running.recording import is_done
 from analytics.sources.plan import Plan, Source
-from analytics.sources.recording import Clip, measure_breaks
+from analytics.sources.recording import VideoClip, measure_breaks
 from analytics.store.run import Run
 
 # Roughly, for the default detector on a server's core. An empty scene costs far less.
@@ -65,7 +65,7 @@ def _list_skipped(skipped: Sequence[tuple[Path, str]]) -> list[str]:
     return lines
 
 
-def _list_clips(clips: Sequence[Clip]) -> list[str]:
+def _list_clips(clips: Sequence[VideoClip]) -> list[str]:
     lines = []
     for clip, break_s in zip(clips, measure_breaks(clips), strict=True):
         start = clip.start.isoformat(" ", "seconds") if clip.start else "-"

@@ -11,7 +11,7 @@ from analytics.running.recorder import Recorder
 from analytics.running.recovery import find_place
 from analytics.running.used_settings import CLOCK_SETTINGS, describe_settings, list_differences
 from analytics.sources.plan import Source
-from analytics.sources.recording import JOIN_WITHIN_S, Clip, read_recording
+from analytics.sources.recording import JOIN_WITHIN_S, VideoClip, read_recording
 from analytics.sources.remaining import recognise
 from analytics.store.clock import rewrite_timestamps
 from analytics.store.losses import Loss
@@ -73,7 +73,7 @@ def _list_first_frames(writer: SourceWriter) -> list[Stamp]:
     return list(firsts.values())
 
 
-def list_mendable(source: Source, writer: SourceWriter) -> list[tuple[Loss, list[Clip]]]:
+def list_mendable(source: Source, writer: SourceWriter) -> list[tuple[Loss, list[VideoClip]]]:
     """Each loss whose files are still there, with those files."""
     clips, files = {c.file: c for c in recognise(source.clips, writer.info)}, writer.info.files
     mendable = []

@@ -16,7 +16,7 @@ from analytics.running.recovery import find_place
 from analytics.running.used_settings import check_same_settings
 from analytics.sources.plan import Source
 from analytics.sources.prefetch import read_ahead
-from analytics.sources.recording import Clip, Place, read_recording
+from analytics.sources.recording import Place, VideoClip, read_recording
 from analytics.sources.remaining import holds_all, list_remaining, recognise, record_file
 from analytics.store.info import SourceInfo
 from analytics.store.run import Run
@@ -78,7 +78,7 @@ def is_done(source: Source, info: SourceInfo) -> bool:
 
 def _record(
     job: Job,
-    clips: Sequence[Clip],
+    clips: Sequence[VideoClip],
     writer: SourceWriter,
     recorder: Recorder,
     reporter: Reporter,
@@ -164,7 +164,7 @@ def _replay(source: Source, writer: SourceWriter, recorder: Recorder, size: Size
 
 def _list_remaining(
     source: Source, writer: SourceWriter, recorder: Recorder, size: Size
-) -> list[Clip]:
+) -> list[VideoClip]:
     checkpoint, last = recorder.checkpoint, recorder.last
     if last and checkpoint.place is None:
         clip = next((c for c in recognise(source.clips, writer.info) if c.file == last.file), None)

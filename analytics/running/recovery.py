@@ -13,7 +13,7 @@ from analytics.pipeline.models import Models
 from analytics.pipeline.single import Pipeline
 from analytics.settings import Settings
 from analytics.settings.sources import RecordingSettings
-from analytics.sources.recording import Clip, Place, read_recording
+from analytics.sources.recording import Place, VideoClip, read_recording
 from analytics.store.losses import Loss
 from analytics.store.parts import Stretch, read_part
 from analytics.store.rows import Stamp
@@ -65,7 +65,7 @@ def find_last_boxes(writer: SourceWriter, loss: Loss | None) -> int:
 
 
 def find_place(
-    stamp: Stamp, clip: Clip | None, settings: RecordingSettings, size: tuple[int, int]
+    stamp: Stamp, clip: VideoClip | None, settings: RecordingSettings, size: tuple[int, int]
 ) -> Place:
     """Where a frame that has a row is in its file, which is `clip` unless that is gone."""
     time_s = stamp.time_s or 0.0

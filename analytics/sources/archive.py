@@ -12,7 +12,7 @@ from analytics.sources.copies import Sifter
 from analytics.sources.files import Skipped, list_videos, probe_files
 from analytics.sources.identity import StoredFiles
 from analytics.sources.names import read_name, sort_naturally
-from analytics.sources.recording import Clip
+from analytics.sources.recording import VideoClip
 from analytics.sources.series import GoneFile, Series, group_files, is_same_shape, sort_files
 from analytics.sources.starts import get_zone, localise
 from analytics.sources.views import Views
@@ -63,7 +63,7 @@ class Archive:
         found = sorted((s for s in found if s.clips), key=lambda s: place[s.clips[0].path])
         return [replace(series, clips=_mark_breaks(series.clips, unread)) for series in found]
 
-    def _recall(self, clips: Sequence[Clip], with_absent: bool) -> list[Series]:
+    def _recall(self, clips: Sequence[VideoClip], with_absent: bool) -> list[Series]:
         """The run's sources: those with files here, or also those that a new file may carry on."""
         owned = defaultdict(list)
         for clip in clips:
@@ -81,7 +81,7 @@ class Archive:
                     recalled[-1].joined["the run already holds them as this source"] = len(own)
         return recalled
 
-    def _recall_last(self, info: SourceInfo) -> Clip | GoneFile:
+    def _recall_last(self, info: SourceInfo) -> VideoClip | GoneFile:
         path = Path(info.files[-1])
         if path.exists() and (clips := probe_files([path], self.settings)[0]):
             return clips[0]
@@ -89,7 +89,7 @@ class Archive:
         start = name.time and localise([name.time], get_zone(self.settings))[0]
         return GoneFile(path, name, start, info.picture_size)
 
-    def _join_all(self, new: Sequence[Clip], stored: Sequence[Series]) -> list[Series]:
+    def _join_all(self, new: Sequence[VideoClip], stored: Sequence[Series]) -> list[Series]:
         """One series for each folder given, and one for the files that were named one by one."""
         batches = defaultdict(list)
         for clip in new:
@@ -112,14 +112,14 @@ class Archive:
         return found
 
 
-def _place_late_files(clips: Sequence[Clip]) -> list[Clip]:
+def _place_late_files(clips: Sequence[VideoClip]) -> list[VideoClip]:
     """New files where they belong among stored ones, unless those were renamed out of order."""
     ordered = sort_files(clips)
     is_kept = [c for c in ordered if c.stored_as] == [c for c in clips if c.stored_as]
     return ordered if is_kept else list(clips)
 
 
-def _explain_shape(clip: Clip, first: Clip) -> str:
+def _explain_shape(clip: VideoClip, first: VideoClip) -> str:
     sizes = ["{}x{}".format(*each.facts.size) for each in (clip, first)]
     return to_text(
         f"{clip.path} is {sizes[0]} and shows another view than {first.path.name}, which is "
@@ -127,7 +127,7 @@ def _explain_shape(clip: Clip, first: Clip) -> str:
     )
 
 
-def _mark_breaks(clips: Sequence[Clip], unread: Mapping[Path, str]) -> list[Clip]:
+def _mark_breaks(clips: Sequence[VideoClip], unread: Mapping[Path, str]) -> list[VideoClip]:
     """A file does not follow the one before if a number, or an unreadable file, lies between."""
     marked = [clips[0]]
     missing = [sort_naturally(path.as_posix()) for path in unread]

@@ -12,7 +12,7 @@ from analytics.media.video import VideoFile, to_text
 from analytics.settings.sources import RecordingSettings
 from analytics.sources.identity import StoredFile, StoredFiles, compare_packets, is_like
 from analytics.sources.names import Name, list_words, read_name
-from analytics.sources.recording import JOIN_WITHIN_S, Clip
+from analytics.sources.recording import JOIN_WITHIN_S, VideoClip
 from analytics.sources.views import Views
 
 _COPY_NUMBER = re.compile(r"\(\d+\)$")  # as browsers and file managers add
@@ -28,7 +28,7 @@ class Sifter:
     skipped: list[tuple[Path, str]]
     views: Views = field(default_factory=Views)
 
-    def sift(self, clips: Sequence[Clip]) -> list[Clip]:
+    def sift(self, clips: Sequence[VideoClip]) -> list[VideoClip]:
         """One file for each piece of footage, with the name and source under which it is stored."""
         kept = self._recognise(self._drop_copies(clips))
         dropped = set()
@@ -38,12 +38,12 @@ class Sifter:
                 self._skip(clip, "the same footage as", other)
         return [clip for clip in kept if clip not in dropped]
 
-    def _drop_copies(self, clips: Sequence[Clip]) -> list[Clip]:
+    def _drop_copies(self, clips: Sequence[VideoClip]) -> list[VideoClip]:
         """Of files with the same packets, keeps the longest, or else one that has its place."""
-        alike: dict[str, list[Clip]] = defaultdict(list)
+        alike: dict[str, list[VideoClip]] = defaultdict(list)
         siblings = Counter((clip.name.folder, clip.name.label) for clip in clips)
 
-        def rank(clip: Clip) -> tuple:
+        def rank(clip: VideoClip) -> tuple:
             is_new = not self.stored.find_at(clip.path)
             return is_new, not clip.start, -siblings[clip.name.folder, clip.name.label], _rank(clip)
 
@@ -59,7 +59,7 @@ class Sifter:
                 kept.append(clip)
         return [clip for kept in alike.values() for clip in kept]
 
-    def _recognise(self, clips: Sequence[Clip]) -> list[Clip]:
+    def _recognise(self, clips: Sequence[VideoClip]) -> list[VideoClip]:
         found = {clip: here[0] for clip in clips if (here := self.stored.find_at(clip.path))}
         claimed = {stored.file for stored in found.values()}
         for clip in clips:
@@ -76,7 +76,7 @@ class Sifter:
             for clip in clips
         ]
 
-    def _is_stored_as(self, clip: Clip, stored: StoredFile) -> bool:
+    def _is_stored_as(self, clip: VideoClip, stored: StoredFile) -> bool:
         """Whether it is that file, moved or copied."""
         path = Path(stored.file)
         if self._are_apart(clip, path, read_name(path, self.settings.name_pattern)):
@@ -91,7 +91,7 @@ class Sifter:
         except MENDABLE:
             return True
 
-    def _are_apart(self, clip: Clip, path: Path, name: Name) -> bool:
+    def _are_apart(self, clip: VideoClip, path: Path, name: Name) -> bool:
         """Whether the names say that these are recordings of other times or other cameras.
 
         A recorder that has lost its signal writes the same file again and again.
@@ -109,7 +109,7 @@ class Sifter:
         is_listed = clip.path in self.listed and path in self.listed
         return is_numbered or is_timed or is_listed
 
-    def _repeats(self, clip: Clip, other: Clip) -> bool:
+    def _repeats(self, clip: VideoClip, other: VideoClip) -> bool:
         """Whether it is an excerpt of the other, or the same coded again."""
         if clip.stored_as or not self.views.match_at_first(clip, other):
             return False
@@ -121,11 +121,11 @@ class Sifter:
         videos = VideoFile(other.path, fps, aspect), VideoFile(clip.path, fps, aspect)
         return find_repeats(*videos, offset_s, JOIN_WITHIN_S)[1]
 
-    def _skip(self, clip: Clip, relation: str, other: Clip) -> None:
+    def _skip(self, clip: VideoClip, relation: str, other: VideoClip) -> None:
         self.skipped.append((clip.path, f"{relation} {to_text(other.path)}"))
 
 
-def _measure_excess(clip: Clip, other: Clip) -> int | None:
+def _measure_excess(clip: VideoClip, other: VideoClip) -> int | None:
     """As `compare_packets`, without reading the files where their openings settle it."""
     ours, theirs = clip.facts.opening, other.facts.opening
     if not ours.matches(theirs.fingerprint) and not theirs.matches(ours.fingerprint):
@@ -135,20 +135,20 @@ def _measure_excess(clip: Clip, other: Clip) -> int | None:
     return compare_packets(clip.path, other.path)
 
 
-def _rank(clip: Clip) -> tuple:
+def _rank(clip: VideoClip) -> tuple:
     """The best of several versions first: stored, large, and with a name that gained nothing."""
     width, height = clip.facts.size
     return not clip.stored_as, not clip.start, -width * height, len(str(clip.path)), clip.path
 
 
-def _pair_up(clips: Sequence[Clip]) -> Iterator[tuple[Clip, Clip]]:
+def _pair_up(clips: Sequence[VideoClip]) -> Iterator[tuple[VideoClip, VideoClip]]:
     """Each file with those of its folder that, by names and lengths, may hold all of it."""
-    folders: dict[tuple, list[Clip]] = defaultdict(list)
+    folders: dict[tuple, list[VideoClip]] = defaultdict(list)
     for clip in clips:
         if clip.facts.duration_s:
             folders[clip.name.folder, clip.start and clip.start.tzinfo, not clip.start].append(clip)
     for (_, _, is_untimed), files in folders.items():
-        open_files: list[Clip] = []
+        open_files: list[VideoClip] = []
         for clip in sorted(files, key=lambda clip: clip.start or clip.path.stem):
             if is_untimed:
                 open_files = [c for c in open_files if _extends(clip.path.stem, c.path.stem)]
@@ -164,7 +164,7 @@ def _extends(stem: str, other: str) -> bool:
     return stem.startswith(other) and not stem[len(other) :][:1].isalnum()
 
 
-def _fits(clip: Clip, other: Clip) -> bool:
+def _fits(clip: VideoClip, other: VideoClip) -> bool:
     """Whether its time lies within the other's. A short file gets less slack."""
     offset_s = (clip.start - other.start).total_seconds() if clip.start and other.start else 0
     slack_s = min(JOIN_WITHIN_S, clip.duration_s / 4)

@@ -11,7 +11,7 @@ from analytics.media.sequence import is_sequence
 from analytics.media.video import VideoFacts, VideoFile, to_text
 from analytics.settings.sources import RecordingSettings
 from analytics.sources.names import read_names
-from analytics.sources.recording import Clip
+from analytics.sources.recording import VideoClip
 from analytics.sources.starts import read_named_starts
 from analytics.store.run import MARKER
 
@@ -60,7 +60,7 @@ def list_videos(folder: Path, has_fps: bool, skipped: Skipped) -> tuple[list[Pat
 
 def probe_files(
     paths: Sequence[Path], settings: RecordingSettings
-) -> tuple[list[Clip], dict[Path, str]]:
+) -> tuple[list[VideoClip], dict[Path, str]]:
     """Those that can be read, with the starts that their names give, and why the rest cannot."""
 
     def probe(path: Path) -> VideoFacts | str:
@@ -72,6 +72,8 @@ def probe_files(
     with ThreadPoolExecutor(PROBING_THREADS) as threads:
         probed = dict(zip(paths, threads.map(probe, paths), strict=True))
     names = read_names(paths, settings.name_pattern)
-    clips = [Clip(p, facts, names[p]) for p, facts in probed.items() if not isinstance(facts, str)]
+    clips = [
+        VideoClip(p, facts, names[p]) for p, facts in probed.items() if not isinstance(facts, str)
+    ]
     failures = {path: problem for path, problem in probed.items() if isinstance(problem, str)}
     return read_named_starts(clips, settings), failures

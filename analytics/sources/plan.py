@@ -17,7 +17,7 @@ from analytics.sources.archive import Archive
 from analytics.sources.cameras import match_cameras, plan_camera
 from analytics.sources.files import PROXY_SUFFIXES, Skipped
 from analytics.sources.names import list_words, read_name, sort_naturally
-from analytics.sources.recording import Clip
+from analytics.sources.recording import VideoClip
 from analytics.sources.series import Series
 from analytics.sources.starts import find_starts, list_breaks
 from analytics.sources.views import Views
@@ -35,7 +35,7 @@ class Source:
     origin: str  # what may be shown of its address, or where its files are
     settings: Settings
     address: Address | None = None
-    clips: Sequence[Clip] = ()
+    clips: Sequence[VideoClip] = ()
     notes: Sequence[str] = ()
     is_named: bool = False  # by the user or by the run, and so for good
     reasons: Sequence[str] = ()  # why its files were joined, and parted from others
@@ -161,7 +161,7 @@ def _add_series(plan: Plan, series: Series, archive: Archive, settings: Settings
     )
 
 
-def _find_origin(clips: Sequence[Clip], join: str, is_listed: bool) -> Path:
+def _find_origin(clips: Sequence[VideoClip], join: str, is_listed: bool) -> Path:
     """Where the files are, and then what their names have in common."""
     path, name = clips[0].path, clips[0].name
     expects_more = (name.time or name.is_chapter) and not is_listed and join != "none"

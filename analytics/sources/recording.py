@@ -23,7 +23,7 @@ TYPICAL_BYTES_PER_S = 250_000  # to guess the length of a file that declares non
 
 
 @dataclass(frozen=True, eq=False)
-class Clip:
+class VideoClip:
     """One file of a recording."""
 
     path: Path
@@ -51,7 +51,7 @@ class Clip:
         """How far from the end of a file the next may start, and still carry straight on."""
         return max(JOIN_WITHIN_S, 1 / self.facts.fps)
 
-    def measure_delay(self, earlier: "Clip") -> float:
+    def measure_delay(self, earlier: "VideoClip") -> float:
         """Seconds from that one's end to this one's start. Both must have starts."""
         assert self.start and earlier.start
         return (self.start - earlier.start).total_seconds() - (earlier.facts.duration_s or 0)
@@ -69,7 +69,7 @@ class Place:
 
 
 def read_recording(
-    clips: Sequence[Clip],
+    clips: Sequence[VideoClip],
     settings: RecordingSettings,
     size: Size,
     place: Place | None,
@@ -118,7 +118,7 @@ def _judge_step(
     return False, usual_s if is_usual else step_s
 
 
-def _find_repeats(path: Path, last: Place, video: VideoFile, clip: Clip) -> Bookmark | None:
+def _find_repeats(path: Path, last: Place, video: VideoFile, clip: VideoClip) -> Bookmark | None:
     """Where times overlap, only the pictures tell repeated footage from a clock that went back."""
     if not (clip.start and last.origin) or bool(clip.start.tzinfo) != bool(last.origin.tzinfo):
         return None
@@ -131,7 +131,7 @@ def _find_repeats(path: Path, last: Place, video: VideoFile, clip: Clip) -> Book
 
 
 def _join(
-    last: Place | None, clip: Clip, skipped_s: float, was_cut_short: bool
+    last: Place | None, clip: VideoClip, skipped_s: float, was_cut_short: bool
 ) -> tuple[float, datetime | None, bool]:
     """The source's time at the clip's start, the clock's origin, and whether a gap comes first."""
     if last is None:
@@ -150,7 +150,7 @@ def _join(
     return start_s, origin if late_s < -clip.slack_s else last.origin, not clip.follows
 
 
-def measure_breaks(clips: Sequence[Clip]) -> list[float | None]:
+def measure_breaks(clips: Sequence[VideoClip]) -> list[float | None]:
     """The declared gap (or, below 0, overlap) before each clip. None: of unknown length."""
     breaks: list[float | None] = []
     end: datetime | None = None

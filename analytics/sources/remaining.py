@@ -7,11 +7,11 @@ from pathlib import Path
 from analytics.errors import RunError
 from analytics.sources.identity import opens_as
 from analytics.sources.names import read_name, sort_naturally
-from analytics.sources.recording import Clip, Place
+from analytics.sources.recording import Place, VideoClip
 from analytics.store.info import SourceInfo
 
 
-def recognise(clips: Sequence[Clip], info: SourceInfo) -> list[Clip]:
+def recognise(clips: Sequence[VideoClip], info: SourceInfo) -> list[VideoClip]:
     """The clips, with the name under which the source began each. Refuses a replaced file."""
     stored = dict(zip(info.files, info.fingerprints, strict=False))
     for clip in clips:
@@ -24,7 +24,7 @@ def recognise(clips: Sequence[Clip], info: SourceInfo) -> list[Clip]:
     return [replace(clip, stored_as=clip.file if clip.file in stored else None) for clip in clips]
 
 
-def holds_all(clips: Sequence[Clip], info: SourceInfo) -> bool:
+def holds_all(clips: Sequence[VideoClip], info: SourceInfo) -> bool:
     """Whether the source has read these files to their ends."""
     clips = recognise(clips, info)
     if any(clip.stored_as is None for clip in clips):
@@ -33,7 +33,7 @@ def holds_all(clips: Sequence[Clip], info: SourceInfo) -> bool:
     return is_read or all(clip.stored_as != info.files[-1] for clip in clips)
 
 
-def list_remaining(clips: Sequence[Clip], info: SourceInfo, place: Place) -> list[Clip]:
+def list_remaining(clips: Sequence[VideoClip], info: SourceInfo, place: Place) -> list[VideoClip]:
     """The clip that `place` is in, and those after it."""
     clips, last = recognise(clips, info), place.stamp.file or ""
     reached = set(info.files[: info.files.index(last) + 1])
@@ -60,14 +60,14 @@ def list_remaining(clips: Sequence[Clip], info: SourceInfo, place: Place) -> lis
     return rest
 
 
-def record_file(info: SourceInfo, clip: Clip) -> dict[str, list[str]]:
+def record_file(info: SourceInfo, clip: VideoClip) -> dict[str, list[str]]:
     """The source's `files` and `fingerprints`, with this one as it is now."""
     stored = dict(zip(info.files, info.fingerprints, strict=True))
     stored[clip.file] = clip.fingerprint
     return {"files": list(stored), "fingerprints": list(stored.values())}
 
 
-def _comes_after(clip: Clip, place: Place) -> bool:
+def _comes_after(clip: VideoClip, place: Place) -> bool:
     start, origin = clip.start, place.origin
     if start and origin and bool(start.tzinfo) == bool(origin.tzinfo):
         return (start - origin).total_seconds() > place.file_start_s

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from analytics.media.video import Size
 from analytics.sources.names import Name, list_words, sort_naturally
-from analytics.sources.recording import Clip
+from analytics.sources.recording import VideoClip
 from analytics.sources.views import Views
 
 # Bounds the time for a folder in which every file shows another place.
@@ -32,13 +32,13 @@ class GoneFile:
 class Series:
     """One camera's files, in order."""
 
-    clips: list[Clip]
-    last: Clip | GoneFile  # which a new file must come after; it may be none of `clips`
+    clips: list[VideoClip]
+    last: VideoClip | GoneFile  # which a new file must come after; it may be none of `clips`
     source: str | None = None  # that the run holds them as
     joined: Counter[str] = field(default_factory=Counter)  # how many files, for each reason
     parted: str | None = None  # why its first file is not of the series most like it
 
-    def add(self, clip: Clip, reason: str) -> None:
+    def add(self, clip: VideoClip, reason: str) -> None:
         if self.clips or self.source:
             self.joined[reason] += 1
         self.clips.append(clip)
@@ -50,7 +50,7 @@ class Series:
 
 
 def group_files(
-    clips: Sequence[Clip], stored: Sequence[Series], listed: Collection[Path]
+    clips: Sequence[VideoClip], stored: Sequence[Series], listed: Collection[Path]
 ) -> list[Series]:
     """Adds new files to the run's series or to new ones. `listed` were named one by one."""
     families: dict[Hashable, list[Series]] = defaultdict(list)
@@ -73,14 +73,14 @@ def group_files(
     return [series for family in families.values() for series in family if series.clips]
 
 
-def sort_files(clips: Sequence[Clip]) -> list[Clip]:
+def sort_files(clips: Sequence[VideoClip]) -> list[VideoClip]:
     """For files that the user says are one camera's, however they are named."""
     if len({_find_kind(clip) for clip in clips}) == 1:
         return sorted(clips, key=order_of)
     return sorted(clips, key=lambda clip: sort_naturally(clip.path.as_posix()))
 
 
-def order_of(file: Clip | GoneFile) -> tuple:
+def order_of(file: VideoClip | GoneFile) -> tuple:
     """Comparable among files of one kind."""
     chapter = file.name.number if file.name.is_chapter else None
     return file.start or chapter or (), sort_naturally(file.path.as_posix())
@@ -90,13 +90,13 @@ def is_same_shape(size: Size, other: Size) -> bool:
     return abs(size[0] * other[1] / (size[1] * other[0]) - 1) <= SAME_SHAPE_WITHIN
 
 
-def _find_kind(file: Clip | GoneFile) -> str:
+def _find_kind(file: VideoClip | GoneFile) -> str:
     if file.start:
         return "zoned" if file.start.tzinfo else "timed"
     return "chapter" if file.name.is_chapter else "plain"
 
 
-def _find_family(file: Clip | GoneFile, listed: Collection[Path]) -> Hashable:
+def _find_family(file: VideoClip | GoneFile, listed: Collection[Path]) -> Hashable:
     """Files of different families are never joined unasked: nothing says how they follow."""
     name, kind = file.name, _find_kind(file)
     if kind != "plain":
@@ -105,11 +105,11 @@ def _find_family(file: Clip | GoneFile, listed: Collection[Path]) -> Hashable:
     return (kind, name.folder, name.label) if is_numbered else file.path
 
 
-def _count_shared_words(clip: Clip, last: Clip | GoneFile) -> int:
+def _count_shared_words(clip: VideoClip, last: VideoClip | GoneFile) -> int:
     return len(clip.name.words & last.name.words) if clip.start else 0
 
 
-def _judge(clip: Clip, series: Series, views: Views) -> tuple[bool, str]:
+def _judge(clip: VideoClip, series: Series, views: Views) -> tuple[bool, str]:
     """Whether the file carries the series on, and why or why not."""
     last, name = series.last, clip.name
     if None not in (name.camera, last.name.camera) and name.camera != last.name.camera:
@@ -157,6 +157,6 @@ def _are_akin(name: Name, other: Name) -> bool:
     return ours <= theirs or theirs <= ours
 
 
-def _spread(clips: Sequence[Clip]) -> Sequence[Clip]:
+def _spread(clips: Sequence[VideoClip]) -> Sequence[VideoClip]:
     """The last few, ever fewer of those before, and the first."""
     return [*(clips[-(2**power)] for power in range(len(clips).bit_length())), *clips[:1]]

@@ -12,14 +12,14 @@ from zoneinfo import ZoneInfo
 from analytics.errors import InputError
 from analytics.settings.sources import RecordingSettings
 from analytics.sources.names import Name, read_without_time
-from analytics.sources.recording import JOIN_WITHIN_S, Clip, measure_breaks
+from analytics.sources.recording import JOIN_WITHIN_S, VideoClip, measure_breaks
 
 _ADVICE = "give --start, or --name-pattern and --time-zone"
 
 
-def read_named_starts(clips: Sequence[Clip], settings: RecordingSettings) -> list[Clip]:
+def read_named_starts(clips: Sequence[VideoClip], settings: RecordingSettings) -> list[VideoClip]:
     """The clips with the starts that their names give: in UTC, where the zone is known."""
-    alike: dict[tuple, list[Clip]] = defaultdict(list)
+    alike: dict[tuple, list[VideoClip]] = defaultdict(list)
     for clip in clips:
         name = clip.name
         alike[name.folder, name.label, name.time and bool(name.time.tzinfo)].append(clip)
@@ -35,8 +35,8 @@ def read_named_starts(clips: Sequence[Clip], settings: RecordingSettings) -> lis
 
 
 def find_starts(
-    clips: Sequence[Clip], settings: RecordingSettings, first: Name
-) -> tuple[list[Clip], str]:
+    clips: Sequence[VideoClip], settings: RecordingSettings, first: Name
+) -> tuple[list[VideoClip], str]:
     """One camera's clips with their starts, and a sentence on where those came from.
 
     `first` is the name of the source's first file, which may have been deleted since.
@@ -72,7 +72,7 @@ def find_starts(
     return [replace(c, start=start) for c, start in zip(clips, starts, strict=True)], sentence
 
 
-def list_breaks(clips: Sequence[Clip]) -> list[str]:
+def list_breaks(clips: Sequence[VideoClip]) -> list[str]:
     """A sentence for each gap and overlap."""
     sentences = []
     for (before, clip), break_s in zip(pairwise(clips), measure_breaks(clips)[1:], strict=True):
@@ -92,14 +92,14 @@ def get_zone(settings: RecordingSettings) -> ZoneInfo | None:
     return ZoneInfo(settings.time_zone) if settings.time_zone else None
 
 
-def _are_counters(clips: Sequence[Clip]) -> bool:
+def _are_counters(clips: Sequence[VideoClip]) -> bool:
     """Numbers in a dated folder are no times if by them each file begins early in the last."""
     times = sorted({clip.name.time for clip in clips if clip.name.is_guess and clip.name.time})
     steps_s = [(later - earlier).total_seconds() for earlier, later in pairwise(times)]
     return bool(steps_s) and median(steps_s) < median(c.facts.duration_s or 0 for c in clips) / 2
 
 
-def _place_in_zone(clips: Sequence[Clip], zone: tzinfo | None) -> list[Clip]:
+def _place_in_zone(clips: Sequence[VideoClip], zone: tzinfo | None) -> list[VideoClip]:
     """Of an hour that occurs twice, a file is in the first, unless another file fills that."""
     placed, last = [], None
     for time, clip in sorted(((c.name.time, c) for c in clips if c.name.time), key=itemgetter(0)):
@@ -113,7 +113,7 @@ def _place_in_zone(clips: Sequence[Clip], zone: tzinfo | None) -> list[Clip]:
     return placed
 
 
-def _close_up(clips: Sequence[Clip], times: Sequence[datetime]) -> list[datetime]:
+def _close_up(clips: Sequence[VideoClip], times: Sequence[datetime]) -> list[datetime]:
     """A name without seconds is right if the file before ends within its minute."""
     closed = [times[0]]
     for (before, clip), time in zip(pairwise(clips), times[1:], strict=True):
@@ -126,7 +126,7 @@ def _close_up(clips: Sequence[Clip], times: Sequence[datetime]) -> list[datetime
 
 
 def _read_containers(
-    clips: Sequence[Clip], settings: RecordingSettings
+    clips: Sequence[VideoClip], settings: RecordingSettings
 ) -> tuple[list[datetime | None], str]:
     created = [clip.facts.created for clip in clips if clip.facts.created]
     is_known = settings.container_time == "auto" and all(time.tzinfo for time in created)

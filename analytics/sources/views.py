@@ -15,7 +15,7 @@ from analytics.media.thumbnails import (
     measure_likeness,
     sample_thumbnails,
 )
-from analytics.sources.recording import Clip
+from analytics.sources.recording import VideoClip
 
 KEPT_FILES = 256  # at 50 kB a picture
 
@@ -27,15 +27,15 @@ class Views:
         self._first = lru_cache(KEPT_FILES)(lambda clip: find_edges(clip.facts.thumbnail))
         self._sample = lru_cache(KEPT_FILES)(_sample_edges)
 
-    def match_at_first(self, clip: Clip, other: Clip) -> bool | None:
+    def match_at_first(self, clip: VideoClip, other: VideoClip) -> bool | None:
         return _judge([self._first(clip)], [self._first(other)])
 
-    def match(self, clip: Clip, other: Clip) -> bool | None:
+    def match(self, clip: VideoClip, other: VideoClip) -> bool | None:
         """None if either is too dark or blank to tell."""
         # A file may open on black, or on whoever started the camera.
         return self.match_at_first(clip, other) or _judge(self._all(clip), self._all(other))
 
-    def _all(self, clip: Clip) -> list[np.ndarray]:
+    def _all(self, clip: VideoClip) -> list[np.ndarray]:
         return [self._first(clip), *self._sample(clip.path, clip.facts.duration_s)]
 
 
