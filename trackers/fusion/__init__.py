@@ -1,0 +1,1 @@
+"""One floor from several cameras (docs/several-cameras.md)."""

@@ -1,0 +1,89 @@
+"""What each camera should have been able to see, and so its vote on whether somebody is there.
+
+Geometry says what is in the picture and who stands in the way. Walls, pillars and the detector's
+reach are learned: from how often the camera saw the people who were surely at that spot.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from trackers.camera.model import Camera
+from trackers.fusion.columns import max_by, pair_up
+from trackers.fusion.sightings import PICTURE_MARGIN, Sightings, intersect
+
+CELL_M = 1.0
+BODY_WIDTH_M = 0.5
+# The chance of seeing someone in plain view at a spot with no record, and that guess's weight.
+USUAL_CHANCE, USUAL_WEIGHT_S = 0.5, 2.0
+# Even a camera with a perfect record does not outvote another on its own.
+BEST_CHANCE = 0.75
+SEEN_VOTE = 1.5  # log odds
+MEMORY_S = 60.0  # of a spot's record, since furniture is moved
+# A camera that misses everybody, such as one that is covered, loses its vote within this long.
+ALERTNESS_MEMORY_S = 5.0
+
+
+@dataclass
+class Coverage:
+    """One camera's record: seconds that it saw people, and seconds that it should have."""
+
+    cells: dict[tuple[int, int], tuple[float, float]] = field(default_factory=dict)
+    lately: tuple[float, float] = (0.0, 0.0)
+
+    def estimate_chance(self, positions: np.ndarray) -> np.ndarray:
+        """Of seeing someone who stands in plain view at each position."""
+        cells, rows = _find_cells(positions)
+        seen_s, due_s = np.array([self.cells.get(c, (0, 0)) for c in cells]).reshape(-1, 2).T
+        chance = (seen_s + USUAL_CHANCE * USUAL_WEIGHT_S) / (due_s + USUAL_WEIGHT_S)
+        lately = (self.lately[0] + USUAL_WEIGHT_S) / (self.lately[1] + USUAL_WEIGHT_S)
+        return np.minimum(chance[rows], BEST_CHANCE) * min(lately / USUAL_CHANCE, 1)
+
+    def learn(self, positions: np.ndarray, seen_s: np.ndarray, due_s: np.ndarray) -> None:
+        cells, rows = _find_cells(positions)
+        sums = zip(cells, np.bincount(rows, seen_s), np.bincount(rows, due_s), strict=True)
+        expected_s = float(self.estimate_chance(positions) @ due_s) / BEST_CHANCE
+        for cell, seen, due in sums:
+            if due > 0:
+                self.cells[cell] = _add(self.cells.get(cell, (0, 0)), seen, due, MEMORY_S)
+        self.lately = _add(self.lately, seen_s.sum(), expected_s, ALERTNESS_MEMORY_S)
+
+
+def measure_plain_view(
+    camera: Camera, ticks: np.ndarray, points: np.ndarray, sightings: Sightings
+) -> np.ndarray:
+    """The share of each body, given by its head's top, that is in the picture and behind nobody.
+
+    `sightings` are this camera's, in order of tick.
+    """
+    boxes = project_bodies(camera, points)
+    size = np.array(camera.picture_size)
+    picture = np.r_[PICTURE_MARGIN * size, (1 - 2 * PICTURE_MARGIN) * size][None]
+    area = boxes[:, 2:].prod(1) + 1e-9
+    shown = np.nan_to_num(intersect(boxes, picture).prod(1) / area)
+    inside = np.flatnonzero(shown)
+    rows, others = pair_up(ticks[inside], sightings.tick)
+    rows = inside[rows]
+    # Whoever the box shows, a detector seldom finds a second person within it.
+    hidden = intersect(boxes[rows], sightings.boxes[others]).prod(1) / area[rows]
+    return shown**2 * (1 - max_by(rows, hidden * sightings.seen[others], len(boxes)))
+
+
+def project_bodies(camera: Camera, points: np.ndarray) -> np.ndarray:
+    """The boxes of upright bodies whose heads' tops are at `points`; NaN behind the camera."""
+    top, feet = camera.to_pixels(np.stack([points, points * [1, 1, 0]]))
+    distance_m = np.linalg.norm(points * [1, 1, 0.5] - camera.position, axis=1)
+    width = camera.lens.focal_px[0] * BODY_WIDTH_M / distance_m
+    size = np.maximum(np.abs(top - feet), width[:, None])
+    return np.hstack([(top + feet - size) / 2, size])
+
+
+def _find_cells(positions: np.ndarray) -> tuple[list[tuple[int, int]], np.ndarray]:
+    x, y = np.floor(positions / CELL_M).T
+    cells, rows = np.unique(x + 1j * y, return_inverse=True)
+    return [(int(cell.real), int(cell.imag)) for cell in cells.tolist()], rows
+
+
+def _add(record: tuple[float, float], seen: float, due: float, most: float) -> tuple[float, float]:
+    kept = np.exp(-due / most)
+    return float(record[0] * kept + seen), float(record[1] * kept + due)

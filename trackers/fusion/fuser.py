@@ -1,0 +1,204 @@
+"""The fusion stage: several cameras' people in, one floor's people out, after a bounded lag."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from trackers.fusion.coverage import Coverage
+from trackers.fusion.footage import FRAME_REACH_S, LONGEST_STEP_S, Footage
+from trackers.fusion.identities import Held, Identities, Links, find_real, settle
+from trackers.fusion.paths import LONGEST_FILL_S, trace_paths
+from trackers.fusion.poses import View
+from trackers.fusion.results import FloorFrames, Fused, read_frames
+from trackers.fusion.sightings import Sightings, take_sightings
+from trackers.fusion.trails import Bonds, Fixes, TrailState, follow
+from trackers.fusion.votes import Votes, Watch, count_votes
+
+MOST_TICKS_PER_S = 5.0  # people are followed at this rate at most, and read at every frame
+# Ticks are worked through in batches this long at most. Coverage is learned between batches.
+BATCH_S = 20.0
+
+
+@dataclass(frozen=True)
+class FrameGrid:
+    """Frame k of the floor is at `start_s + k / fps` on the shared clock."""
+
+    start_s: float
+    fps: float
+    stride: int = 1  # only every so many frames have rows
+
+    @property
+    def frames_per_tick(self) -> int:
+        return self.stride * math.ceil(self.fps / self.stride / MOST_TICKS_PER_S - 0.01)
+
+    @property
+    def step_s(self) -> float:
+        return self.frames_per_tick / self.fps
+
+    def to_tick(self, time_s: float) -> int:
+        """The last one by this time."""
+        return math.floor((time_s - self.start_s) / self.step_s + 1e-6)
+
+
+@dataclass
+class Feed:
+    """One camera. Its footage is on the shared floor and clock."""
+
+    views: dict[int, View] = field(default_factory=dict)  # by calibration id
+    footage: Footage = field(default_factory=Footage)
+    coverage: Coverage = field(default_factory=Coverage)
+
+
+@dataclass
+class FuserState:
+    grid: FrameGrid
+    feeds: list[Feed]
+    trails: TrailState = field(default_factory=TrailState)
+    identities: Identities = field(default_factory=Identities)
+    held: Held | None = None
+    next_tick: int = 0  # to be followed
+    next_frame: int = 0  # to be released
+    last_frame: int | None = None  # the last one at which any camera was up
+
+
+class Fuser:
+    """Push each camera's footage in order, and `advance` to the time that all have reached.
+
+    Each frame comes out once, `lag_s` later. Someone unseen for `max_hidden_s` gets a new id.
+    """
+
+    def __init__(self, state: FuserState, lag_s: float, max_hidden_s: float) -> None:
+        self.state, self._lag_s, self._max_hidden_s = state, lag_s, max_hidden_s
+
+    def push(self, camera: int, footage: Footage) -> None:
+        """Frames under a calibration that has no view count as an outage."""
+        feed, calibrations = self.state.feeds[camera], footage.frames.calibration_id
+        for calibration_id in dict.fromkeys(calibrations.tolist()):
+            if view := feed.views.get(calibration_id):
+                part = view.pose.move_footage(footage.select(calibrations == calibration_id))
+                earlier = feed.footage.frames[-1:]
+                if len(earlier):
+                    # The clocks found for two calibrations may overlap a little.
+                    part = part.select(part.frames.time_s > earlier.time_s[0])
+                if len(part.frames) and calibration_id not in earlier.calibration_id:
+                    part = part.begin_after_gap()
+                feed.footage = Footage.join([feed.footage, part])
+
+    def advance(self, until_s: float) -> Iterator[Fused]:
+        state, grid = self.state, self.state.grid
+        last_tick = grid.to_tick(until_s)
+        while state.next_tick <= last_tick:
+            # A night on which every camera is down takes no time.
+            wake_tick = min(grid.to_tick(self._find_next_frame_s(until_s)), last_tick)
+            if (wake_tick - state.next_tick) * grid.step_s > BATCH_S:
+                yield from self._release(state.next_tick * grid.frames_per_tick - 1)
+                state.trails.end()
+                state.held, state.next_tick = None, wake_tick
+                state.next_frame = wake_tick * grid.frames_per_tick
+            end = min(state.next_tick + math.ceil(BATCH_S / grid.step_s), last_tick + 1)
+            self._follow(np.arange(state.next_tick, end))
+            state.next_tick = end
+            yield from self._release(
+                (end - 1) * grid.frames_per_tick - math.ceil(self._lag_s * grid.fps)
+            )
+
+    def drain(self) -> Iterator[Fused]:
+        """Releases every frame up to the last footage. People carry on if more comes."""
+        state, grid = self.state, self.state.grid
+        times_s = np.concatenate([feed.footage.frames.time_s[-1:] for feed in state.feeds])
+        if len(times_s):
+            yield from self.advance(times_s.max() + FRAME_REACH_S)
+            yield from self._release(round((times_s.max() - grid.start_s) * grid.fps))
+
+    def _find_next_frame_s(self, latest_s: float) -> float:
+        now_s = self.state.grid.start_s + self.state.next_tick * self.state.grid.step_s
+        for feed in self.state.feeds:
+            frames = feed.footage.frames
+            later = frames[np.searchsorted(frames.time_s, now_s - LONGEST_STEP_S) :]
+            if len(later):
+                latest_s = min(latest_s, later.time_s[0] if later.after_gap[0] else now_s)
+        return latest_s
+
+    def _follow(self, ticks: np.ndarray) -> None:
+        state, step_s = self.state, self.state.grid.step_s
+        watches, sightings = self._look(ticks)
+        bounds = np.searchsorted(sightings.tick, np.append(ticks, ticks[-1] + 1)).tolist()
+        fixes, bonds, merges = [Fixes()], [Bonds()], []
+        for tick, start, end in zip(ticks.tolist(), bounds, bounds[1:], strict=False):
+            if start < end or len(state.trails.trails):
+                fixed, merged = follow(state.trails, tick, step_s, sightings[start:end])
+                fixes.append(fixed)
+                bonds.append(state.trails.bonds)
+                merges += merged
+        bonded = Bonds.join(bonds)
+        new = Held(Fixes.join(fixes), Votes(), Links(sightings.tick, bonded.key, bonded.trail))
+        for merge in merges:
+            new.merge(merge)
+            if state.held:
+                state.held.merge(merge)
+        coverage = [feed.coverage for feed in state.feeds]
+        new.votes = count_votes(new.fixes, sightings, bonded, watches, coverage, step_s)
+        state.held = state.held.extend(new) if state.held else new
+
+    def _look(self, ticks: np.ndarray) -> tuple[list[Watch], Sightings]:
+        """Who was watching at these ticks, and what they saw, by tick and then by camera."""
+        times_s = self.state.grid.start_s + ticks * self.state.grid.step_s
+        watches, parts = [], [Sightings()]
+        for camera, feed in enumerate(self.state.feeds):
+            footage = feed.footage.cut(times_s[0] - LONGEST_STEP_S, times_s[-1] + LONGEST_STEP_S)
+            nearest = footage.find_nearest_frames(times_s)
+            calibrations = np.append(footage.frames.calibration_id, -1)[nearest]
+            for calibration_id, view in feed.views.items():
+                if (is_up := calibrations == calibration_id).any():
+                    watches.append(Watch(camera, view, ticks[is_up]))
+                    parts.append(take_sightings(camera, view, footage, ticks[is_up], times_s[is_up]))
+        sightings = Sightings.join(parts)
+        return watches, sightings[np.argsort(sightings.tick, kind="stable")]
+
+    def _release(self, last_frame: int) -> Iterator[Fused]:
+        state, grid, held = self.state, self.state.grid, self.state.held
+        first_frame = math.ceil(state.next_frame / grid.stride) * grid.stride
+        if held is None or first_frame > last_frame:
+            return
+        numbers = np.arange(first_frame, last_frame + 1, grid.stride)
+        state.next_frame = last_frame + 1
+        last_tick = math.ceil(last_frame / grid.frames_per_tick)
+        settle(held, state.identities, state.trails, last_tick, grid.step_s, self._max_hidden_s)
+        known, is_real = state.identities.by_trail, find_real(held, state.identities)
+        if len(frames := self._list_frames(numbers)):
+            fixes = held.fixes[is_real & np.isin(held.fixes.trail, list(known))]
+            first_tick = min(first_frame // grid.frames_per_tick, *held.fixes.tick[:1], state.next_tick - 1)
+            paths = trace_paths(fixes, int(first_tick), state.next_tick - 1, grid.step_s)
+            ids = np.array([known[trail].person_id for trail in paths.trails.tolist()], int)
+            footage = [feed.footage for feed in state.feeds]
+            ticks = frames.frame / grid.frames_per_tick
+            yield read_frames(frames, ticks, paths, ids, held.links, footage)
+        self._forget(held, is_real, last_tick)
+
+    def _list_frames(self, numbers: np.ndarray) -> FloorFrames:
+        """Those of these frames at which any camera was up."""
+        state, grid = self.state, self.state.grid
+        times_s = grid.start_s + numbers / grid.fps
+        is_up = np.any([f.footage.find_nearest_frames(times_s) >= 0 for f in state.feeds], axis=0)
+        numbers = numbers[is_up]
+        before = numbers[:1] if state.last_frame is None else state.last_frame
+        state.last_frame = int(numbers[-1]) if len(numbers) else state.last_frame
+        return FloorFrames(numbers, times_s[is_up], np.diff(numbers, prepend=before) > grid.stride)
+
+    def _forget(self, held: Held, is_real: np.ndarray, released_tick: int) -> None:
+        """Keeps as much of the past as smoothing and filling reach into."""
+        state, step_s = self.state, self.state.grid.step_s
+        keep_tick = released_tick - math.ceil(LONGEST_FILL_S / step_s)
+        is_old = held.fixes.tick < keep_tick
+        latest = dict(zip(held.fixes.trail[is_old].tolist(), is_real[is_old].tolist(), strict=True))
+        held.keep(~is_old, held.links.tick >= keep_tick)
+        known, going = state.identities.by_trail, set(held.fixes.trail.tolist())
+        for trail, identity in list(known.items()):
+            identity.was_there = latest.get(trail, identity.was_there)
+            if trail not in going and (keep_tick - identity.end.tick) * step_s > self._max_hidden_s:
+                del known[trail]
+        keep_s = state.grid.start_s + released_tick * step_s - 2 * LONGEST_STEP_S
+        for feed in state.feeds:
+            feed.footage = feed.footage.cut(keep_s, np.inf)

@@ -1,0 +1,138 @@
+"""The floor's finished frames: paths read at each frame, with what the cameras saw of each person."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from trackers.fusion import angles
+from trackers.fusion.columns import Columns, look_up, max_by, sum_by
+from trackers.fusion.footage import Footage, PersonRows
+from trackers.fusion.identities import Links
+from trackers.fusion.paths import Paths
+from trackers.fusion.sightings import to_keys
+
+
+@dataclass(frozen=True)
+class FloorFrames(Columns):
+    frame: np.ndarray
+    time_s: np.ndarray  # on the shared clock
+    after_gap: np.ndarray  # no camera was up since the frame before
+
+
+@dataclass(frozen=True)
+class FloorPeople(Columns):
+    """One row for each person and frame, in order of frame. Fields are as in `PersonRows`."""
+
+    frame: np.ndarray
+    ids: np.ndarray
+    positions: np.ndarray
+    covariance: np.ndarray  # (n, 2, 2)
+    confidence: np.ndarray
+    observed: np.ndarray
+    angles_deg: np.ndarray
+    angle_confidence: np.ndarray
+    seated: np.ndarray
+
+
+@dataclass(frozen=True)
+class Appearances(Columns):
+    """Which row of which camera shows a person in a frame, in order of frame."""
+
+    frame: np.ndarray
+    ids: np.ndarray
+    camera: np.ndarray
+    camera_frame: np.ndarray
+    camera_ids: np.ndarray
+    # What the other cameras alone make of their angles: labels for this camera's regressors.
+    others_deg: np.ndarray  # (n, 2), on the shared floor
+    others_confidence: np.ndarray
+
+
+@dataclass(frozen=True)
+class Fused:
+    frames: FloorFrames
+    people: FloorPeople
+    appearances: Appearances
+
+
+def read_frames(
+    frames: FloorFrames,
+    ticks: np.ndarray,
+    paths: Paths,
+    person_ids: np.ndarray,
+    links: Links,
+    footage: Sequence[Footage],
+) -> Fused:
+    """`ticks` place each frame among the ticks, with a fraction. `person_ids` go with the paths."""
+    places = (ticks - paths.first_tick).clip(0, len(paths.positions) - 1)
+    early, late = np.floor(places).astype(int), np.ceil(places).astype(int)
+    near = np.where(places - early <= 0.5, early, late)
+    moments, columns = np.nonzero(np.isfinite(paths.positions[near, :, 0]))
+    start, end = paths.positions[early[moments], columns], paths.positions[late[moments], columns]
+    between = start + (places - early)[moments, None] * (end - start)
+    positions = np.where(np.isnan(between), paths.positions[near[moments], columns], between)
+
+    row_of = np.full((len(frames), len(paths.trails) + 1), -1)
+    row_of[moments, columns] = np.arange(len(moments))
+    either = paths.first_tick + np.stack([near, early + late - near])
+    found = [
+        _find_rows(camera, own, frames.time_s, either, links, paths.trails, row_of)
+        for camera, own in enumerate(footage)
+    ]
+    rows = np.concatenate([own for own, _ in found])
+    cameras = np.repeat(np.arange(len(found)), [len(own) for own, _ in found])
+    order = np.argsort(rows, kind="stable")
+    rows, cameras, shown = rows[order], cameras[order], PersonRows.join([p for _, p in found])[order]
+
+    count, evidence = len(moments), angles.to_evidence(shown.angles_deg, shown.angle_confidence)
+    together = sum_by(rows, evidence, count)
+    has_posture = np.isfinite(shown.seated)
+    postures = np.bincount(rows[has_posture], minlength=count)
+    seated = np.bincount(rows[has_posture], shown.seated[has_posture], count)
+    people = FloorPeople(
+        frames.frame[moments],
+        person_ids[columns],
+        positions,
+        paths.covariance[near[moments], columns],
+        max_by(rows, np.nan_to_num(shown.confidence), count),
+        np.bincount(rows, shown.observed, count) > 0,
+        *angles.from_evidence(together),
+        seated / np.where(postures, postures, np.nan),
+    )
+    others = angles.from_evidence(together[rows] - evidence)
+    appearances = Appearances(
+        people.frame[rows], people.ids[rows], cameras, shown.frame, shown.ids, *others
+    )
+    return Fused(frames, people, appearances)
+
+
+def _find_rows(
+    camera: int,
+    footage: Footage,
+    times_s: np.ndarray,
+    ticks: np.ndarray,
+    links: Links,
+    trails: np.ndarray,
+    row_of: np.ndarray,
+) -> tuple[np.ndarray, PersonRows]:
+    """The floor's rows that this camera shows, and its own rows of them.
+
+    `ticks` (2, frames) are the nearer tick and the other, for tracks that begin or end between.
+    """
+    moments, own = footage.find_rows(footage.find_nearest_frames(times_s))
+    links = links[(links.key >= to_keys(camera, 0)) & (links.key < to_keys(camera + 1, 0))]
+    keys, tracks = np.unique(links.key, return_inverse=True)
+    track = look_up(to_keys(camera, footage.people.ids[own]), keys, np.arange(len(keys)), -1)
+    first, last = ticks.min(), ticks.max()
+    is_due = (links.tick >= first) & (links.tick <= last)
+    column_of = np.full((last - first + 1, len(keys) + 1), -2)
+    column_of[links.tick[is_due] - first, tracks[is_due]] = look_up(
+        links.trail[is_due], trails, np.arange(len(trails)), -1
+    )
+    nearer, other = column_of[ticks[:, moments] - first, track]
+    rows = row_of[moments, np.where(nearer == -2, other, nearer).clip(-1)]
+    # A person has one row in each camera: that of the nearer tick, should there be two.
+    order = np.argsort(nearer == -2, kind="stable")
+    rows, first_of = np.unique(rows[order], return_index=True)
+    return rows[rows >= 0], footage.people[own[order][first_of][rows >= 0]]

@@ -1,0 +1,201 @@
+"""Following people over the floor from tick to tick, with a Kalman filter for each.
+
+A trail is one stretch of one person's path. Whether it is anybody, and who, is settled later.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from trackers.fusion import gaussians
+from trackers.fusion.association import NOBODY, associate
+from trackers.fusion.columns import Columns, column, look_up
+from trackers.fusion.sightings import TOP_SPREAD_M, USUAL_TOP_M, Sightings
+
+# How people move indoors: their speed along each axis, and how long they keep it.
+SPEED_M_S, STEADY_S = 0.7, 2.0
+STOOP_M = 0.1  # how far a head rises or sinks in a second
+LOST_S = 1.5  # a trail that no camera has a row for ends after this long
+# Rows this close in time share their errors, so together they are one piece of evidence.
+EVIDENCE_S = 0.5
+# The log odds that a camera's track stays on its person: in the open, and behind another box.
+CLEAR_BOND, OVERLAPPED_BOND = 8.0, 2.0
+MERGE_ODDS = 5.0  # log odds at which two trails that no camera sees apart become one
+MERGE_REACH_M = 2.0
+VOUCHED_S = 2.0  # a track seen this long together with another camera's is no false box
+
+_ANY_HEAD = np.diag([1e-6, 1e-6, TOP_SPREAD_M**-2])
+
+
+@dataclass(frozen=True)
+class Trails(Columns):
+    ids: np.ndarray = column(int)
+    means: np.ndarray = column(float, 5)  # x, y, top, x and y speed
+    covariance: np.ndarray = column(float, 5, 5)
+    unseen_s: np.ndarray = column()
+
+
+@dataclass(frozen=True)
+class Bonds(Columns):
+    """The trail that each camera's track was on at the last tick."""
+
+    key: np.ndarray = column(int)
+    trail: np.ndarray = column(int)
+    odds: np.ndarray = column()
+    shared_s: np.ndarray = column()  # with other cameras, so far
+
+
+@dataclass(frozen=True)
+class Fixes(Columns):
+    """Where the cameras together put a trail at a tick."""
+
+    tick: np.ndarray = column(int)
+    trail: np.ndarray = column(int)
+    points: np.ndarray = column(float, 3)  # (n, 3)
+    covariance: np.ndarray = column(float, 2, 2)  # (n, 2, 2)
+    speed_m_s: np.ndarray = column()
+
+
+class Merge(NamedTuple):
+    trail: int
+    into: int
+    from_tick: int
+
+
+@dataclass
+class TrailState:
+    trails: Trails = field(default_factory=Trails)
+    bonds: Bonds = field(default_factory=Bonds)
+    # For two trails that may be one person: the log odds, and since which tick.
+    twins: dict[tuple[int, int], tuple[float, int]] = field(default_factory=dict)
+    count: int = 0  # of trails so far
+
+    def end(self) -> None:
+        self.trails, self.bonds, self.twins = Trails(), Bonds(), {}
+
+    def rename(self, trail: int, into: int) -> None:
+        """`trail` carries on under the id of `into`, and replaces that if it is still going."""
+        if trail in self.trails.ids:
+            self.trails = self.trails[self.trails.ids != into]
+            self.bonds = self.bonds[self.bonds.trail != into]
+            self.trails.ids[self.trails.ids == trail] = into
+            self.bonds.trail[self.bonds.trail == trail] = into
+
+
+def follow(
+    state: TrailState, tick: int, step_s: float, sightings: Sightings
+) -> tuple[Fixes, list[Merge]]:
+    """Takes one tick's sightings, by camera. Afterwards `state.bonds` has a row for each."""
+    trails, before = _predict(state.trails, step_s), state.bonds
+    known = look_up(sightings.key, before.key, np.arange(len(before)), -1)
+    had, odds, shared_s = (
+        np.append(values, 0)[known] for values in (before.trail, before.odds, before.shared_s)
+    )
+    owners = look_up(had, trails.ids, np.arange(len(trails)), NOBODY)
+    strongest = CLEAR_BOND + (OVERLAPPED_BOND - CLEAR_BOND) * sightings.overlap
+    odds = np.minimum(odds, strongest)
+    found = associate(sightings, trails.means[:, :3], trails.covariance[:, :3, :3], owners, odds)
+    weight = min(step_s / EVIDENCE_S, 1)
+    stays = found.owners == owners
+    odds = (stays * odds + weight * found.margins * sightings.seen).clip(0, strongest)
+    trails = _update(trails, found.precision, found.pull)
+
+    owners, precision, pull = found.owners, found.precision, found.pull
+    if len(new := np.flatnonzero((owners == NOBODY) & sightings.seen)):
+        owners[new] = len(trails) + np.arange(len(new))
+        own = gaussians.invert(sightings.covariance[new])[0]
+        precision = np.concatenate([precision, own])
+        pull = np.concatenate([pull, gaussians.multiply(own, sightings.points[new])])
+        trails = Trails.join([trails, _start(state, sightings[new])])
+    is_owned, is_seen = owners != NOBODY, (owners != NOBODY) & sightings.seen
+    seen_by = np.zeros((len(trails) + 1, sightings.camera.max(initial=0) + 1), bool)
+    seen_by[owners[is_seen], sightings.camera[is_seen]] = True
+    shared_s = stays * shared_s + step_s * (is_seen & (seen_by.sum(1)[owners] > 1))
+    state.bonds = Bonds(sightings.key, np.append(trails.ids, 0)[owners], odds, shared_s)
+
+    here = np.unique(owners[is_owned])
+    trails.unseen_s[here] = 0
+    state.trails = trails[trails.unseen_s <= LOST_S]
+    covariance = gaussians.invert(precision[here] + _ANY_HEAD)[0]
+    usual = trails.means[here, :3] * [1, 1, 0] + [0, 0, USUAL_TOP_M]
+    points = gaussians.multiply(covariance, pull[here] + usual @ _ANY_HEAD)
+    speed = np.hypot(trails.means[here, 3], trails.means[here, 4])
+    fixes = Fixes(np.full(len(here), tick), trails.ids[here], points, covariance[:, :2, :2], speed)
+    return fixes, _merge_twins(state, tick, weight, fixes, covariance, seen_by[here])
+
+
+def _predict(trails: Trails, step_s: float) -> Trails:
+    motion, noise = _make_motion(step_s)
+    covariance = motion @ trails.covariance @ motion.T + noise
+    return Trails(trails.ids, trails.means @ motion.T, covariance, trails.unseen_s + step_s)
+
+
+@lru_cache(maxsize=8)
+def _make_motion(step_s: float) -> tuple[np.ndarray, np.ndarray]:
+    """An integrated Ornstein-Uhlenbeck process: speed fades unless it is seen again."""
+    kept = np.exp(-step_s / STEADY_S)
+    glide_s = STEADY_S * (1 - kept)
+    place = STEADY_S * (2 * step_s - glide_s * (3 - kept))
+    motion, noise = np.eye(5), np.zeros((5, 5))
+    for axes in np.ix_([0, 3], [0, 3]), np.ix_([1, 4], [1, 4]):
+        motion[axes] = [[1, glide_s], [0, kept]]
+        noise[axes] = [[place, glide_s * (1 - kept)], [glide_s * (1 - kept), 1 - kept**2]]
+    noise *= SPEED_M_S**2
+    noise[2, 2] = STOOP_M**2 * step_s
+    return motion, noise
+
+
+def _update(trails: Trails, precision: np.ndarray, pull: np.ndarray) -> Trails:
+    information = np.linalg.inv(trails.covariance)
+    information[:, :3, :3] += precision
+    covariance = np.linalg.inv(information)
+    surprise = pull - gaussians.multiply(precision, trails.means[:, :3])
+    means = trails.means + gaussians.multiply(covariance[:, :, :3], surprise)
+    return replace(trails, means=means, covariance=covariance)
+
+
+def _start(state: TrailState, sightings: Sightings) -> Trails:
+    count = len(sightings)
+    covariance = np.tile(SPEED_M_S**2 * np.eye(5), (count, 1, 1))
+    covariance[:, :3, :3] = sightings.covariance
+    ids = state.count + 1 + np.arange(count)
+    state.count += count
+    means = np.hstack([sightings.points, np.zeros((count, 2))])
+    return Trails(ids, means, covariance, np.zeros(count))
+
+
+def _merge_twins(
+    state: TrailState,
+    tick: int,
+    weight: float,
+    fixes: Fixes,
+    covariance: np.ndarray,
+    seen_by: np.ndarray,
+) -> list[Merge]:
+    """Two trails are one person when they keep together and each camera sees only one of them."""
+    x, y = (fixes.points[:, axis, None] - fixes.points[:, axis] for axis in (0, 1))
+    may_be_one = (x * x + y * y < MERGE_REACH_M**2) & ~(seen_by @ seen_by.T)
+    first, second = np.nonzero(may_be_one & (fixes.trail[:, None] < fixes.trail))
+    earlier, state.twins = state.twins, {}
+    if not len(first):
+        return []
+    odds, _ = gaussians.compare(
+        fixes.points[first] - fixes.points[second], covariance[first] + covariance[second]
+    )
+    is_seen = seen_by.any(1)
+    odds *= weight * (is_seen[first] & is_seen[second])
+    pairs = zip(fixes.trail[first].tolist(), fixes.trail[second].tolist(), strict=True)
+    for pair, gain in zip(pairs, odds.tolist(), strict=True):
+        total, since = earlier.get(pair, (0.0, tick))
+        if total + gain > 0:
+            state.twins[pair] = total + gain, since
+    merges, used = [], set()
+    for (older, younger), (total, since) in sorted(state.twins.items(), key=lambda t: -t[1][0]):
+        if total >= MERGE_ODDS and used.isdisjoint((older, younger)):
+            used.update((older, younger))
+            merges.append(Merge(younger, older, since))
+            # Its tracks find the older trail at the next tick.
+            state.trails = state.trails[state.trails.ids != younger]
+    return merges

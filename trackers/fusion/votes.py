@@ -1,0 +1,70 @@
+"""The cameras' votes on whether a trail is anybody, so that a false box in one view is outvoted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from trackers.fusion.columns import Columns, column, look_up
+from trackers.fusion.coverage import SEEN_VOTE, Coverage, measure_plain_view
+from trackers.fusion.poses import View
+from trackers.fusion.sightings import Sightings
+from trackers.fusion.trails import EVIDENCE_S, VOUCHED_S, Bonds, Fixes
+
+WALKING_M_S = 0.5  # false boxes seldom go this fast
+
+
+@dataclass(frozen=True)
+class Votes(Columns):
+    """One row for each fix."""
+
+    odds: np.ndarray = column()  # what this tick adds to the log odds that somebody is there
+    seen: np.ndarray = column(bool)
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The ticks at which one camera was up under one calibration."""
+
+    camera: int
+    view: View
+    ticks: np.ndarray
+
+
+def count_votes(
+    fixes: Fixes,
+    sightings: Sightings,
+    bonds: Bonds,
+    watches: Sequence[Watch],
+    coverage: Sequence[Coverage],
+    step_s: float,
+) -> Votes:
+    """`bonds` has a row for each sighting. Each camera's coverage learns from these ticks."""
+    # Two trails that were merged have two fixes at one tick. The first gets the votes.
+    places, first = np.unique(fixes.tick + 1j * fixes.trail, return_index=True)
+    rows = look_up(sightings.tick + 1j * bonds.trail, places, first, -1)
+    has_row, sees = np.zeros((2, len(fixes) + 1, len(coverage)), bool)
+    has_row[rows, sightings.camera] = True
+    sees[rows[sightings.seen], sightings.camera[sightings.seen]] = True
+    is_vouched = np.zeros(len(fixes) + 1, bool)
+    is_vouched[rows[sightings.seen & (bonds.shared_s >= VOUCHED_S)]] = True
+    views = sees.sum(1)[:-1]
+    is_sure = is_vouched[:-1] | (views > 1) | ((views > 0) & (fixes.speed_m_s > WALKING_M_S))
+
+    against = np.zeros(len(fixes))
+    for watch in watches:
+        if watch.view.camera is None:
+            continue
+        up = first[np.isin(fixes.tick[first], watch.ticks)]
+        own = sightings[sightings.camera == watch.camera]
+        missed = up[~sees[up, watch.camera]]
+        shown = np.ones(len(fixes))
+        shown[missed] = measure_plain_view(
+            watch.view.camera, fixes.tick[missed], fixes.points[missed], own
+        )
+        record, sure = coverage[watch.camera], up[is_sure[up] & (shown[up] > 0)]
+        record.learn(fixes.points[sure, :2], step_s * sees[sure, watch.camera], step_s * shown[sure])
+        missed = missed[~has_row[missed, watch.camera] & (shown[missed] > 0)]
+        against[missed] -= np.log1p(-shown[missed] * record.estimate_chance(fixes.points[missed, :2]))
+    odds = SEEN_VOTE * views - against * ~is_vouched[:-1]
+    return Votes(odds * min(step_s / EVIDENCE_S, 1), views > 0)
