@@ -17,6 +17,8 @@ NOBODY = -1
 # Pairs further apart than this many standard deviations are not worth weighing.
 GATE = 4.0
 MOST_ROUNDS = 4
+GUESS_WEIGHT = 0.03  # of a predicted row, whose error is the same for seconds on end
+UNTRACKED_ODDS = -3.0  # of a box that its camera's tracker left out being a person of its own
 
 
 @dataclass(frozen=True)
@@ -31,16 +33,20 @@ def associate(
     sightings: Sightings,
     points: np.ndarray,
     covariance: np.ndarray,
+    standing: np.ndarray,
     owners: np.ndarray,
     bonds: np.ndarray,
 ) -> Association:
-    """`points` and `covariance` are predicted. `bonds` are log odds of keeping these `owners`."""
+    """`points` and `covariance` are predicted. `standing` is added to the log odds of any row
+    being that person's, and `bonds` to those of each row keeping the owner that it had.
+    """
     count, people = len(sightings), len(points)
-    rows, columns = _find_candidates(sightings, points, covariance)
+    rows, columns = _find_candidates(sightings, points, covariance, owners)
     is_bonded = owners[rows] == columns
-    bonus = is_bonded * bonds[rows]
+    bonus = is_bonded * bonds[rows] + UNTRACKED_ODDS * ~sightings.tracked[rows]
     measured, noise = sightings.points[rows], sightings.covariance[rows]
     own_precision = gaussians.invert(sightings.covariance)[0][rows]
+    own_precision[~sightings.seen[rows]] *= GUESS_WEIGHT
     own_pull = gaussians.multiply(own_precision, measured)
     prior = gaussians.invert(covariance)[0]
     prior_pull = gaussians.multiply(prior, points)
@@ -59,8 +65,8 @@ def associate(
         others = gaussians.invert((prior + precision)[columns] - slot_precision[slots])[0]
         expected = gaussians.multiply(others, (prior_pull + pull)[columns] - slot_pull[slots])
         odds, weights = gaussians.compare(measured - expected, noise + others)
-        # A predicted row may stay with its person, but claims no other.
-        odds = np.where(sightings.seen[rows], odds, np.where(is_bonded, np.minimum(odds, 0.5), -9))
+        # A predicted row may stay with its person, but gives way to one that was seen.
+        odds = np.where(sightings.seen[rows], odds + standing[columns], np.minimum(odds, 0.5))
         gains = odds + bonus
         if turn == MOST_ROUNDS or (better := _improve(sightings, rows, columns, gains, taken)) is None:
             break
@@ -73,11 +79,12 @@ def associate(
 
 
 def _find_candidates(
-    sightings: Sightings, points: np.ndarray, covariance: np.ndarray
+    sightings: Sightings, points: np.ndarray, covariance: np.ndarray, owners: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     own = sightings.covariance[:, 0, 0] + sightings.covariance[:, 1, 1]
     x, y = (sightings.points[:, axis, None] - points[:, axis] for axis in (0, 1))
-    return np.nonzero(x * x + y * y < GATE**2 * (own[:, None] + covariance[:, 0, 0]))
+    is_near = x * x + y * y < GATE**2 * (own[:, None] + covariance[:, 0, 0])
+    return np.nonzero(is_near & (sightings.seen[:, None] | (owners[:, None] == np.arange(len(points)))))
 
 
 def _improve(

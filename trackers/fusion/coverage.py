@@ -10,7 +10,7 @@ import numpy as np
 
 from trackers.camera.model import Camera
 from trackers.fusion.columns import max_by, pair_up
-from trackers.fusion.sightings import PICTURE_MARGIN, Sightings, intersect
+from trackers.fusion.sightings import Sightings, intersect
 
 CELL_M = 1.0
 BODY_WIDTH_M = 0.5
@@ -57,8 +57,7 @@ def measure_plain_view(
     `sightings` are this camera's, in order of tick.
     """
     boxes = project_bodies(camera, points)
-    size = np.array(camera.picture_size)
-    picture = np.r_[PICTURE_MARGIN * size, (1 - 2 * PICTURE_MARGIN) * size][None]
+    picture = np.array([[0, 0, *camera.picture_size]])
     area = boxes[:, 2:].prod(1) + 1e-9
     shown = np.nan_to_num(intersect(boxes, picture).prod(1) / area)
     inside = np.flatnonzero(shown)

@@ -9,6 +9,7 @@ import numpy as np
 from trackers.fusion.columns import Columns, column, find_nearest, pair_up
 
 NO_CALIBRATION = 0
+UNTRACKED = -(2**47)
 # Two rows of a track further apart than this say nothing of the path between them.
 LONGEST_STEP_S = 2.5
 # A frame stands for the moments this close to it, even where the camera then goes down.
@@ -30,7 +31,7 @@ class PersonRows(Columns):
     """One row for each person and frame, in order of frame. NaN is unknown."""
 
     frame: np.ndarray = column(int)
-    ids: np.ndarray = column(int)
+    ids: np.ndarray = column(int)  # UNTRACKED for a box that the camera's tracker left out
     boxes: np.ndarray = column(float, 4)  # (n, 4)
     confidence: np.ndarray = column()
     observed: np.ndarray = column(bool)
@@ -38,6 +39,7 @@ class PersonRows(Columns):
     angles_deg: np.ndarray = column(float, 2)  # (n, 2): body and head, on the floor
     angle_confidence: np.ndarray = column(float, 2)  # (n, 2): the expected cosine of their errors
     seated: np.ndarray = column()  # the chance
+    feet_seen: np.ndarray = column()  # the chance that the box ends at the feet
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,7 @@ class Footage:
         people, row_s = self.people, self.frames.time_s[self.find_frames()]
         order = np.argsort(people.ids, kind="stable")
         is_step = (np.diff(people.ids[order]) == 0) & (np.diff(row_s[order]) <= LONGEST_STEP_S)
+        is_step &= people.ids[order[1:]] != UNTRACKED
         before, after = np.arange(len(people)), np.arange(len(people))
         before[order[1:][is_step]] = order[:-1][is_step]
         after[order[:-1][is_step]] = order[1:][is_step]
@@ -103,9 +106,11 @@ class Footage:
         late_s = times_s[moments] - row_s[rows]
         other = np.where(late_s > 0, after[rows], before[rows])
         share = late_s / np.where(other == rows, np.inf, row_s[other] - row_s[rows])
-        start = people.positions[rows]
-        positions = start + share[:, None] * (people.positions[other] - start)
-        return Samples(moments, rows, positions, self._find_seen(order, row_s)[rows])
+        positions, boxes = (
+            values[rows] + share[:, None] * (values[other] - values[rows])
+            for values in (people.positions, people.boxes)
+        )
+        return Samples(moments, rows, positions, boxes, self._find_seen(order, row_s)[rows])
 
     def _find_seen(self, order: np.ndarray, row_s: np.ndarray) -> np.ndarray:
         """Who was observed in the latest frame in which anyone was. The others are guesses."""
@@ -113,10 +118,10 @@ class Footage:
         latest = np.maximum.accumulate(np.where(people.observed[order], np.arange(len(order)), 0))
         own = np.empty_like(order)
         own[order] = order[latest]
-        keyframes = np.r_[-1, people.frame[people.observed]]
+        keyframes = np.r_[-1, people.frame[people.observed & (people.ids != UNTRACKED)]]
         keyframe = keyframes[np.searchsorted(keyframes, people.frame, "right") - 1]
         is_own = people.observed[own] & (people.ids[own] == people.ids)
-        return is_own & (people.frame[own] == keyframe) & (row_s - row_s[own] <= LONGEST_STEP_S)
+        return is_own & (people.frame[own] >= keyframe) & (row_s - row_s[own] <= LONGEST_STEP_S)
 
 
 @dataclass(frozen=True)
@@ -124,4 +129,5 @@ class Samples(Columns):
     moments: np.ndarray  # an index into the times asked for
     rows: np.ndarray  # in the footage's people
     positions: np.ndarray
+    boxes: np.ndarray
     seen: np.ndarray  # false while the camera's tracker only predicts them

@@ -13,7 +13,8 @@ from trackers.fusion.paths import LONGEST_FILL_S, trace_paths
 from trackers.fusion.poses import View
 from trackers.fusion.results import FloorFrames, Fused, read_frames
 from trackers.fusion.sightings import Sightings, take_sightings
-from trackers.fusion.trails import Bonds, Fixes, TrailState, follow
+from trackers.fusion.bonds import Bonds
+from trackers.fusion.trails import Fixes, TrailState, follow
 from trackers.fusion.votes import Votes, Watch, count_votes
 
 MOST_TICKS_PER_S = 5.0  # people are followed at this rate at most, and read at every frame
@@ -133,8 +134,10 @@ class Fuser:
                 bonds.append(state.trails.bonds)
                 merges += merged
         bonded = Bonds.join(bonds)
-        new = Held(Fixes.join(fixes), Votes(), Links(sightings.tick, bonded.key, bonded.trail))
+        links = Links(sightings.tick, bonded.key, bonded.trail * sightings.tracked)
+        new = Held(Fixes.join(fixes), Votes(), links)
         for merge in merges:
+            bonded.trail[(bonded.trail == merge.trail) & (sightings.tick >= merge.from_tick)] = merge.into
             new.merge(merge)
             if state.held:
                 state.held.merge(merge)

@@ -3,7 +3,7 @@
 import numpy as np
 
 # Student's t with this many degrees of freedom: boxes are sometimes far out.
-TAILS = 6.0
+TAILS = 5.0
 # How densely, per cubic metre, the heads of people not yet known turn up.
 NEWCOMERS_PER_M3 = 0.02
 

@@ -10,12 +10,12 @@ from trackers.fusion.trails import Fixes, Merge, TrailState
 from trackers.fusion.votes import Votes
 
 # Log odds: against a new trail being anybody, and the most that its past or future counts for.
-NEW_TRAIL_ODDS, SUREST_ODDS = -2.0, 6.0
+NEW_TRAIL_ODDS, SUREST_ODDS = -3.0, 6.0
 SETTLE_S = 1.5  # how long a trail is watched before it is given an id
 END_S = 1.0  # how much of a trail's end shows its speed, height and tracks
 LONGEST_OVERLAP_S = 0.5  # a person's next trail may begin this long before the last one ends
 # How far someone strays from their course in a second unseen, and how far off a trail's end is.
-STRAY_M_S, END_ERROR_M, TOP_ERROR_M = 0.5, 0.3, 0.12
+STRAY_M_S, END_ERROR_M, TOP_ERROR_M = 0.85, 0.3, 0.05
 SAME_TRACK_ODDS = 4.0  # a camera, which also knows clothes, takes two trails for one person
 ARRIVALS_PER_M2 = 0.01  # against which a lost person's whereabouts are weighed
 # Someone who stood still and was lost from sight is likelier to be there yet than a walker.

@@ -7,7 +7,7 @@ import numpy as np
 
 from trackers.fusion import angles
 from trackers.fusion.columns import Columns, look_up, max_by, sum_by
-from trackers.fusion.footage import Footage, PersonRows
+from trackers.fusion.footage import UNTRACKED, Footage, PersonRows
 from trackers.fusion.identities import Links
 from trackers.fusion.paths import Paths
 from trackers.fusion.sightings import to_keys
@@ -121,6 +121,8 @@ def _find_rows(
     `ticks` (2, frames) are the nearer tick and the other, for tracks that begin or end between.
     """
     moments, own = footage.find_rows(footage.find_nearest_frames(times_s))
+    is_tracked = footage.people.ids[own] != UNTRACKED
+    moments, own = moments[is_tracked], own[is_tracked]
     links = links[(links.key >= to_keys(camera, 0)) & (links.key < to_keys(camera + 1, 0))]
     keys, tracks = np.unique(links.key, return_inverse=True)
     track = look_up(to_keys(camera, footage.people.ids[own]), keys, np.arange(len(keys)), -1)

@@ -8,22 +8,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trackers.camera.bodies import compute_sightlines, find_cut_edges
 from trackers.camera.model import Camera
 from trackers.fusion.columns import Columns, column, max_by, pair_up
-from trackers.fusion.footage import Footage
+from trackers.fusion.footage import UNTRACKED, Footage, Samples
 from trackers.fusion.poses import View
 
-# Standard deviations, measured on the CMC and EPFL sets against their true positions.
-SWAY_M = 0.07  # of a box's middle about the body's
-STRIDE_M = 0.1  # of its lower edge
-EDGE_NOISE_M = 0.05  # of any edge, as a length at the person's distance
-HIDDEN_FEET_SHARE = 0.08  # of the distance, which then comes from the person's size
-GUESS_M = 0.4  # of a row that the camera's tracker only predicted
+# Standard deviations, from the CMC and EPFL sets and their true positions.
+SWAY_M = 0.08  # of a box's middle about the body's
+CROWN_M = 0.03  # of its top
+STRIDE_M = 0.08  # of where the feet are
+EDGE_NOISE_M = 0.04  # of its lower edge, as a length at the person's distance
+HIDDEN_FEET_SHARE = 0.06  # of the distance, where the box does not end at the feet
+CUT_M = 0.3  # of where a box would end but for the picture's edge
+GUESS_M = 0.5  # of a row that the camera's tracker only predicted
 UNKNOWN_SOURCE_M = 0.15  # of positions that came without a camera
 USUAL_TOP_M, TOP_SPREAD_M = 1.6, 0.3  # seated or standing
-# From steeper than this, the top of a box is no longer the top of the head.
-STEEPEST_SLOPE = 1.5
-PICTURE_MARGIN = 0.01  # a box that ends within this share of the picture's edge is cut off
+
+TOE_M = 0.18  # from the body's centre to the lower edge of its box
+# Width over height, from which a box is less and less likely to be a whole standing body.
+WHOLE_SHAPES = 0.45, 0.65
+COVERED_DOUBT = 0.25  # how often a box whose lower edge is behind another ends short of the feet
+# From steeper than this, in radians, the ends of a box are no longer the crown and the toes.
+STEEPEST_DIP = 1.0
 # A track's key is its id, with its camera's number above these bits.
 ID_BITS = 48
 
@@ -38,6 +45,7 @@ class Sightings(Columns):
     points: np.ndarray = column(float, 3)  # (n, 3)
     covariance: np.ndarray = column(float, 3, 3)  # (n, 3, 3)
     seen: np.ndarray = column(bool)
+    tracked: np.ndarray = column(bool)  # if not, it may add to a person but not make one
     overlap: np.ndarray = column()  # the share of the box that it has in common with another, at most 1
     boxes: np.ndarray = column(float, 4)
 
@@ -51,13 +59,16 @@ def take_sightings(
 ) -> Sightings:
     """`footage` is that of the camera with this number, on the shared floor and clock."""
     samples = footage.sample(times_s)
-    boxes, count = footage.people.boxes[samples.rows], len(samples)
-    overlap, feet_covered = _measure_overlap(samples.moments, boxes)
+    boxes, count = samples.boxes, len(samples)
+    tracked = footage.people.ids[samples.rows] != UNTRACKED
+    overlap, feet_covered = _measure_overlap(samples.moments, boxes, tracked)
     points = np.column_stack([samples.positions, np.full(count, USUAL_TOP_M)])
     if view.camera is None:
         covariance = np.tile(np.diag([UNKNOWN_SOURCE_M] * 2 + [TOP_SPREAD_M]) ** 2, (count, 1, 1))
     else:
-        points[:, 2], covariance = _measure(view.camera, samples.positions, boxes, feet_covered)
+        people = footage.people
+        stands = (people.feet_seen * (1 - np.nan_to_num(people.seated)))[samples.rows]
+        points, covariance = _measure(view.camera, samples, stands, feet_covered)
     slack = view.pose.error_m**2 + GUESS_M**2 * ~samples.seen
     covariance += slack[:, None, None] * np.diag([1, 1, 0.25])
     return Sightings(
@@ -67,6 +78,7 @@ def take_sightings(
         points,
         covariance,
         samples.seen,
+        tracked,
         np.where(samples.seen, overlap, 1.0),
         boxes,
     )
@@ -83,11 +95,12 @@ def intersect(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return (far_corner - np.maximum(first[:, :2], second[:, :2])).clip(0)
 
 
-def _measure_overlap(moments: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _measure_overlap(moments: np.ndarray, boxes: np.ndarray, tracked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How far each box overlaps another, and how much of its lower edge is behind one."""
     rows, others = pair_up(moments, moments)
     left, right = boxes[:, 0], boxes[:, 0] + boxes[:, 2]
     is_near = (rows != others) & (left[rows] < right[others]) & (left[others] < right[rows])
+    is_near &= tracked[others]
     rows, own, other = rows[is_near], boxes[rows[is_near]], boxes[others[is_near]]
     shared = intersect(own, other)
     overlap = shared.prod(1) / np.minimum(own[:, 2:].prod(1), other[:, 2:].prod(1))
@@ -97,29 +110,36 @@ def _measure_overlap(moments: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray
 
 
 def _measure(
-    camera: Camera, positions: np.ndarray, boxes: np.ndarray, feet_covered: np.ndarray
+    camera: Camera, samples: Samples, stands: np.ndarray, feet_covered: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The height of each head's top, and the covariance of that point."""
-    away = positions - camera.position[:2]
-    distance_m = np.hypot(*away.T) + 1e-6
-    away /= distance_m[:, None]
-    margins = np.hstack([boxes[:, :2], camera.picture_size - boxes[:, :2] - boxes[:, 2:]])
-    left_cut, top_cut, right_cut, feet_cut = (
-        margins < PICTURE_MARGIN * np.tile(camera.picture_size, 2)
-    ).T
+    """The top of each head, and its covariance. `stands` is the chance that feet end the box.
 
-    rays = camera.to_rays(boxes[:, :2] + boxes[:, 2:] * [0.5, 0])
-    slope = rays[:, 2] / (np.hypot(rays[:, 0], rays[:, 1]) + 1e-9)
-    has_top = ~top_cut & (np.abs(slope) < STEEPEST_SLOPE)
-    slope = np.where(has_top, slope, 0)
+    The camera's own position leans on its track's past, which in a crowd may be someone else's. So
+    it gives only the distance, and only where the feet do not.
+    """
+    sight = compute_sightlines(camera, samples.boxes)
+    left_cut, top_cut, right_cut, feet_cut = find_cut_edges(samples.boxes, camera.picture_size).T
+    placed_m = np.hypot(*(samples.positions - camera.position[:2]).T)
+    feet_m = camera.height_m / np.tan(sight.foot_dip.clip(0.01)) + TOE_M
+    shape = sight.width / np.abs(sight.foot_dip - sight.head_dip).clip(1e-3) * np.cos(sight.foot_dip / 2 + sight.head_dip / 2)
+    stands = np.where(np.isnan(stands), np.interp(shape, WHOLE_SHAPES, [1, 0]), stands)
+    stands *= ~feet_cut & (sight.foot_dip < STEEPEST_DIP)
+    distance_m = placed_m + stands * (feet_m - placed_m)
+    doubt = np.maximum(1 - stands, COVERED_DOUBT * feet_covered)
+    along_m = np.sqrt(
+        compute_spread_m(camera, distance_m) ** 2
+        + doubt * (HIDDEN_FEET_SHARE * distance_m) ** 2
+        + doubt * (feet_m - placed_m).clip(-3, 3) ** 2
+        + (feet_cut * CUT_M) ** 2
+    )
+    across_m = np.hypot(SWAY_M, CUT_M * (left_cut | right_cut | feet_cut))
+
+    has_top = ~top_cut & (np.abs(sight.head_dip) < STEEPEST_DIP)
+    slope = np.where(has_top, -np.tan(sight.head_dip), 0)
     top_m = np.where(has_top, camera.height_m + slope * distance_m, USUAL_TOP_M)
-
-    hidden_m = HIDDEN_FEET_SHARE * distance_m * np.maximum(feet_covered, feet_cut)
-    along_m = np.hypot(compute_spread_m(camera, distance_m), hidden_m)
-    across_m = np.hypot(SWAY_M * (1 + (left_cut | right_cut)), EDGE_NOISE_M)
-    up_m = np.where(has_top, EDGE_NOISE_M * (1 + np.abs(slope)), TOP_SPREAD_M)
-    spreads = np.zeros((len(boxes), 3, 3))
-    spreads[:, 0] = np.column_stack([away, slope]) * along_m[:, None]
-    spreads[:, 1, :2] = away[:, ::-1] * [1, -1] * across_m[:, None]
-    spreads[:, 2, 2] = up_m
-    return top_m, spreads.transpose(0, 2, 1) @ spreads
+    spreads = np.zeros((len(samples), 3, 3))
+    spreads[:, 0] = np.column_stack([sight.heading, slope]) * along_m[:, None]
+    spreads[:, 1, :2] = sight.heading[:, ::-1] * [1, -1] * across_m[:, None]
+    spreads[:, 2, 2] = np.where(has_top, CROWN_M * (1 + np.abs(slope)), TOP_SPREAD_M)
+    positions = camera.position[:2] + sight.heading * distance_m[:, None]
+    return np.column_stack([positions, top_m]), spreads.transpose(0, 2, 1) @ spreads

@@ -11,20 +11,23 @@ import numpy as np
 
 from trackers.fusion import gaussians
 from trackers.fusion.association import NOBODY, associate
+from trackers.fusion.bonds import Bonds, Reliability
 from trackers.fusion.columns import Columns, column, look_up
 from trackers.fusion.sightings import TOP_SPREAD_M, USUAL_TOP_M, Sightings
 
+# These were chosen on CMC2 through three and four cameras, and on the EPFL terrace.
 # How people move indoors: their speed along each axis, and how long they keep it.
 SPEED_M_S, STEADY_S = 0.7, 2.0
-STOOP_M = 0.1  # how far a head rises or sinks in a second
-LOST_S = 1.5  # a trail that no camera has a row for ends after this long
+# How far a head rises or sinks in a second. Walkers keep their height; the others may sit down.
+BOB_M, STOOP_M, WALKING_M_S = 0.02, 0.1, 0.3
+LOST_S = 1.1  # a trail that no camera has a row for ends after this long, or it takes another's
 # Rows this close in time share their errors, so together they are one piece of evidence.
 EVIDENCE_S = 0.5
-# The log odds that a camera's track stays on its person: in the open, and behind another box.
-CLEAR_BOND, OVERLAPPED_BOND = 8.0, 2.0
-MERGE_ODDS = 5.0  # log odds at which two trails that no camera sees apart become one
+# A row is likelier to belong to a trail that two cameras have lately seen than to one that a stray
+# box keeps alive: by this many log odds for each e-fold of support, averaged over this long.
+SUPPORT_ODDS, SUPPORT_S = 0.9, 2.0
+MERGE_ODDS = 12.0  # log odds at which two trails that no camera sees apart become one
 MERGE_REACH_M = 2.0
-VOUCHED_S = 2.0  # a track seen this long together with another camera's is no false box
 
 _ANY_HEAD = np.diag([1e-6, 1e-6, TOP_SPREAD_M**-2])
 
@@ -35,16 +38,7 @@ class Trails(Columns):
     means: np.ndarray = column(float, 5)  # x, y, top, x and y speed
     covariance: np.ndarray = column(float, 5, 5)
     unseen_s: np.ndarray = column()
-
-
-@dataclass(frozen=True)
-class Bonds(Columns):
-    """The trail that each camera's track was on at the last tick."""
-
-    key: np.ndarray = column(int)
-    trail: np.ndarray = column(int)
-    odds: np.ndarray = column()
-    shared_s: np.ndarray = column()  # with other cameras, so far
+    support: np.ndarray = column()  # how many cameras have lately seen it
 
 
 @dataclass(frozen=True)
@@ -68,6 +62,7 @@ class Merge(NamedTuple):
 class TrailState:
     trails: Trails = field(default_factory=Trails)
     bonds: Bonds = field(default_factory=Bonds)
+    reliability: Reliability = field(default_factory=Reliability)
     # For two trails that may be one person: the log odds, and since which tick.
     twins: dict[tuple[int, int], tuple[float, int]] = field(default_factory=dict)
     count: int = 0  # of trails so far
@@ -88,36 +83,42 @@ def follow(
     state: TrailState, tick: int, step_s: float, sightings: Sightings
 ) -> tuple[Fixes, list[Merge]]:
     """Takes one tick's sightings, by camera. Afterwards `state.bonds` has a row for each."""
-    trails, before = _predict(state.trails, step_s), state.bonds
-    known = look_up(sightings.key, before.key, np.arange(len(before)), -1)
-    had, odds, shared_s = (
-        np.append(values, 0)[known] for values in (before.trail, before.odds, before.shared_s)
+    trails = _predict(state.trails, step_s)
+    strongest = state.reliability.limit_bonds(sightings)
+    bonds = state.bonds.carry_to(sightings, strongest)
+    found = associate(
+        sightings,
+        trails.means[:, :3],
+        trails.covariance[:, :3, :3],
+        SUPPORT_ODDS * np.log((trails.support / 2).clip(0.1, 1)),
+        look_up(bonds.trail, trails.ids, np.arange(len(trails)), NOBODY),
+        bonds.odds,
     )
-    owners = look_up(had, trails.ids, np.arange(len(trails)), NOBODY)
-    strongest = CLEAR_BOND + (OVERLAPPED_BOND - CLEAR_BOND) * sightings.overlap
-    odds = np.minimum(odds, strongest)
-    found = associate(sightings, trails.means[:, :3], trails.covariance[:, :3, :3], owners, odds)
-    weight = min(step_s / EVIDENCE_S, 1)
-    stays = found.owners == owners
-    odds = (stays * odds + weight * found.margins * sightings.seen).clip(0, strongest)
     trails = _update(trails, found.precision, found.pull)
 
+    is_sure = sightings.seen & sightings.tracked
     owners, precision, pull = found.owners, found.precision, found.pull
-    if len(new := np.flatnonzero((owners == NOBODY) & sightings.seen)):
+    if len(new := np.flatnonzero((owners == NOBODY) & is_sure)):
         owners[new] = len(trails) + np.arange(len(new))
         own = gaussians.invert(sightings.covariance[new])[0]
         precision = np.concatenate([precision, own])
         pull = np.concatenate([pull, gaussians.multiply(own, sightings.points[new])])
         trails = Trails.join([trails, _start(state, sightings[new])])
-    is_owned, is_seen = owners != NOBODY, (owners != NOBODY) & sightings.seen
-    seen_by = np.zeros((len(trails) + 1, sightings.camera.max(initial=0) + 1), bool)
-    seen_by[owners[is_seen], sightings.camera[is_seen]] = True
-    shared_s = stays * shared_s + step_s * (is_seen & (seen_by.sum(1)[owners] > 1))
-    state.bonds = Bonds(sightings.key, np.append(trails.ids, 0)[owners], odds, shared_s)
+    seen_by = np.zeros((len(trails), sightings.camera.max(initial=0) + 1), bool)
+    seen_by[owners[is_sure], sightings.camera[is_sure]] = True
+    views, weight = seen_by.sum(1), min(step_s / EVIDENCE_S, 1)
+    state.bonds = bonds.renew(
+        np.append(trails.ids, 0)[owners],
+        weight * found.margins * sightings.seen,
+        strongest,
+        step_s * (is_sure & (np.append(views, 0)[owners] > 1)),
+    )
+    state.reliability.learn(sightings.camera, bonds, state.bonds)
 
-    here = np.unique(owners[is_owned])
-    trails.unseen_s[here] = 0
+    trails.support[:] += (views - trails.support) * min(step_s / SUPPORT_S, 1)
+    trails.unseen_s[owners[(owners != NOBODY) & sightings.tracked]] = 0
     state.trails = trails[trails.unseen_s <= LOST_S]
+    here = np.unique(owners[owners != NOBODY])
     covariance = gaussians.invert(precision[here] + _ANY_HEAD)[0]
     usual = trails.means[here, :3] * [1, 1, 0] + [0, 0, USUAL_TOP_M]
     points = gaussians.multiply(covariance, pull[here] + usual @ _ANY_HEAD)
@@ -129,7 +130,9 @@ def follow(
 def _predict(trails: Trails, step_s: float) -> Trails:
     motion, noise = _make_motion(step_s)
     covariance = motion @ trails.covariance @ motion.T + noise
-    return Trails(trails.ids, trails.means @ motion.T, covariance, trails.unseen_s + step_s)
+    is_still = np.hypot(trails.means[:, 3], trails.means[:, 4]) < WALKING_M_S
+    covariance[:, 2, 2] += np.where(is_still, STOOP_M, BOB_M) ** 2 * step_s
+    return Trails(trails.ids, trails.means @ motion.T, covariance, trails.unseen_s + step_s, trails.support)
 
 
 @lru_cache(maxsize=8)
@@ -143,7 +146,6 @@ def _make_motion(step_s: float) -> tuple[np.ndarray, np.ndarray]:
         motion[axes] = [[1, glide_s], [0, kept]]
         noise[axes] = [[place, glide_s * (1 - kept)], [glide_s * (1 - kept), 1 - kept**2]]
     noise *= SPEED_M_S**2
-    noise[2, 2] = STOOP_M**2 * step_s
     return motion, noise
 
 
@@ -163,7 +165,7 @@ def _start(state: TrailState, sightings: Sightings) -> Trails:
     ids = state.count + 1 + np.arange(count)
     state.count += count
     means = np.hstack([sightings.points, np.zeros((count, 2))])
-    return Trails(ids, means, covariance, np.zeros(count))
+    return Trails(ids, means, covariance, np.zeros(count), np.zeros(count))
 
 
 def _merge_twins(

@@ -9,9 +9,10 @@ from trackers.fusion.columns import Columns, column, look_up
 from trackers.fusion.coverage import SEEN_VOTE, Coverage, measure_plain_view
 from trackers.fusion.poses import View
 from trackers.fusion.sightings import Sightings
-from trackers.fusion.trails import EVIDENCE_S, VOUCHED_S, Bonds, Fixes
+from trackers.fusion.bonds import VOUCHED_S, Bonds
+from trackers.fusion.trails import EVIDENCE_S, Fixes
 
-WALKING_M_S = 0.5  # false boxes seldom go this fast
+FASTEST_FALSE_M_S = 0.5  # false boxes seldom go this fast
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,12 @@ def count_votes(
     rows = look_up(sightings.tick + 1j * bonds.trail, places, first, -1)
     has_row, sees = np.zeros((2, len(fixes) + 1, len(coverage)), bool)
     has_row[rows, sightings.camera] = True
-    sees[rows[sightings.seen], sightings.camera[sightings.seen]] = True
+    is_seen = sightings.seen & sightings.tracked
+    sees[rows[is_seen], sightings.camera[is_seen]] = True
     is_vouched = np.zeros(len(fixes) + 1, bool)
     is_vouched[rows[sightings.seen & (bonds.shared_s >= VOUCHED_S)]] = True
     views = sees.sum(1)[:-1]
-    is_sure = is_vouched[:-1] | (views > 1) | ((views > 0) & (fixes.speed_m_s > WALKING_M_S))
+    is_sure = is_vouched[:-1] | (views > 1) | ((views > 0) & (fixes.speed_m_s > FASTEST_FALSE_M_S))
 
     against = np.zeros(len(fixes))
     for watch in watches:
