@@ -7,3 +7,7 @@ class CalibrationError(ValueError):
 
 class DetectorError(ValueError):
     """A detector cannot be fetched, loaded or understood."""
+
+
+class AlignmentError(ValueError):
+    """Cameras cannot be put on one floor without guessing."""

@@ -1,0 +1,211 @@
+"""Finding how one camera lies to another, from the people who walk through both pictures.
+
+Each likely clock offset gets its best geometry. The winner counts only if it explains the walks far
+better than chance, and clearly better than every rival.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trackers.fusion.clocks import FlowMatch, find_drift
+from trackers.fusion.poses import Pose
+from trackers.fusion.refinement import Excerpt, compare, refine
+from trackers.fusion.walks import BLOCK_S, STEP_S, Stretch
+
+PIECES, OFFSETS = 3, 6  # of a long recording that are searched, and that are tried in each
+PIECE_REACH = 2  # blocks to either side: longer pieces are surer, until drift blurs them
+# How far a clock may be out: usually, and at most, which is a day and a wrong time zone.
+NEAR_S, FAR_S = 900.0, 26 * 3600.0
+RIVAL_SHIFTS_S = -2.0, 2.0  # one straight walk fits these as well as the truth
+WINDOW_S, WINDOW_STEP_S = 120.0, 0.5
+GUESSES, VOTERS, REFINED = 300, 1500, 2  # RANSAC's effort
+MOST_SCALE = 1.8  # between two calibrations of one floor
+# The evidence of a walk: how closely two views may agree, the chance that a camera sees someone
+# who is in its picture or seems not to be, and how thinly a stranger is spread over places and
+# velocities, in m² x (m/s)².
+SPREADS_M = 0.12, 0.2, 0.32
+SEEN_INSIDE, SEEN_OUTSIDE = (0.3, 0.7), 0.2
+STRANGER_ROOM = 60.0
+EVIDENCE_M = 1.5  # of walking is one independent observation
+SITTING_M_S = 0.25  # what sitting in the right place is worth
+# Log odds that the winner needs, and the share of them that a rival may have. Measured on pairs of
+# CMC, EPFL and UFES cameras that do and do not show the same people (benchmarks/fusion.py).
+LEAST_ODDS, RIVAL_SHARE = 20.0, 0.7
+SURVEY_SHARE = 0.6  # of the best odds, which ground points must reach to count as shared
+SAME_CLOCK_S, SAME_PLACE_M = 1.0, 1.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    pose: Pose  # of the other camera, on the anchor's floor and clock
+    odds: float
+    window_s: tuple[float, float]  # in the other's time
+    places: np.ndarray  # some of the other's own positions, by which two fits are compared
+    is_surveyed: bool  # it takes both floors as they are
+
+    @property
+    def offset_s(self) -> float:
+        middle_s = np.mean(self.window_s)
+        return float(self.pose.to_floor_s(middle_s) - middle_s)
+
+    def differs_from(self, rival: "Fit") -> bool:
+        middle_s = np.mean(self.window_s)
+        late_s = self.pose.to_floor_s(middle_s) - rival.pose.to_floor_s(middle_s)
+        apart_m = np.abs(self.pose.to_floor(self.places) - rival.pose.to_floor(self.places))
+        return bool(abs(late_s) > SAME_CLOCK_S or apart_m.mean() > SAME_PLACE_M)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`fit` is None where the two share nobody. With a `rival`, it is in doubt."""
+
+    fit: Fit | None = None
+    rival: Fit | None = None
+
+
+def search(anchor: Stretch, other: Stretch, clock_s: float | None, is_far: bool) -> Finding:
+    """`clock_s` is the anchor's time less the other's, if something other than people says so.
+
+    With `is_far`, it searches the offsets that are left when a search without it has failed.
+    """
+    is_surveyed, expected_s = anchor.is_surveyed and other.is_surveyed, clock_s or 0.0
+    furthest_s = max(anchor.to_s - other.from_s - expected_s, other.to_s + expected_s - anchor.from_s)
+    if is_far and furthest_s < NEAR_S:
+        return Finding()
+    mirrors = [False, True]
+    if anchor.camera and other.camera:
+        mirrors = [anchor.camera.handedness != other.camera.handedness]
+    blocks = other.list_busy_blocks(4 * PIECES)
+    blocks.sort(key=lambda block: -np.abs(other.get_flow(block)).sum())
+    finding, done = Finding(), set()
+    for block in blocks:
+        if block in done or len(done) >= PIECES * (2 * PIECE_REACH + 1):
+            continue
+        done.update(piece := range(block - PIECE_REACH, block + PIECE_REACH + 1))
+        reach_s = FAR_S if is_far else NEAR_S
+        flows = [FlowMatch(anchor, other, piece, m, expected_s, reach_s) for m in mirrors]
+        found = _judge(_list_fits(anchor, other, flows, expected_s), clock_s)
+        if found.fit and not found.rival:
+            pose = find_drift(anchor, other, found.fit.pose, float(np.mean(found.fit.window_s)))
+            return Finding(replace(found.fit, pose=pose))
+        finding = found if found.fit else finding
+    if is_surveyed and clock_s is not None and not is_far:
+        return _check_sitters(anchor, other, blocks[:PIECES], clock_s) or finding
+    return finding
+
+
+def weigh(excerpt: Excerpt, pose: Pose, still_m_s: float = 0.0) -> float:
+    """The log odds that view 1, so posed, shows the walkers of view 0 and not strangers.
+
+    With `still_m_s`, those who do not walk count as if they went that fast.
+    """
+    first = excerpt.walks[0].move(Pose(), excerpt.times_s)
+    second = excerpt.walks[1].move(pose, excerpt.times_s)
+    squares, odds = compare(first, second), np.zeros((len(SEEN_INSIDE), len(SPREADS_M)))
+    spreads_m = np.array(SPREADS_M)[:, None]
+    for own, theirs, nearest in (first, second, squares.min(2)), (second, first, squares.min(1)):
+        metres = np.maximum(own.paces, still_m_s * np.isfinite(own.positions)) * WINDOW_STEP_S
+        t, i = np.nonzero(metres * theirs.is_up[:, None])
+        is_inside = theirs.can_see(own.positions)[t, i]
+        chance = np.where(is_inside, np.array(SEEN_INSIDE)[:, None, None], SEEN_OUTSIDE)
+        strangers = np.isfinite(theirs.positions).sum(1).clip(1)[t] / STRANGER_ROOM
+        density = np.exp(-nearest[t, i] / spreads_m**2 / 2) / (2 * np.pi * spreads_m**2) ** 2
+        odds += np.log1p(chance * (density / strangers - 1)) @ metres[t, i] / EVIDENCE_M / 2
+    return float(odds.max())
+
+
+def read_excerpt(anchor: Stretch, other: Stretch, window_s: tuple[float, float], offset_s: float) -> Excerpt:
+    start_s, end_s = window_s[0] + offset_s, window_s[1] + offset_s
+    walks = {0: anchor.sample(start_s, end_s), 1: other.sample(*window_s)}
+    return Excerpt(walks[0].times_s[:: round(WINDOW_STEP_S / STEP_S)], walks)
+
+
+def _list_fits(
+    anchor: Stretch, other: Stretch, matches: list[FlowMatch], expected_s: float
+) -> list[Fit]:
+    fits = []
+    for flows in matches:
+        offsets_s = flows.find_offsets(OFFSETS)
+        unturned = OFFSETS // 2 * (anchor.is_surveyed and other.is_surveyed)
+        for offset_s in *flows.find_offsets(unturned, np.ones(1)), expected_s:
+            if all(abs(offset_s - known_s) > STEP_S for known_s in offsets_s):
+                offsets_s.append(offset_s)
+        own = [fit for offset_s in offsets_s for fit in _try_offset(anchor, other, flows, offset_s)]
+        if own and (best := max(own, key=lambda fit: fit.odds)).odds >= LEAST_ODDS:
+            for shift_s in RIVAL_SHIFTS_S:
+                own += _try_offset(anchor, other, flows, best.offset_s + shift_s)
+        fits += own
+    return fits
+
+
+def _check_sitters(
+    anchor: Stretch, other: Stretch, blocks: list[int], clock_s: float
+) -> Finding | None:
+    """Where ground points and clocks say all, people who never walk are enough to confirm it."""
+    for block in blocks:
+        window_s = max(block * BLOCK_S, other.from_s), (block + 1) * BLOCK_S
+        excerpt, pose = read_excerpt(anchor, other, window_s, clock_s), Pose(offset_s=clock_s)
+        if (odds := weigh(excerpt, pose, SITTING_M_S)) >= LEAST_ODDS:
+            return Finding(Fit(pose, odds, window_s, np.zeros(0), is_surveyed=True))
+    return None
+
+
+def _try_offset(anchor: Stretch, other: Stretch, flows: FlowMatch, offset_s: float) -> list[Fit]:
+    mirrored = flows.mirrored
+    window_s = flows.find_window(offset_s, WINDOW_S)
+    excerpt, start = read_excerpt(anchor, other, window_s, offset_s), Pose(offset_s=offset_s)
+    own = excerpt.walks[1]
+    if not (own.paces.any() and excerpt.walks[0].paces.any()):
+        return []
+    guesses = [(pose, False) for pose in _guess(excerpt, replace(start, mirrored=mirrored))]
+    if anchor.is_surveyed and other.is_surveyed and not mirrored:
+        guesses.append((start, True))
+    fits = []
+    for guess, is_surveyed in guesses:
+        pose = refine([excerpt], {0: Pose(), 1: guess}, [0, 1] if is_surveyed else [0], [0])[1]
+        if 1 / MOST_SCALE < pose.scale < MOST_SCALE:
+            places = own.positions[own.paces > 0]
+            fits.append(Fit(pose, weigh(excerpt, pose), window_s, places, is_surveyed))
+    return fits
+
+
+def _guess(excerpt: Excerpt, start: Pose) -> list[Pose]:
+    """RANSAC. Two walkers at one moment give a whole pose, should they be the same person."""
+    first = excerpt.walks[0].move(Pose(), excerpt.times_s)
+    second = excerpt.walks[1].move(start, excerpt.times_s)
+    paces, other_paces = first.paces[:, :, None], second.paces[:, None]
+    t, i, j = np.nonzero((paces < MOST_SCALE * other_paces) & (other_paces < MOST_SCALE * paces))
+    some = np.random.default_rng(0).permutation(len(t))[:VOTERS]
+    t, i, j = t[some], i[some], j[some]
+    here, going, there, other_going = (
+        values.astype(np.complex64)
+        for values in (first.positions[t, i], first.velocities[t, i], second.positions[t, j], second.velocities[t, j])
+    )
+    turns = (going / other_going)[:GUESSES, None]
+    turns /= np.sqrt(np.abs(turns))  # speeds are rough, and scales are near 1
+    arms = there - there[:GUESSES, None]
+    # A guess is right near its walker, and out by a share of the distance from there.
+    misses = np.abs(here - here[:GUESSES, None] - turns * arms) / (0.4 + 0.15 * np.abs(arms))
+    votes = np.exp(-(misses**2 + np.abs(going - turns * other_going) ** 2 / 0.16) / 2)
+    poses = []
+    for _ in range(min(REFINED, len(t))):
+        best = int(votes.sum(1).argmax())
+        turn = complex(turns[best, 0])
+        poses.append(start.with_similarity(turn, complex(here[best] - turn * there[best])))
+        votes *= votes[best] < 0.1
+    return poses
+
+
+def _judge(fits: list[Fit], clock_s: float | None) -> Finding:
+    fits = sorted(fits, key=lambda fit: -fit.odds)
+    if not fits or fits[0].odds < LEAST_ODDS:
+        return Finding()
+    surveyed = [fit for fit in fits if fit.is_surveyed]
+    if surveyed and surveyed[0].odds >= SURVEY_SHARE * fits[0].odds:
+        fits = surveyed
+    close = [fit for fit in fits if fit.odds >= RIVAL_SHARE * fits[0].odds]
+    if clock_s is not None:
+        on_time = [fit for fit in close if abs(fit.offset_s - clock_s) <= SAME_CLOCK_S]
+        close = on_time or close
+    return Finding(close[0], next((fit for fit in close if close[0].differs_from(fit)), None))
