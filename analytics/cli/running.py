@@ -7,13 +7,16 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 from analytics.cli.progress import RunProgress, format_duration
 from analytics.errors import SettingsError
+from analytics.running.boxes import run_boxes
 from analytics.running.events.groups import Event
 from analytics.running.events.outlets import Outlets
 from analytics.running.jobs import Job
 from analytics.running.supervisor import run_jobs
+from analytics.settings import Settings
 from analytics.settings.sources import EventSettings
 from analytics.sources.plan import Plan
 from analytics.store.info import SourceInfo
@@ -87,6 +90,28 @@ def carry_out(
         return 1
     # A camera has no end but being stopped.
     return 128 + stop.signal_number if is_cut_short and stop.is_set() else 0
+
+
+def carry_out_boxes(
+    files: Sequence[str],
+    out: Path,
+    settings: Settings,
+    size: tuple[int, int] | None,
+    duration_s: float | None,
+) -> int:
+    """As `carry_out`, for files of boxes."""
+    if settings.camera.ground_points and len(files) > 1:
+        raise SettingsError("ground points are one camera's: run each file of boxes with its own.")
+    with _stop_on_signals() as stop:
+        for file in files:
+            end = run_boxes(Path(file), out, settings, size, duration_s, stop)
+            [info] = (info for info in Run(out).sources() if info.name == end.source)
+            print("\n".join(_sum_up(end, info)), file=sys.stderr)
+            if stop.is_set():
+                print("Run the same command again to resume.", file=sys.stderr)
+                return 128 + stop.signal_number
+    print(f"The tables are in {out}.", file=sys.stderr)
+    return 0
 
 
 def _sum_up(end: Status, info: SourceInfo) -> list[str]:

@@ -26,6 +26,7 @@ class SameFloor:
     def __init__(self, settings: CameraSettings, info: SourceInfo) -> None:
         calibrations = [Calibration.model_validate(known) for known in info.calibrations]
         self._cameras: dict[int | None, Camera] = {known.id: known.camera for known in calibrations}
+        self._is_fused = info.floor is not None
         stored = [Table.model_validate(table) for table in info.tables]
         if calibrations:
             settings = settings.scale_to(calibrations[0].camera.picture_size)
@@ -43,6 +44,8 @@ class SameFloor:
                 if camera := self._cameras.get(floor):
                     positions = np.column_stack([people["x_m"], people["y_m"]])
                     covariance = camera.compute_covariance(positions, people["position_error_m"])
+                elif self._is_fused:
+                    covariance = people["position_error_m"][:, None, None] ** 2 * np.eye(2)
                 yield replace(frame, covariance=covariance, tables=None if number else tops)
 
     def describe(self) -> dict[str, Any]:

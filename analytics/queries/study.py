@@ -1,7 +1,6 @@
 """Runs opened for questions: their tables in DuckDB, and the working tables made from them."""
 
 import functools
-import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
@@ -17,7 +16,7 @@ from analytics.errors import QueryError
 from analytics.queries import clock
 from analytics.queries.filters import Filters
 from analytics.settings.durations import parse_duration
-from analytics.store.run import Run
+from analytics.store.run import Run, name_runs
 from analytics.store.source_rows import SourceRows, open_database, quote, reading_run
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ class Study:
 
     def __init__(self, runs: Path | str | Sequence[Path | str], **filters: Any) -> None:
         paths = [Path(run) for run in ([runs] if isinstance(runs, Path | str) else runs)]
-        self.runs = _name_runs(paths)
+        self.runs = name_runs(paths)
         self._all_sources: list[SourceRows] = []
         self.shortfalls: dict[str, dict[str, list[str]]] = {}  # in words, by run and source
         for name, path in self.runs.items():
@@ -194,20 +193,6 @@ def working_table(build: Callable[[Study], str | pa.Table]) -> Callable[[Study],
         return f"work.{name}"
 
     return get_name
-
-
-def _name_runs(paths: list[Path]) -> dict[str, Path]:
-    """Each run under its folder's name, or under as much of its path as tells it apart."""
-    paths = [path if not path.exists() else path.resolve() for path in paths]
-    if not paths:
-        raise QueryError("name at least one run.")
-    if len(set(paths)) < len(paths):
-        raise QueryError("the same run is named twice, which would count everything twice.")
-    for depth in range(1, max(len(path.parts) for path in paths) + 1):
-        named = {"/".join(path.parts[-depth:]): path for path in paths}
-        if len(named) == len(paths):
-            return named
-    return {os.fspath(path): path for path in paths}
 
 
 def _choose_sources(sources: list[SourceRows], names: Sequence[str]) -> list[SourceRows]:

@@ -131,7 +131,7 @@ def _write_source(
         last_person_id = max([last_person_id, *ids])
         on_frames(len(batch))
     writer.seal()
-    if (start := _find_start(settings)) and start != info.started:
+    if (start := find_start(settings)) and start != info.started:
         rewrite_timestamps(writer, {0: start})
     writer.update_info(
         **relocation.describe(),
@@ -141,7 +141,7 @@ def _write_source(
     )
 
 
-def _find_start(settings: Settings) -> datetime | None:
+def find_start(settings: Settings) -> datetime | None:
     start, zone = settings.recording.start, settings.recording.time_zone
     if start and not start.tzinfo and zone:
         start = start.replace(tzinfo=ZoneInfo(zone))

@@ -21,6 +21,7 @@ from fformation.grouping.settings import GroupingSettings
 from fformation.solver.settings import OrientationSettings
 from trackers.camera.settings import CameraSettings
 from trackers.detectors.settings import DetectorSettings
+from trackers.fusion.settings import FloorSettings
 from trackers.tracking.settings import TrackingSettings
 
 _FILES = {
@@ -55,6 +56,7 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     camera: CameraSettings = CameraSettings()
     orientation: OrientationSettings = OrientationSettings()
     grouping: GroupingSettings = GroupingSettings()
+    floor: FloorSettings = FloorSettings()
     output: OutputSettings = OutputSettings()
     recording: RecordingSettings = RecordingSettings()
     live: LiveSettings = LiveSettings()

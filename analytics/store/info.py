@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from analytics.store.floor_info import FloorInfo
+
 # Each source counts ids in a block of its own, so that workers need not agree on them.
 IDS_PER_SOURCE = 10**9
 NEW_IDS = 900_000_000  # within a block, corrections count from here, far above a run's own ids
@@ -41,6 +43,7 @@ class SourceInfo(BaseModel):
     tables: list[dict[str, Any]] = []  # trackers.camera Table, as JSON
     calibration_problem: str | None = None  # why there are no metres
     zones: dict[str, list[tuple[float, float]]] = {}  # polygons in metres
+    floor: FloorInfo | None = None  # the cameras of a fused source
     person_names: dict[int, str] = {}  # where the input's ids were text
     notes: list[str] = []  # what was assumed about the files, and what was wrong with them
     last_person_id: int = 0  # the highest given out, without `id_offset`

@@ -71,12 +71,15 @@ class Journal:
         with self._connect() as database:
             database.execute("UPDATE checkpoint SET state = NULL")
 
-    def read(self) -> JournalContents | None:
-        """None if the journal is missing or damaged. Nothing in the run is written."""
+    def read(self, after: int = 0) -> JournalContents | None:
+        """With the batches after that one. None if the journal is missing or damaged.
+
+        Nothing in the run is written.
+        """
         if not self._path.is_file():
             return None
         try:
-            return _read(self._path, "ro")
+            return _read(self._path, "ro", after)
         except sqlite3.DatabaseError as error:
             if not self._rollback.exists():
                 raise OSError(f"cannot read the journal {self._path}: {error}") from error
@@ -84,7 +87,7 @@ class Journal:
         with TemporaryDirectory() as folder:
             for path in self._rollback, self._path:
                 shutil.copyfile(path, Path(folder, path.name))
-            return _read(Path(folder, self._path.name), "rw")
+            return _read(Path(folder, self._path.name), "rw", after)
 
     def begin_seal(self) -> int | None:
         """The batch to seal up to, if any. An interrupted seal gets the same one again."""
@@ -117,13 +120,14 @@ class Journal:
             raise OSError(f"cannot use the journal {self._path}: {error}") from error
 
 
-def _read(path: Path, mode: str) -> JournalContents | None:
+def _read(path: Path, mode: str, after: int) -> JournalContents | None:
     address = f"{path.absolute().as_uri()}?mode={mode}"
     try:
         with closing(sqlite3.connect(address, timeout=LOCK_WAIT_S, uri=True)) as database:
             database.execute("BEGIN")
             progress = database.execute("SELECT committed, sealed FROM progress").fetchone()
-            rows = database.execute("SELECT * FROM batches ORDER BY batch").fetchall()
+            query = "SELECT * FROM batches WHERE batch > ? ORDER BY batch"
+            rows = database.execute(query, [after]).fetchall()
         batches = [(name, batch, _from_bytes(blob)) for name, batch, blob in rows]
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode & 0xFF in _DAMAGED:

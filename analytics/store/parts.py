@@ -62,7 +62,7 @@ def index_parts(run: Path, tables: Iterable[str]) -> PartIndex:
 
 def read_part(path: Path) -> pa.Table:
     """With today's columns, whichever version wrote it."""
-    with _reading(path), pq.ParquetFile(path) as file:
+    with reading(path), pq.ParquetFile(path) as file:
         return conform(path.parent.name, file.read())
 
 
@@ -107,7 +107,7 @@ def _infer_stretch(batch: int, parts: Mapping[str, Path]) -> Stretch:
 
 def _read_ranges(path: Path, *columns: str) -> list[tuple[Any, Any]]:
     """The least and the greatest value of each column, or None twice."""
-    with _reading(path):
+    with reading(path):
         footer = pq.read_metadata(path)
     ranges = []
     for place in map(footer.schema.to_arrow_schema().get_field_index, columns):
@@ -118,7 +118,7 @@ def _read_ranges(path: Path, *columns: str) -> list[tuple[Any, Any]]:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except pa.ArrowInvalid:

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from analytics.errors import RunError
+from analytics.errors import QueryError, RunError
 from analytics.store.files import write_atomically
 from analytics.store.info import SourceInfo
 from analytics.store.journal import Journal, JournalContents
@@ -255,6 +255,20 @@ class Run:
                 raise RunError(
                     f"{links[0]} is a link, and nothing is written through one: put a copy there."
                 )
+
+
+def name_runs(paths: list[Path]) -> dict[str, Path]:
+    """Each run under its folder's name, or under as much of its path as tells it apart."""
+    paths = [path if not path.exists() else path.resolve() for path in paths]
+    if not paths:
+        raise QueryError("name at least one run.")
+    if len(set(paths)) < len(paths):
+        raise QueryError("the same run is named twice, which would count everything twice.")
+    for depth in range(1, max(len(path.parts) for path in paths) + 1):
+        named = {"/".join(path.parts[-depth:]): path for path in paths}
+        if len(named) == len(paths):
+            return named
+    return {os.fspath(path): path for path in paths}
 
 
 def _read_info(path: Path) -> SourceInfo:

@@ -77,6 +77,9 @@ EXTRA_SCHEMAS = {
             ("camera", pa.string()),
             ("camera_frame", pa.int64()),
             ("camera_person_id", pa.int64()),
+            *_BOX,
+            ("others_body_view_deg", pa.float32()),
+            ("others_body_confidence", pa.float32()),
         ]
     ),
 }

@@ -1,4 +1,4 @@
-"""Putting every camera on one floor and one clock: through a chain of overlaps, then all at once."""
+"""Putting every camera on one floor and clock: through a chain of overlaps, then all at once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -98,7 +98,9 @@ def _grow(root: Stretch, stretches: Sequence[Stretch]) -> Chain:
             is_open = known.camera_number == other.camera_number and other not in chain.poses
             if is_open and (carried := carry_over(known, pose, other)):
                 chain.poses[other] = carried
-                chain.surveyed |= {other} if known in chain.surveyed and other.is_surveyed else set()
+                chain.surveyed |= (
+                    {other} if known in chain.surveyed and other.is_surveyed else set()
+                )
     return chain
 
 

@@ -68,7 +68,10 @@ def associate(
         # A predicted row may stay with its person, but gives way to one that was seen.
         odds = np.where(sightings.seen[rows], odds + standing[columns], np.minimum(odds, 0.5))
         gains = odds + bonus
-        if turn == MOST_ROUNDS or (better := _improve(sightings, rows, columns, gains, taken)) is None:
+        if (
+            turn == MOST_ROUNDS
+            or (better := _improve(sightings, rows, columns, gains, taken)) is None
+        ):
             break
         taken = better
     found, margins = np.full(count, NOBODY), np.zeros(count)
@@ -84,11 +87,17 @@ def _find_candidates(
     own = sightings.covariance[:, 0, 0] + sightings.covariance[:, 1, 1]
     x, y = (sightings.points[:, axis, None] - points[:, axis] for axis in (0, 1))
     is_near = x * x + y * y < GATE**2 * (own[:, None] + covariance[:, 0, 0])
-    return np.nonzero(is_near & (sightings.seen[:, None] | (owners[:, None] == np.arange(len(points)))))
+    return np.nonzero(
+        is_near & (sightings.seen[:, None] | (owners[:, None] == np.arange(len(points))))
+    )
 
 
 def _improve(
-    sightings: Sightings, rows: np.ndarray, columns: np.ndarray, gains: np.ndarray, taken: np.ndarray
+    sightings: Sightings,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    gains: np.ndarray,
+    taken: np.ndarray,
 ) -> np.ndarray | None:
     """Better pairs to take, or None. Two cameras never change the same person in one round."""
     best = max_by(rows, gains, len(sightings))

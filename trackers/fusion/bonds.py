@@ -34,7 +34,9 @@ class Bonds(Columns):
     def carry_to(self, sightings: Sightings, strongest: np.ndarray) -> "Bonds":
         rows = look_up(sightings.key, self.key, np.arange(len(self)), -1)
         rows[~sightings.tracked] = -1
-        trail, odds, shared_s = (np.append(v, 0)[rows] for v in (self.trail, self.odds, self.shared_s))
+        trail, odds, shared_s = (
+            np.append(v, 0)[rows] for v in (self.trail, self.odds, self.shared_s)
+        )
         return Bonds(sightings.key, trail, np.minimum(odds, strongest), shared_s)
 
     def renew(
@@ -48,7 +50,7 @@ class Bonds(Columns):
 
 @dataclass
 class Reliability:
-    """For each camera: how long other cameras could check its tracks, and how often they slipped."""
+    """For each camera: how long others could check its tracks, and how often they slipped."""
 
     checked_s: np.ndarray = field(default_factory=lambda: np.zeros(0))
     slips: np.ndarray = field(default_factory=lambda: np.zeros(0))
@@ -66,4 +68,6 @@ class Reliability:
         checked_s = np.bincount(cameras, (after.shared_s - before.shared_s).clip(0), count)
         kept = np.exp(-checked_s / MEMORY_S)
         self.checked_s = kept * self.checked_s + checked_s
-        self.slips = kept * self.slips + np.bincount(cameras, has_slipped & (after.trail > 0), count)
+        self.slips = kept * self.slips + np.bincount(
+            cameras, has_slipped & (after.trail > 0), count
+        )

@@ -87,7 +87,9 @@ def find_drift(anchor: Stretch, other: Stretch, pose: Pose, known_s: float) -> P
 
 def _read_flow(stretch: Stretch, from_s: float, to_s: float) -> tuple[np.ndarray, float]:
     """The flow (powers, steps) over as much of this span as there is, and the time of its start."""
-    first, last = (np.clip([from_s, to_s], stretch.from_s, stretch.to_s) / STEP_S).astype(int).tolist()
+    first, last = (
+        (np.clip([from_s, to_s], stretch.from_s, stretch.to_s) / STEP_S).astype(int).tolist()
+    )
     last, size = max(last, first + 1), round(BLOCK_S / STEP_S)
     flow = np.hstack([stretch.get_flow(b) for b in range(first // size, (last - 1) // size + 1)])
     flow = flow[:, first % size :][:, : last - first].astype(complex)

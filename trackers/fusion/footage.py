@@ -35,11 +35,12 @@ class PersonRows(Columns):
     boxes: np.ndarray = column(float, 4)  # (n, 4)
     confidence: np.ndarray = column()
     observed: np.ndarray = column(bool)
-    positions: np.ndarray = column(float, 2)  # (n, 2), all known
+    positions: np.ndarray = column(float, 2)  # unknown only where it is untracked
     angles_deg: np.ndarray = column(float, 2)  # (n, 2): body and head, on the floor
     angle_confidence: np.ndarray = column(float, 2)  # (n, 2): the expected cosine of their errors
     seated: np.ndarray = column()  # the chance
     feet_seen: np.ndarray = column()  # the chance that the box ends at the feet
+    error_m: np.ndarray = column()  # of the position, along the line of sight
 
 
 @dataclass(frozen=True)

@@ -6,50 +6,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from trackers.fusion.coverage import Coverage
+from trackers.fusion.bonds import Bonds
+from trackers.fusion.feeds import Feed
 from trackers.fusion.footage import FRAME_REACH_S, LONGEST_STEP_S, Footage
+from trackers.fusion.frames import FrameGrid
 from trackers.fusion.identities import Held, Identities, Links, find_real, settle
 from trackers.fusion.paths import LONGEST_FILL_S, trace_paths
-from trackers.fusion.poses import View
 from trackers.fusion.results import FloorFrames, Fused, read_frames
+from trackers.fusion.settings import FloorSettings
 from trackers.fusion.sightings import Sightings, take_sightings
-from trackers.fusion.bonds import Bonds
 from trackers.fusion.trails import Fixes, TrailState, follow
 from trackers.fusion.votes import Votes, Watch, count_votes
 
-MOST_TICKS_PER_S = 5.0  # people are followed at this rate at most, and read at every frame
 # Ticks are worked through in batches this long at most. Coverage is learned between batches.
 BATCH_S = 20.0
-
-
-@dataclass(frozen=True)
-class FrameGrid:
-    """Frame k of the floor is at `start_s + k / fps` on the shared clock."""
-
-    start_s: float
-    fps: float
-    stride: int = 1  # only every so many frames have rows
-
-    @property
-    def frames_per_tick(self) -> int:
-        return self.stride * math.ceil(self.fps / self.stride / MOST_TICKS_PER_S - 0.01)
-
-    @property
-    def step_s(self) -> float:
-        return self.frames_per_tick / self.fps
-
-    def to_tick(self, time_s: float) -> int:
-        """The last one by this time."""
-        return math.floor((time_s - self.start_s) / self.step_s + 1e-6)
-
-
-@dataclass
-class Feed:
-    """One camera. Its footage is on the shared floor and clock."""
-
-    views: dict[int, View] = field(default_factory=dict)  # by calibration id
-    footage: Footage = field(default_factory=Footage)
-    coverage: Coverage = field(default_factory=Coverage)
 
 
 @dataclass
@@ -67,25 +37,14 @@ class FuserState:
 class Fuser:
     """Push each camera's footage in order, and `advance` to the time that all have reached.
 
-    Each frame comes out once, `lag_s` later. Someone unseen for `max_hidden_s` gets a new id.
+    Each frame comes out once, after the lag in the settings.
     """
 
-    def __init__(self, state: FuserState, lag_s: float, max_hidden_s: float) -> None:
-        self.state, self._lag_s, self._max_hidden_s = state, lag_s, max_hidden_s
+    def __init__(self, settings: FloorSettings, state: FuserState) -> None:
+        self.state, self._lag_s, self._max_hidden_s = state, settings.lag_s, settings.max_hidden_s
 
     def push(self, camera: int, footage: Footage) -> None:
-        """Frames under a calibration that has no view count as an outage."""
-        feed, calibrations = self.state.feeds[camera], footage.frames.calibration_id
-        for calibration_id in dict.fromkeys(calibrations.tolist()):
-            if view := feed.views.get(calibration_id):
-                part = view.pose.move_footage(footage.select(calibrations == calibration_id))
-                earlier = feed.footage.frames[-1:]
-                if len(earlier):
-                    # The clocks found for two calibrations may overlap a little.
-                    part = part.select(part.frames.time_s > earlier.time_s[0])
-                if len(part.frames) and calibration_id not in earlier.calibration_id:
-                    part = part.begin_after_gap()
-                feed.footage = Footage.join([feed.footage, part])
+        self.state.feeds[camera].push(footage)
 
     def advance(self, until_s: float) -> Iterator[Fused]:
         state, grid = self.state, self.state.grid
@@ -137,7 +96,9 @@ class Fuser:
         links = Links(sightings.tick, bonded.key, bonded.trail * sightings.tracked)
         new = Held(Fixes.join(fixes), Votes(), links)
         for merge in merges:
-            bonded.trail[(bonded.trail == merge.trail) & (sightings.tick >= merge.from_tick)] = merge.into
+            bonded.trail[(bonded.trail == merge.trail) & (sightings.tick >= merge.from_tick)] = (
+                merge.into
+            )
             new.merge(merge)
             if state.held:
                 state.held.merge(merge)
@@ -156,7 +117,9 @@ class Fuser:
             for calibration_id, view in feed.views.items():
                 if (is_up := calibrations == calibration_id).any():
                     watches.append(Watch(camera, view, ticks[is_up]))
-                    parts.append(take_sightings(camera, view, footage, ticks[is_up], times_s[is_up]))
+                    parts.append(
+                        take_sightings(camera, view, footage, ticks[is_up], times_s[is_up])
+                    )
         sightings = Sightings.join(parts)
         return watches, sightings[np.argsort(sightings.tick, kind="stable")]
 
@@ -172,12 +135,13 @@ class Fuser:
         known, is_real = state.identities.by_trail, find_real(held, state.identities)
         if len(frames := self._list_frames(numbers)):
             fixes = held.fixes[is_real & np.isin(held.fixes.trail, list(known))]
-            first_tick = min(first_frame // grid.frames_per_tick, *held.fixes.tick[:1], state.next_tick - 1)
+            first_tick = min(
+                first_frame // grid.frames_per_tick, *held.fixes.tick[:1], state.next_tick - 1
+            )
             paths = trace_paths(fixes, int(first_tick), state.next_tick - 1, grid.step_s)
             ids = np.array([known[trail].person_id for trail in paths.trails.tolist()], int)
-            footage = [feed.footage for feed in state.feeds]
             ticks = frames.frame / grid.frames_per_tick
-            yield read_frames(frames, ticks, paths, ids, held.links, footage)
+            yield read_frames(frames, ticks, paths, ids, held.links, state.feeds)
         self._forget(held, is_real, last_tick)
 
     def _list_frames(self, numbers: np.ndarray) -> FloorFrames:

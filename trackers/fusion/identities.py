@@ -135,7 +135,9 @@ def _describe_end(fixes: Fixes, links: Links, step_s: float, side: int) -> Trail
     velocity = (near.points[-1, :2] - near.points[0, :2]) / max((last - first) * step_s, END_S / 2)
     links = links[slice(*np.searchsorted(links.tick, [first, last + 1]))]
     keys = sorted(set(links.key[links.trail == fixes.trail[0]].tolist()))
-    return TrailEnd(tick, np.append(fixes.points[side, :2], near.points[:, 2].mean()), velocity, keys)
+    return TrailEnd(
+        tick, np.append(fixes.points[side, :2], near.points[:, 2].mean()), velocity, keys
+    )
 
 
 def _find_past(

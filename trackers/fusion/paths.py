@@ -21,7 +21,7 @@ class Paths:
     first_tick: int
     trails: np.ndarray
     positions: np.ndarray  # (ticks, trails, 2)
-    covariance: np.ndarray  # (ticks, trails, 2, 2)
+    error_m: np.ndarray  # (ticks, trails)
 
 
 def trace_paths(fixes: Fixes, first_tick: int, last_tick: int, step_s: float) -> Paths:
@@ -37,17 +37,18 @@ def trace_paths(fixes: Fixes, first_tick: int, last_tick: int, step_s: float) ->
     before = np.maximum.accumulate(np.where(is_fixed, ticks, -np.inf), axis=1)
     after = np.minimum.accumulate(np.where(is_fixed, ticks, np.inf)[:, ::-1], axis=1)[:, ::-1]
     here = np.flatnonzero((after - before) * step_s <= LONGEST_FILL_S)
-    positions, covariance = np.full((count, 2), np.nan), np.full((count, 2, 2), np.nan)
+    positions = np.full((count, 2), np.nan)
     if len(here):
         is_joined = (np.diff(here) == 1) & (here[1:] % shape[1] > 0)
         weight = min(step_s / FIX_S, 1)
         positions[here] = _smooth(weight * precision[here], weight * pull[here], is_joined, step_s)
-        covariance[here] = np.linalg.inv(precision[here] + np.eye(2) / FILLED_ERROR_M**2)
+    (a, b), (_, d) = (precision + np.eye(2) / FILLED_ERROR_M**2).transpose(1, 2, 0)
+    error_m = np.sqrt((a + d) / (a * d - b * b) / 2)
     return Paths(
         first_tick,
         trails,
         positions.reshape(*shape, 2).swapaxes(0, 1),
-        covariance.reshape(*shape, 2, 2).swapaxes(0, 1),
+        error_m.reshape(shape).T,
     )
 
 

@@ -77,6 +77,7 @@ class Pose:
                 people,
                 positions=to_pairs(self.to_floor(to_complex(people.positions))),
                 angles_deg=angles_deg + self.rotation_deg,
+                error_m=self.scale * people.error_m,
             ),
         )
 

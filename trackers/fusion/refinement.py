@@ -52,7 +52,9 @@ def match(excerpts: Sequence[Excerpt], poses: Mapping[int, Pose], tolerance_m: f
         moved = {k: walks.move(poses[k], excerpt.times_s) for k, walks in excerpt.walks.items()}
         for (one, first), (other, second) in combinations(moved.items(), 2):
             squares = compare(first, second)
-            is_best = (squares == squares.min(1, keepdims=True)) & (squares < (3 * tolerance_m) ** 2)
+            is_best = (squares == squares.min(1, keepdims=True)) & (
+                squares < (3 * tolerance_m) ** 2
+            )
             t, i, j = np.nonzero(is_best & (squares == squares.min(2, keepdims=True)))
             paces = np.minimum(first.paces[t, i], second.paces[t, j])
             found.append(
@@ -88,7 +90,9 @@ def refine(
             grow, turn, x, y, late_s, drift = steps[view].tolist()
             factor = complex(np.exp(complex(grow, turn)))
             step = Pose(offset_s=late_s - drift * middle_s, drift=drift)
-            poses[view] = step.with_similarity(factor, centre * (1 - factor) + complex(x, y)).after(pose)
+            poses[view] = step.with_similarity(factor, centre * (1 - factor) + complex(x, y)).after(
+                pose
+            )
     return poses
 
 
@@ -103,7 +107,9 @@ def _solve(
 ) -> np.ndarray:
     """One Gauss-Newton step. Slopes are taken half way, or noise would shrink every view."""
     arms, ones, back = matches.middles - centre, np.ones(len(matches)), -matches.velocities
-    slopes = np.column_stack([arms, 1j * arms, ones, 1j * ones, back, back * (matches.time_s - middle_s)])
+    slopes = np.column_stack(
+        [arms, 1j * arms, ones, 1j * ones, back, back * (matches.time_s - middle_s)]
+    )
     slopes *= STEADYING
     weighted = slopes.conj() * (matches.weights / tolerance_m**2)[:, None]
     count, size = is_free.shape

@@ -1,4 +1,4 @@
-"""The floor's finished frames: paths read at each frame, with what the cameras saw of each person."""
+"""The floor's finished frames: paths read at each frame, with what the cameras saw there."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from trackers.fusion import angles
-from trackers.fusion.columns import Columns, look_up, max_by, sum_by
+from trackers.fusion.columns import Columns, column, look_up, max_by, sum_by
+from trackers.fusion.feeds import Feed
 from trackers.fusion.footage import UNTRACKED, Footage, PersonRows
 from trackers.fusion.identities import Links
 from trackers.fusion.paths import Paths
@@ -27,7 +28,7 @@ class FloorPeople(Columns):
     frame: np.ndarray
     ids: np.ndarray
     positions: np.ndarray
-    covariance: np.ndarray  # (n, 2, 2)
+    error_m: np.ndarray  # a standard deviation, along either axis
     confidence: np.ndarray
     observed: np.ndarray
     angles_deg: np.ndarray
@@ -39,14 +40,16 @@ class FloorPeople(Columns):
 class Appearances(Columns):
     """Which row of which camera shows a person in a frame, in order of frame."""
 
-    frame: np.ndarray
-    ids: np.ndarray
-    camera: np.ndarray
-    camera_frame: np.ndarray
-    camera_ids: np.ndarray
-    # What the other cameras alone make of their angles: labels for this camera's regressors.
-    others_deg: np.ndarray  # (n, 2), on the shared floor
-    others_confidence: np.ndarray
+    frame: np.ndarray = column(int)
+    ids: np.ndarray = column(int)
+    camera: np.ndarray = column(int)
+    camera_frame: np.ndarray = column(int)
+    camera_ids: np.ndarray = column(int)
+    boxes: np.ndarray = column(float, 4)
+    # The body's angle according to the other cameras alone, as this one should see it: a label for
+    # its regressors. NaN unless the row was observed.
+    others_view_deg: np.ndarray = column()
+    others_confidence: np.ndarray = column()
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ def read_frames(
     paths: Paths,
     person_ids: np.ndarray,
     links: Links,
-    footage: Sequence[Footage],
+    feeds: Sequence[Feed],
 ) -> Fused:
     """`ticks` place each frame among the ticks, with a fraction. `person_ids` go with the paths."""
     places = (ticks - paths.first_tick).clip(0, len(paths.positions) - 1)
@@ -77,13 +80,17 @@ def read_frames(
     row_of[moments, columns] = np.arange(len(moments))
     either = paths.first_tick + np.stack([near, early + late - near])
     found = [
-        _find_rows(camera, own, frames.time_s, either, links, paths.trails, row_of)
-        for camera, own in enumerate(footage)
+        _find_rows(camera, feed.footage, frames.time_s, either, links, paths.trails, row_of)
+        for camera, feed in enumerate(feeds)
     ]
     rows = np.concatenate([own for own, _ in found])
     cameras = np.repeat(np.arange(len(found)), [len(own) for own, _ in found])
     order = np.argsort(rows, kind="stable")
-    rows, cameras, shown = rows[order], cameras[order], PersonRows.join([p for _, p in found])[order]
+    rows, cameras, shown = (
+        rows[order],
+        cameras[order],
+        PersonRows.join([p for _, p in found])[order],
+    )
 
     count, evidence = len(moments), angles.to_evidence(shown.angles_deg, shown.angle_confidence)
     together = sum_by(rows, evidence, count)
@@ -94,15 +101,19 @@ def read_frames(
         frames.frame[moments],
         person_ids[columns],
         positions,
-        paths.covariance[near[moments], columns],
+        paths.error_m[near[moments], columns],
         max_by(rows, np.nan_to_num(shown.confidence), count),
         np.bincount(rows, shown.observed, count) > 0,
         *angles.from_evidence(together),
         seated / np.where(postures, postures, np.nan),
     )
-    others = angles.from_evidence(together[rows] - evidence)
+    others_deg, confidence = angles.from_evidence(together[rows, 0] - evidence[:, 0])
+    for camera, feed in enumerate(feeds):
+        own = (cameras == camera) & np.isfinite(others_deg)
+        others_deg[own] = feed.to_view_deg(shown[own], others_deg[own])
+    labels = np.where(shown.observed & np.isfinite(others_deg), [others_deg, confidence], np.nan)
     appearances = Appearances(
-        people.frame[rows], people.ids[rows], cameras, shown.frame, shown.ids, *others
+        people.frame[rows], people.ids[rows], cameras, shown.frame, shown.ids, shown.boxes, *labels
     )
     return Fused(frames, people, appearances)
 

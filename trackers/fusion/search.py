@@ -29,9 +29,10 @@ SEEN_INSIDE, SEEN_OUTSIDE = (0.3, 0.7), 0.2
 STRANGER_ROOM = 60.0
 EVIDENCE_M = 1.5  # of walking is one independent observation
 SITTING_M_S = 0.25  # what sitting in the right place is worth
-# Log odds that the winner needs, and the share of them that a rival may have. Measured on pairs of
-# CMC, EPFL and UFES cameras that do and do not show the same people (benchmarks/fusion.py).
-LEAST_ODDS, RIVAL_SHARE = 20.0, 0.7
+# Log odds that the winner needs, and the share of them that a rival may have. Pairs of CMC, EPFL
+# and UFES cameras that show the same people reach 38 to 650, and others 12 at most. Three people
+# who walk round one circle give a rival 0.72.
+LEAST_ODDS, RIVAL_SHARE = 20.0, 0.8
 SURVEY_SHARE = 0.6  # of the best odds, which ground points must reach to count as shared
 SAME_CLOCK_S, SAME_PLACE_M = 1.0, 1.0
 
@@ -70,7 +71,9 @@ def search(anchor: Stretch, other: Stretch, clock_s: float | None, is_far: bool)
     With `is_far`, it searches the offsets that are left when a search without it has failed.
     """
     is_surveyed, expected_s = anchor.is_surveyed and other.is_surveyed, clock_s or 0.0
-    furthest_s = max(anchor.to_s - other.from_s - expected_s, other.to_s + expected_s - anchor.from_s)
+    furthest_s = max(
+        anchor.to_s - other.from_s - expected_s, other.to_s + expected_s - anchor.from_s
+    )
     if is_far and furthest_s < NEAR_S:
         return Finding()
     mirrors = [False, True]
@@ -115,7 +118,9 @@ def weigh(excerpt: Excerpt, pose: Pose, still_m_s: float = 0.0) -> float:
     return float(odds.max())
 
 
-def read_excerpt(anchor: Stretch, other: Stretch, window_s: tuple[float, float], offset_s: float) -> Excerpt:
+def read_excerpt(
+    anchor: Stretch, other: Stretch, window_s: tuple[float, float], offset_s: float
+) -> Excerpt:
     start_s, end_s = window_s[0] + offset_s, window_s[1] + offset_s
     walks = {0: anchor.sample(start_s, end_s), 1: other.sample(*window_s)}
     return Excerpt(walks[0].times_s[:: round(WINDOW_STEP_S / STEP_S)], walks)
@@ -180,7 +185,12 @@ def _guess(excerpt: Excerpt, start: Pose) -> list[Pose]:
     t, i, j = t[some], i[some], j[some]
     here, going, there, other_going = (
         values.astype(np.complex64)
-        for values in (first.positions[t, i], first.velocities[t, i], second.positions[t, j], second.velocities[t, j])
+        for values in (
+            first.positions[t, i],
+            first.velocities[t, i],
+            second.positions[t, j],
+            second.velocities[t, j],
+        )
     )
     turns = (going / other_going)[:GUESSES, None]
     turns /= np.sqrt(np.abs(turns))  # speeds are rough, and scales are near 1
@@ -204,7 +214,11 @@ def _judge(fits: list[Fit], clock_s: float | None) -> Finding:
     surveyed = [fit for fit in fits if fit.is_surveyed]
     if surveyed and surveyed[0].odds >= SURVEY_SHARE * fits[0].odds:
         fits = surveyed
-    close = [fit for fit in fits if fit.odds >= RIVAL_SHARE * fits[0].odds]
+    close = [
+        fit
+        for fit in fits
+        if fit.odds >= min(RIVAL_SHARE * fits[0].odds, fits[0].odds - LEAST_ODDS / 2)
+    ]
     if clock_s is not None:
         on_time = [fit for fit in close if abs(fit.offset_s - clock_s) <= SAME_CLOCK_S]
         close = on_time or close

@@ -132,7 +132,9 @@ def _predict(trails: Trails, step_s: float) -> Trails:
     covariance = motion @ trails.covariance @ motion.T + noise
     is_still = np.hypot(trails.means[:, 3], trails.means[:, 4]) < WALKING_M_S
     covariance[:, 2, 2] += np.where(is_still, STOOP_M, BOB_M) ** 2 * step_s
-    return Trails(trails.ids, trails.means @ motion.T, covariance, trails.unseen_s + step_s, trails.support)
+    return Trails(
+        trails.ids, trails.means @ motion.T, covariance, trails.unseen_s + step_s, trails.support
+    )
 
 
 @lru_cache(maxsize=8)

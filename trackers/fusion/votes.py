@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trackers.fusion.bonds import VOUCHED_S, Bonds
 from trackers.fusion.columns import Columns, column, look_up
 from trackers.fusion.coverage import SEEN_VOTE, Coverage, measure_plain_view
 from trackers.fusion.poses import View
 from trackers.fusion.sightings import Sightings
-from trackers.fusion.bonds import VOUCHED_S, Bonds
 from trackers.fusion.trails import EVIDENCE_S, Fixes
 
 FASTEST_FALSE_M_S = 0.5  # false boxes seldom go this fast
@@ -65,8 +65,12 @@ def count_votes(
             watch.view.camera, fixes.tick[missed], fixes.points[missed], own
         )
         record, sure = coverage[watch.camera], up[is_sure[up] & (shown[up] > 0)]
-        record.learn(fixes.points[sure, :2], step_s * sees[sure, watch.camera], step_s * shown[sure])
+        record.learn(
+            fixes.points[sure, :2], step_s * sees[sure, watch.camera], step_s * shown[sure]
+        )
         missed = missed[~has_row[missed, watch.camera] & (shown[missed] > 0)]
-        against[missed] -= np.log1p(-shown[missed] * record.estimate_chance(fixes.points[missed, :2]))
+        against[missed] -= np.log1p(
+            -shown[missed] * record.estimate_chance(fixes.points[missed, :2])
+        )
     odds = SEEN_VOTE * views - against * ~is_vouched[:-1]
     return Votes(odds * min(step_s / EVIDENCE_S, 1), views > 0)

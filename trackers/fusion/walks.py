@@ -58,10 +58,14 @@ class Walks:
     def move(self, pose: Pose, times_s: np.ndarray) -> "Walks":
         """On the shared floor, at these times of the shared clock."""
         own_s = pose.to_camera_s(times_s)
-        rows = np.round((own_s - self.times_s[0]) / STEP_S).astype(int).clip(0, len(self.times_s) - 1)
+        rows = (
+            np.round((own_s - self.times_s[0]) / STEP_S).astype(int).clip(0, len(self.times_s) - 1)
+        )
         late_s = own_s - self.times_s[rows]
         is_up = self.is_up[rows] & (np.abs(late_s) <= STEP_S)
-        points = self.positions[rows] + self.velocities[rows] * np.where(is_up, late_s, np.nan)[:, None]
+        points = (
+            self.positions[rows] + self.velocities[rows] * np.where(is_up, late_s, np.nan)[:, None]
+        )
         velocities = np.where(np.isnan(points), np.nan, pose.turn_vectors(self.velocities[rows]))
         camera = self.camera and pose.move_camera(self.camera)
         return Walks(times_s, pose.to_floor(points), velocities, is_up, camera)
@@ -133,7 +137,9 @@ def _fit_lines(
     A track's next point has the next key.
     """
     lags = np.arange(-REACH, REACH + 1)
-    rows = look_up((keys[:, None] + lags).ravel(), keys, np.arange(len(keys)), -1).reshape(-1, len(lags))
+    rows = look_up((keys[:, None] + lags).ravel(), keys, np.arange(len(keys)), -1).reshape(
+        -1, len(lags)
+    )
     near, shares = points[rows], weights[rows] * (rows >= 0)
     shares /= shares.sum(1, keepdims=True)
     lags_s = STEP_S * (lags - (shares @ lags)[:, None])

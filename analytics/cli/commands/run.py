@@ -77,6 +77,9 @@ def run(
         float | None,
         _option("The frame rate of numbered pictures, or instead of a file's timestamps."),
     ] = None,
+    picture_size: Annotated[
+        str | None, _option("With --fps, run a file of boxes from pictures of this size.", "WxH")
+    ] = None,
     pixel_aspect: Annotated[
         float | None, _option("A pixel's width over its height, instead of the tag.")
     ] = None,
@@ -103,8 +106,10 @@ def run(
     if duration is not None and not 0 < duration < math.inf:
         raise SettingsError("--duration must be a number of seconds above 0.")
     from analytics.cli.dry_run import print_plan
-    from analytics.cli.running import carry_out
+    from analytics.cli.running import carry_out, carry_out_boxes
+    from analytics.importers.boxes import parse_picture_size
     from analytics.importers.ground_points import read_ground_points
+    from analytics.running.boxes import are_box_files
     from analytics.running.jobs import Job
     from analytics.running.planning import plan_run
     from analytics.settings import load_settings
@@ -135,6 +140,16 @@ def run(
         for name, section in options.items()
     }
     settings = load_settings(config)
+    if picture_size or are_box_files(sources or []):
+        size = parse_picture_size(picture_size) if picture_size else None
+        if not are_box_files(sources or []) or dry_run or cluster or detector or detections:
+            raise SettingsError(
+                "--picture-size goes with files of boxes (.txt or .csv), and they go with no "
+                "--dry-run, --cluster, --detector or --detections."
+            )
+        raise typer.Exit(
+            carry_out_boxes(sources or [], out, settings.replace(**given), size, duration)
+        )
     plan = plan_run(sources or [], settings, out, lambda own: own.replace(**given))
     if not plan.sources:
         raise SettingsError(" ".join(plan.failures) or "there is no video among those files.")

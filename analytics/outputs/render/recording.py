@@ -10,7 +10,7 @@ from analytics.media.video import Frame, VideoFile, read_video
 from analytics.sources.identity import is_as_analysed
 from analytics.store.info import SourceInfo
 
-_TABLES = (".txt", ".csv", ".tsv", ".parquet")  # of another tool's boxes
+_TABLES = (".txt", ".csv", ".tsv", ".parquet", ".gz")  # of another tool's boxes
 
 
 def has_pictures(source: SourceInfo) -> bool:

@@ -1,0 +1,42 @@
+import logging
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+logger = logging.getLogger(__name__)
+
+
+@app.command()
+def fuse(
+    runs: Annotated[
+        list[Path],
+        typer.Argument(metavar="RUN...", help="Runs of cameras over one floor. None is changed."),
+    ],
+    out: Annotated[Path, typer.Option(help="The fused run's folder.")],
+    config: Annotated[
+        Path | None, typer.Option(help="Floor, grouping, output or zone settings, as TOML.")
+    ] = None,
+) -> None:
+    """Join cameras into one floor, aligned by the people who walk through it."""
+    # BLAS starts its threads when it is loaded, and they would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from analytics.running.fuse import fuse_runs
+    from analytics.settings import load_settings
+    from analytics.store.guard import refuse_inside_run
+
+    refuse_inside_run(out)
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Fusing", total=None)
+
+        def show(done_s: float, all_s: float) -> None:
+            progress.update(task, completed=done_s, total=all_s)
+
+        fuse_runs(runs, out, load_settings(config), show)
+    logger.info("Wrote %s. Next: fformation query %s episodes", out, out)
