@@ -14,7 +14,7 @@ from trackers.camera.settings import CameraSettings
 
 ROUGH = 0.15  # a distance error that changes who counts as near
 STEEPEST_DEG = 75  # from further above, people's heights do not show
-WIDEST_DEG = 135  # beyond this, one number no longer describes the distortion
+WIDEST_DEG = 145  # beyond this, one number no longer describes the distortion
 MOST_SCATTER = 0.15  # of box sizes about the fit; a flat floor gives a third of it
 CALIBRATE_ADVICE = "mark floor points with `fformation calibrate`"
 

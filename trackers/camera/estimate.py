@@ -13,7 +13,7 @@ from trackers.camera.bodies import HEAD_M, compute_sightlines
 from trackers.camera.evidence import BOX, ID, Evidence
 from trackers.camera.heads import HeadCues
 from trackers.camera.lens import Lens
-from trackers.camera.lines import compute_line_misfit
+from trackers.camera.lines import compute_line_misfit, compute_sag_misfit, join_edges
 from trackers.camera.model import Camera
 from trackers.camera.robust import soften
 from trackers.camera.walkers import BodyCues
@@ -105,6 +105,7 @@ class _Problem:
         self.heads = HeadCues(evidence.samples, self.people.whole[:, ID], knowns.person_height_m)
         self.boxes = evidence.samples[:: len(evidence.samples) // 100 + 1, BOX]
         self.lines = evidence.lines if len(evidence.lines) >= LEAST_LINES else None
+        self.edges = join_edges(evidence.lines, self.picture_size[0])
         self.usual, self.spread = USUAL.copy(), SPREAD.copy()
         # Lenses are made for the picture's long side.
         self.usual[ZOOM] += np.log(self.picture_size[0] / max(self.picture_size))
@@ -203,6 +204,8 @@ class _Problem:
             self.people.compute_misfit(camera, values[WIDTH], values[SPEED]),
             self.heads.compute_misfit(camera, HEAD_M * np.exp(values[HEAD])),
         ]
+        if self.free[BEND] and len(self.edges):
+            parts.append(compute_sag_misfit(camera.lens, self.edges))
         if slack and self.lines is not None:
             parts.append(compute_line_misfit(camera, self.lines, values[[YAW]], slack)[0])
         return np.concatenate(parts)

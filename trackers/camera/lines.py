@@ -1,20 +1,25 @@
 """Straight edges in the picture, as a cue to the lens.
 
 In built places most edges are upright or follow one of two level directions at right angles. Only
-the right lens makes them so.
+the right lens makes them so. And whichever way it runs, a long edge is straight, however the lens
+bends it.
 """
 
 import cv2
 import numpy as np
 
+from trackers.camera.lens import Lens
 from trackers.camera.model import Camera
-from trackers.camera.robust import temper
+from trackers.camera.robust import soften, temper
 
-WORKING_WIDTH = 800
+WORKING_WIDTH = 800  # pixels: finer pictures give more noise, not more edges
 SHORTEST = 0.03  # of the picture's width
-MOST_LINES = 250
+MOST_LINES = 250  # the longest; the fit's time grows with them
 STRAY = 0.08  # how likely an edge is to follow no direction, against one that fits exactly
-LINES_WORTH = 25
+LINES_WORTH, EDGES_WORTH = 25, 25  # as independent measurements, at most
+# Two segments are of one edge if one goes on where the other ends, and nearly in its direction.
+MOST_GAP, MOST_TURN, MOST_STEP = 0.04, np.radians(9), 0.003  # shares of the picture's width
+SAG_NOISE = 0.0007  # of the width
 
 
 def find_lines(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -57,3 +62,25 @@ def compute_line_misfit(
         fit = np.maximum(fit, (1 + (sine / noise) ** 2 / 4) ** -2.5)
     cost = -2 * np.log((fit + STRAY) / (1 + STRAY))
     return np.sqrt(cost + 1e-6) * temper(len(lines), LINES_WORTH)
+
+
+def join_edges(lines: np.ndarray, width_px: int) -> np.ndarray:
+    """The start, the joint and the end (n, 3, 2) of each pair of segments that are one edge."""
+    spans = (lines[:, 1] - lines[:, 0]) @ [1, 1j]  # each has its darker side on the same hand
+    gaps = (lines[None, :, 0] - lines[:, None, 1]) @ [1, 1j]
+    ways = spans / np.abs(spans)
+    between = ways[:, None] + ways
+    gaps = gaps * between.conj() / (np.abs(between) + 1e-9) / width_px
+    is_next = (np.abs(np.angle(ways / ways[:, None])) < MOST_TURN) & (np.abs(gaps.imag) < MOST_STEP)
+    first, second = np.nonzero(is_next & (gaps.real > -MOST_STEP) & (gaps.real < MOST_GAP))
+    joints = (lines[first, 1] + lines[second, 0]) / 2
+    return np.stack([lines[first, 0], joints, lines[second, 1]], axis=1)
+
+
+def compute_sag_misfit(lens: Lens, edges: np.ndarray) -> np.ndarray:
+    """How far each edge's joint lies off the straight line between its ends."""
+    start, joint, end = lens.to_rays(edges).swapaxes(0, 1)
+    normals = np.cross(start, end)
+    sags = (joint * normals).sum(1) / (normals**2).sum(1)  # as shares of the edge's length
+    lengths = np.linalg.norm(edges[:, 2] - edges[:, 0], axis=1) / lens.picture_size[0]
+    return soften(sags * lengths / SAG_NOISE, 1.0) * temper(len(edges), EDGES_WORTH)
