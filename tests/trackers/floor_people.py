@@ -1,6 +1,6 @@
 """Boxes of simple solid people, filmed by OpenCV's camera model rather than ours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -47,6 +47,18 @@ class View:
         pixels = self.project(points).clip(0, SIZE)
         return np.append(pixels.min(0), np.ptp(pixels, axis=0))
 
+    def see(self, position, height=1.72, seated=False, hidden_below=0.0, head_m=0.24):
+        """A box, and the cues that a perfect network would give for it. `height` is the crown's."""
+        centre = np.array([*position, height - 0.12])
+        sight = centre - (0, 0, self.height)
+        across = np.cross(sight, (0, 0, 1))
+        ways = [way / np.linalg.norm(way) for way in (across, np.cross(sight, across))]
+        head, *rim = self.project([centre, *(centre + head_m / 2 * way for way in ways)])
+        size = 2 * np.sqrt(abs(np.linalg.det(rim - head)))
+        chances = [0.95 if seated else 0.05, 0.05 if hidden_below else 0.95, 0.95]
+        girth = 1.2 if seated else height / 1.72
+        return self.box(position, height, hidden_below, girth), np.array([*head, size, *chances])
+
     def find_places(self, random, count, reach=14):
         """Spots where a standing person is wholly in view."""
         places = random.uniform((-reach, -reach / 2), (reach, 1.5 * reach), (4000, 2))
@@ -66,6 +78,12 @@ def make_tracks(time_s, boxes, ids=None):
     ones, rows = np.ones(count), np.arange(count)
     ids = rows + 1 if ids is None else np.array(ids)
     return Tracks(time_s, ids, np.reshape(boxes, (-1, 4)), ones, ones > 0, rows, ones)
+
+
+def make_seen(time_s, seen):
+    """Tracks of what `View.see` gave for each person."""
+    boxes, cues = zip(*seen, strict=True)
+    return replace(make_tracks(time_s, boxes), cues=np.array(cues))
 
 
 def walk_about(view, seconds=30, people=8, children=0, start_s=0.0, reach=14):

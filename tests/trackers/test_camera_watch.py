@@ -22,10 +22,14 @@ def paint_room(seed):
 ROOM, OTHER_ROOM = paint_room(0), paint_room(1)
 
 
-def move(right=0.0, down=0.0, turn_deg=0.0, zoom=1.0):
+def find_motion(right=0.0, down=0.0, turn_deg=0.0, zoom=1.0):
     motion = cv2.getRotationMatrix2D(np.divide(SIZE, 2), turn_deg, zoom)
     motion[:, 2] += right, down
-    return cv2.warpAffine(ROOM, motion, SIZE, borderMode=cv2.BORDER_REFLECT)
+    return motion
+
+
+def move(*args, **named):
+    return cv2.warpAffine(ROOM, find_motion(*args, **named), SIZE, borderMode=cv2.BORDER_REFLECT)
 
 
 def watch(change, boxes=NOBODY, seconds=14):
@@ -46,6 +50,41 @@ def watch(change, boxes=NOBODY, seconds=14):
 )
 def test_a_move_is_reported_once_with_its_time(picture):
     assert watch(lambda _: picture) == [(2, 3)]
+
+
+def wobble(time_s):
+    return 30 * np.sin(time_s), 20 * np.sin(1.7 * time_s), 2 * np.sin(0.6 * time_s)
+
+
+@pytest.mark.parametrize(
+    "stray", [wobble, lambda time_s: (0, 18 * (time_s > 2), 0)], ids=["hand", "nudge"]
+)
+def test_slight_drift_is_followed(stray):
+    view, place = View(), np.array([1.0, 8.0])
+    settings = CameraSettings(field_of_view_deg=60, height_m=4, tilt_deg=25)
+    locator, located, box = FloorLocator(settings, SIZE, hold=True), [], view.box(place)
+    for time_s in range(9):
+        right, down, turn_deg = stray(time_s)
+        centre = find_motion(right, down, turn_deg) @ [*box[:2] + box[2:] / 2, 1]
+        seen = np.append(centre - box[2:] / 2, box[2:])
+        locator.look(time_s, move(right, down, turn_deg), seen[None])
+        located += locator.push(make_tracks(time_s, [seen]))
+    assert [at.calibration_id for at in located] == [1] * 9
+    assert np.abs([at.positions[0] - place for at in located]).max() < 0.12
+    assert located[-1].tracks.drift is not None and located[0].tracks.drift is None
+    assert locator.problem is None
+
+
+@pytest.mark.parametrize("seconds", [8, 20])
+def test_a_panning_camera_leaves_people_unplaced_and_says_why(seconds):
+    settings = CameraSettings(field_of_view_deg=60, height_m=4, tilt_deg=25)
+    locator, located = FloorLocator(settings, SIZE, hold=True), []
+    for time_s in range(seconds):
+        locator.look(time_s, move(right=30 * time_s), NOBODY)
+        located += locator.push(make_tracks(time_s, [View().box((0, 8))]))
+    located += locator.flush()
+    assert [at.calibration_id for at in located[:8]] == [1] * 3 + [None] * 5
+    assert "The camera moved" in locator.problem
 
 
 def test_slow_drift_adds_up_to_a_move():
