@@ -25,6 +25,7 @@ GUESS_M = 0.5  # of a row that the camera's tracker only predicted
 UNKNOWN_SOURCE_M = 0.15  # of positions that came without a camera
 USUAL_TOP_M, TOP_SPREAD_M = 1.6, 0.3  # seated or standing
 
+SHORT_OF_EDGE = 0.03  # of its size, by which the box of a body that is cut off may miss the edge
 FURTHEST_OUT_M = 3.0  # that a camera's own position is ever taken to be
 # Width over height, from which a box is less and less likely to be a whole standing body.
 WHOLE_SHAPES = 0.45, 0.65
@@ -117,7 +118,8 @@ def _measure(
     it gives only the distance, and only where the feet do not.
     """
     sight = compute_sightlines(camera, people.boxes)
-    left_cut, top_cut, right_cut, feet_cut = find_cut_edges(people.boxes, camera.picture_size).T
+    reach = people.boxes + np.tile(people.boxes[:, 2:], 2) * SHORT_OF_EDGE * [-1, -1, 2, 2]
+    left_cut, top_cut, right_cut, feet_cut = find_cut_edges(reach, camera.picture_size).T
     feet_m = camera.height_m / np.tan(sight.foot_dip.clip(FLATTEST_DIP)) + sight.toe_m
     placed_m = np.hypot(*(people.positions - camera.position[:2]).T)
     placed_m = np.where(np.isnan(placed_m), feet_m, placed_m)
