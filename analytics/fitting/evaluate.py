@@ -1,7 +1,7 @@
 """Scores groups against labelled ones, by tolerant match (Setti et al. 2015)."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,15 +9,17 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from analytics.errors import InputError
+from analytics.importers.clocks import to_seconds
 from analytics.importers.position_layouts import FRAME, PERSON, TIME
-from analytics.importers.positions import number_people
+from analytics.importers.positions import fold_name, number_people
 from analytics.importers.tables import Column, Table, read_table
+from analytics.importers.units import SECONDS, Units
+from analytics.queries import Study, run_sql
 from analytics.store.info import SourceInfo
-from analytics.store.run import Run
 
 TOLERANCES = {"two_thirds": 2 / 3, "exact": 1.0}
 GROUP = Column("group", "text", allow_blank=True, aliases=("group_id",))
-NEAREST_FRAME_S = 0.5
+NEAREST_FRAME_S = 0.5  # labels in whole seconds are this far from their frame
 
 GroupsByFrame = Mapping[int, Sequence[set[int]]]
 
@@ -41,33 +43,32 @@ def score_groups(
     totals = np.array([(len(seen), len(real)) for real, seen in compared])
     scores = {}
     for name, tolerance in TOLERANCES.items():
-        hits = np.array([[_count_matches(real, seen, tolerance)] for real, seen in compared])
+        hits = np.array([[count_matches(real, seen, tolerance)] for real, seen in compared])
         scores[name] = Score(*_share(hits, totals).mean(axis=0).tolist())
         scores[f"{name}_pooled"] = Score(*_share(hits.sum(axis=0), totals.sum(axis=0)).tolist())
     return scores
 
 
-def evaluate_run(
-    run: Run,
+def evaluate_labels(
+    study: Study,
     labels: Path,
     labelled_frames: Path | None = None,
     headings: Mapping[str, str] | None = None,
-    source: str | None = None,
 ) -> dict[str, Score]:
     """Without `labelled_frames`, the frames that `labels` names are the ones scored."""
-    info = _choose_source(run, source)
+    info = study.require_one_source("a file of labels").info
     table = read_table(labels, [FRAME, TIME, GROUP, PERSON], headings)
     if not len(table):
         raise InputError(f"{labels} has a header but no rows.")
-    frames = _find_frames(table, run, info)
-    ids = _find_people(table, run, info)
+    frames = _find_frames(table, study, info)
+    ids = _find_people(table, study, info)
     if labelled_frames is None:
         scored = frames
     else:
         when = {name: h for name, h in (headings or {}).items() if name in (FRAME.name, TIME.name)}
-        scored = _find_frames(read_table(labelled_frames, [FRAME, TIME], when), run, info)
+        scored = _find_frames(read_table(labelled_frames, [FRAME, TIME], when), study, info)
     found = defaultdict(list)
-    rows = run.read("groups", info.name).select(["frame", "members"])
+    rows = run_sql(study, "SELECT frame, members FROM groups")
     for row in rows.filter(np.isin(rows["frame"], scored)).to_pylist():
         found[row["frame"]].append(set(row["members"]))
     truth = gather_groups(frames, table["group"], ids)
@@ -87,7 +88,8 @@ def gather_groups(frames: np.ndarray, groups: np.ndarray, ids: np.ndarray) -> Gr
     return dict(gathered)
 
 
-def _count_matches(real: Sequence[set[int]], seen: Sequence[set[int]], tolerance: float) -> int:
+def count_matches(real: Sequence[Set], seen: Sequence[Set], tolerance: float) -> int:
+    """One to one. A match shares `tolerance` of the larger group."""
     matching = np.zeros((len(real), len(seen)), bool)
     for row, group in enumerate(real):
         matching[row] = [
@@ -101,18 +103,9 @@ def _share(hits: np.ndarray, totals: np.ndarray) -> np.ndarray:
     return np.where(totals > 0, hits / np.maximum(totals, 1), 1.0)
 
 
-def _choose_source(run: Run, name: str | None) -> SourceInfo:
-    sources = run.sources()
-    chosen = [info for info in sources if name in (None, info.name)]
-    if len(chosen) != 1:
-        names = ", ".join(info.name for info in sources) or "none"
-        raise InputError(f"Choose one of the run's sources with --source; it has: {names}.")
-    return chosen[0]
-
-
-def _find_frames(table: Table, run: Run, info: SourceInfo) -> np.ndarray:
+def _find_frames(table: Table, study: Study, info: SourceInfo) -> np.ndarray:
     """The run's frame for each row. A frame that the run lacks counts as one with no groups."""
-    stored = run.read("frames", info.name)
+    stored = run_sql(study, "SELECT frame, time_s FROM frames ORDER BY frame")
     if not len(table):
         raise InputError(f"{table.path} has a header but no rows.")
     if "frame" in table:
@@ -122,22 +115,32 @@ def _find_frames(table: Table, run: Run, info: SourceInfo) -> np.ndarray:
     if "time_s" not in table or stored["time_s"].null_count or not len(stored):
         raise InputError(f"{table.path} needs a frame column, or time_s if the run has times.")
     times = stored["time_s"].to_numpy() + (info.first_time_s or 0)
-    nearest = np.interp(table["time_s"], times, np.arange(len(times))).round().astype(int)
+    asked = _to_seconds(table, info)
+    nearest = np.interp(asked, times, np.arange(len(times))).round().astype(int)
     reach_s = max(NEAREST_FRAME_S, np.median(np.diff(times)) / 2 if len(times) > 1 else 0)
-    for row in np.flatnonzero(np.abs(times[nearest] - table["time_s"]) > reach_s)[:1]:
-        raise InputError(f"{table.locate(row)}: the run has no frame at {table['time_s'][row]} s.")
+    for row in np.flatnonzero(np.abs(times[nearest] - asked) > reach_s)[:1]:
+        raise InputError(f"{table.locate(row)}: the run has no frame at {asked[row]} s.")
     return stored["frame"].to_numpy()[nearest]
 
 
-def _find_people(table: Table, run: Run, info: SourceInfo) -> np.ndarray:
+def _to_seconds(table: Table, info: SourceInfo) -> np.ndarray:
+    """As `fformation groups` read the times of the positions that these labels go with."""
+    if table.time_forms["time_s"] == "number":
+        return table["time_s"] * SECONDS[table.units.get("time_s", "s")]
+    units = Units(time_zone=info.settings.get("recording", {}).get("time_zone"))
+    return to_seconds(table, np.zeros(len(table), int), units, lambda note: None)[0]
+
+
+def _find_people(table: Table, study: Study, info: SourceInfo) -> np.ndarray:
     """The run's id for each row. Someone the run never saw matches nobody."""
     ids, names = number_people(table["person"])
     if info.person_names:
-        numbers = {name: number for number, name in info.person_names.items()}
-        named = [numbers.get(name, 0) for name in table["person"]]
+        numbers = {fold_name(name): number for number, name in info.person_names.items()}
+        numbers |= {name: number for number, name in info.person_names.items()}
+        named = [numbers.get(name) or numbers.get(fold_name(name), 0) for name in table["person"]]
         ids = np.where(named, named, -1 - np.unique(ids, return_inverse=True)[1])
     elif names:
         raise InputError(f"{table.path} has names in its person column, but the run has numbers.")
-    if not np.isin(ids, run.read("people", info.name)["person_id"].unique()).any():
+    if not np.isin(ids, run_sql(study, "SELECT DISTINCT person_id FROM people")[0]).any():
         raise InputError(f"Nobody in {table.path} is in the run: labels must use its person ids.")
     return ids

@@ -68,6 +68,8 @@ def correct(
     remove-member 4 --episode 3 [--from --to]
     list
     undo [NUMBER]...                the last one, or these
+
+    An ELAN export that you have edited comes back with `evaluate RUN FILE.eaf --correct`.
     """
     from analytics.annotations import Corrections
     from analytics.queries import Study

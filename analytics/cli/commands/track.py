@@ -47,6 +47,8 @@ def track(
     from analytics.importers import mot
     from analytics.importers.boxes import BoxFormat, parse_picture_size
     from analytics.importers.tables import parse_headings
+    from analytics.store.files import write_atomically
+    from analytics.store.guard import refuse_inside_run
     from trackers.tracking import Tracker, TrackingSettings
 
     if not 0.1 <= fps <= 1000:
@@ -59,21 +61,17 @@ def track(
     found = mot.read_detections(detections, given)
     if out.is_dir() or (out.exists() and out.samefile(detections)):
         raise SettingsError(f"--out must name a file other than the detections, not {out}.")
+    refuse_inside_run(out)
     if trusted_score is None:
         trusted_score = mot.estimate_trusted_score(found)
     mot.check_crowds(found, trusted_score)
     unused = sum(map(len, found.values()))
     tracker = Tracker(TrackingSettings(), trusted_score)
     out.parent.mkdir(parents=True, exist_ok=True)
-    partial = out.with_name(f".{out.name}.tmp")
-    try:
-        with partial.open("w", encoding="utf-8") as file:
-            for frame, tracks in mot.track_detections(tracker, found, fps):
-                file.write(mot.format_tracks(frame, tracks))
-                unused -= int(tracks.observed.sum())
-        partial.replace(out)
-    finally:
-        partial.unlink(missing_ok=True)
+    with write_atomically(out) as file:
+        for frame, tracks in mot.track_detections(tracker, found, fps):
+            file.write(mot.format_tracks(frame, tracks).encode())
+            unused -= int(tracks.observed.sum())
     logger.info(
         "Wrote %d tracks to %s, trusting scores from %.2f.", tracker.state.ids, out, trusted_score
     )

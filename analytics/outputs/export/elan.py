@@ -1,11 +1,13 @@
 """ELAN's annotation format (EAF 3.0): a tier for each person, an annotation for each membership."""
 
+import json
 import mimetypes
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+from analytics.importers.marks import FILTERS_PROPERTY, KEPT_FILTERS
 from analytics.outputs.export.files import add, write_xml
 from analytics.queries import Study
 from analytics.queries.episodes import memberships
@@ -33,6 +35,11 @@ def write_elan(study: Study, out: Path) -> list[Path]:
             header, "MEDIA_DESCRIPTOR", MEDIA_URL=Path(files[0]).absolute().as_uri(), MIME_TYPE=kind
         )
     tiers = _list_tiers(study)
+    # So that what the filters left out is not taken for deleted when the file comes back.
+    kept = {
+        name: value for name in KEPT_FILTERS if (value := getattr(study.filters, name)) is not None
+    }
+    add(header, "PROPERTY", NAME=FILTERS_PROPERTY).text = json.dumps(kept, default=str)
     last_id = add(header, "PROPERTY", NAME="lastUsedAnnotationId")
     # Each annotation has time slots of its own, so that dragging one moves no other.
     slots, times, number = add(root, "TIME_ORDER"), [], 0

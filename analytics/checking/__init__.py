@@ -1,0 +1,1 @@
+"""Holds results against a person's own judgement (docs/checking.md)."""
