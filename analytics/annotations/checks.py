@@ -10,8 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from analytics.errors import RunError
 from analytics.store.files import write_atomically
-
-FOLDER = "checks"
+from analytics.store.run import CHECKS_FOLDER
 
 
 class ShownPerson(BaseModel):
@@ -41,7 +40,7 @@ class CheckResult(BaseModel):
 class BlindCheck(BaseModel):
     source: str
     number: int  # the source's
-    moments: list[CheckMoment]
+    moments: list[CheckMoment]  # none, once their rows have been pruned
     result: CheckResult | None = None
 
 
@@ -59,16 +58,16 @@ def save_check(run: Path, check: BlindCheck) -> None:
 @contextmanager
 def changing_checks(run: Path) -> Iterator[None]:
     """To be held from reading a check to saving it, so that two writers lose no answers."""
-    if (run / FOLDER).is_symlink():
-        raise RunError(f"{run / FOLDER} is a link to somewhere else: remove it.")
-    (run / FOLDER).mkdir(exist_ok=True)
-    with FileLock(run / FOLDER / ".lock"):
+    if (run / CHECKS_FOLDER).is_symlink():
+        raise RunError(f"{run / CHECKS_FOLDER} is a link to somewhere else: remove it.")
+    (run / CHECKS_FOLDER).mkdir(exist_ok=True)
+    with FileLock(run / CHECKS_FOLDER / ".lock"):
         yield
 
 
 def describe_check(run: Path, source: str | None = None) -> str | None:
     """Sentences for a methods paragraph, on each source (or this one) whose check was scored."""
-    checks = [_read(path) for path in sorted((run / FOLDER).glob("[0-9]*.json"))]
+    checks = [_read(path) for path in sorted((run / CHECKS_FOLDER).glob("[0-9]*.json"))]
     sentences = [
         _describe(check.result, f" of {check.source!r}" if len(checks) > 1 and not source else "")
         for check in checks
@@ -94,7 +93,7 @@ def _describe(result: CheckResult, of_source: str) -> str:
 
 
 def _locate(run: Path, number: int) -> Path:
-    return run / FOLDER / f"{number:06d}.json"
+    return run / CHECKS_FOLDER / f"{number:06d}.json"
 
 
 def _read(path: Path) -> BlindCheck:

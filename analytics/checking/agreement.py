@@ -63,12 +63,12 @@ class Agreement:
 
 
 def score_moments(moments: Sequence[Slice]) -> Agreement:
-    """For moments drawn independently, each standing for the time that it spans."""
+    """For moments drawn independently, which count alike. They give ratios, but no minutes."""
     weights = _resample(len(moments))
     counts = [_count(moment) for moment in moments]
-    minutes = np.array([moment.end_s - moment.start_s for moment in moments]) / 60
-    sums = {name: weights @ (minutes * [each[name] for each in counts]) for name in counts[0]}
-    return Agreement(_measure_sums(sums, len(moments)))
+    sums = {name: weights @ [each[name] for each in counts] for name in counts[0]}
+    measures = _measure_sums(sums, len(moments))
+    return Agreement({name: Measure(m.value, m.low, m.high) for name, m in measures.items()})
 
 
 def score_slices(slices: Sequence[Slice]) -> Agreement:

@@ -29,7 +29,7 @@ from analytics.outputs.render.recording import open_pictures
 from analytics.queries import Study
 from analytics.queries.episodes import select_grouped
 from analytics.queries.notes import count_corrections, list_notes
-from analytics.queries.ticks import select_rows
+from analytics.queries.ticks import select_rows, ticks
 from analytics.store.schema import BOX_COLUMNS
 from analytics.store.source_rows import SourceRows
 
@@ -58,13 +58,15 @@ def draw_check(
             drawn = _draw_moments(study, source, moments, np.random.default_rng(seed))
             check = BlindCheck(source=source.info.name, number=source.info.number, moments=drawn)
             save_check(run, check)
-    return check
+    return get_check(study)
 
 
 def get_check(study: Study) -> BlindCheck:
     source, run = _locate(study)
     if not (check := read_check(run, source.info.number)):
         raise QueryError(f"no check was drawn yet: start with `fformation check {run}`.")
+    if not check.moments:
+        raise QueryError("the rows that were checked have been pruned: draw again with --anew.")
     return check
 
 
@@ -103,10 +105,14 @@ def score_check(study: Study) -> Agreement:
     source, run = _locate(study)
     with changing_checks(run):
         check = get_check(study)
-        answered = [moment for moment in check.moments if moment.groups is not None]
+        frames = [moment.frame for moment in check.moments]
+        kept = study.fetch(f"SELECT frame FROM {ticks(study)} WHERE frame IN {frames}")[
+            0
+        ].to_pylist()
+        answered = [m for m in check.moments if m.groups is not None and m.frame in kept]
         if len(answered) < min(FEWEST_ANSWERS, len(check.moments)):
             raise InputError(
-                f"only {len(answered)} moments have an answer; give at least "
+                f"only {len(answered)} moments within the time filters have an answer; give at least "
                 f"{min(FEWEST_ANSWERS, len(check.moments))}."
             )
         rows = _fetch_people(study, source, [moment.frame for moment in answered])
@@ -122,7 +128,9 @@ def score_check(study: Study) -> Agreement:
         )
         save_check(run, check)
     left = len(check.moments) - len(answered) - skipped
-    notes = [f"{left} of the {len(check.moments)} moments have no answer yet."] * bool(left)
+    notes = [
+        f"{left} of the {len(check.moments)} moments have no answer, or are filtered out."
+    ] * bool(left)
     return replace(agreement, notes=list_notes(study) + notes)
 
 
@@ -213,7 +221,6 @@ def _check_answer(
 
 
 def _compare(moment: CheckMoment, people: list[dict]) -> Slice:
-    """Each moment counts as a minute, so the figures in minutes are sums over the moments."""
     unboxed = (f"{UNBOXED}{number}" for number in count())
     coded = [
         frozenset(next(unboxed) if a == UNBOXED else str(moment.people[a].stored_id) for a in group)
@@ -224,5 +231,9 @@ def _compare(moment: CheckMoment, people: list[dict]) -> Slice:
         found[row["episode"]].add(str(row["stored_id"]))
     present = frozenset(str(row["stored_id"]) for row in people)
     return Slice(
-        0, 60, present, dict.fromkeys(coded), dict.fromkeys(map(frozenset, found.values()))
+        moment.time_s,
+        moment.time_s,
+        present,
+        dict.fromkeys(coded),
+        dict.fromkeys(map(frozenset, found.values())),
     )

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from analytics.errors import SettingsError
-from analytics.store.run import EVENTS_FILE, MARKER
+from analytics.store.run import CHECKS_FOLDER, EVENTS_FILE, MARKER
 from analytics.store.schema import ALL_SCHEMAS
 
-_OWN = {*ALL_SCHEMAS, MARKER, EVENTS_FILE, "sources"}
+_OWN = {*ALL_SCHEMAS, MARKER, EVENTS_FILE, CHECKS_FOLDER, "sources"}
 
 
 def refuse_inside_run(out: Path) -> None:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from analytics.store.files import write_atomically
 from analytics.store.parts import Stretch, read_part, write_part
-from analytics.store.run import CORRECTIONS_CACHE, EVENTS_FILE
+from analytics.store.run import CHECKS_FOLDER, CORRECTIONS_CACHE, EVENTS_FILE
 from analytics.store.writer import SourceWriter
 
 
@@ -39,6 +39,7 @@ def remove_rows(writer: SourceWriter, before: datetime, dry_run: bool = False) -
         _merge_emptied(writer)
         if removed:  # it holds where some people stood
             (writer.run.path / CORRECTIONS_CACHE).unlink(missing_ok=True)
+            _remove_checked_moments(writer, before)
     return removed + Counter(events=_remove_events(writer, before, dry_run))
 
 
@@ -63,6 +64,19 @@ def _merge_emptied(writer: SourceWriter) -> None:
     if framed := [stretch for stretch in emptied if stretch.last]:
         merged = msgspec.structs.replace(framed[-1], batch=emptied[-1].batch, first=framed[0].first)
         writer.save_stretches([merged, *stretches[len(emptied) :]])
+
+
+def _remove_checked_moments(writer: SourceWriter, before: datetime) -> None:
+    """A blind check holds boxes too. Its result is about nobody, and stays."""
+    path = writer.run.path / CHECKS_FOLDER / f"{writer.info.number:06d}.json"
+    if writer.info.started and path.exists() and not path.parent.is_symlink():
+        check, before_s = (
+            json.loads(path.read_bytes()),
+            (before - writer.info.started).total_seconds(),
+        )
+        if any(moment["time_s"] < before_s for moment in check["moments"]):
+            with write_atomically(path) as file:
+                file.write(json.dumps(check | {"moments": []}).encode())
 
 
 def _remove_events(writer: SourceWriter, before: datetime, dry_run: bool) -> int:

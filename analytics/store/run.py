@@ -32,6 +32,7 @@ from analytics.store.schema import ALL_SCHEMAS, EXTRA_SCHEMAS, FORMAT_VERSION, S
 
 MARKER = "run.json"
 EVENTS_FILE = "events.jsonl"
+CHECKS_FOLDER = "checks"
 CORRECTIONS_CACHE = "corrections.cache.json"
 # What file managers leave in a folder that looks empty, and our own marker half written.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", f".{MARKER}.tmp"}

@@ -1,6 +1,7 @@
 """The blind check, from drawing moments to the sentence for a methods paragraph."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,16 @@ from analytics.annotations.checks import CheckMoment, ShownPerson, describe_chec
 from analytics.checking import blind
 from analytics.checking.sheet import parse_answer
 from analytics.cli.main import app
-from analytics.errors import InputError
+from analytics.errors import InputError, QueryError
 from analytics.queries import Study
+from analytics.store.retention import remove_rows
+from analytics.store.run import Run
+from analytics.store.writer import SourceWriter
 from benchmarks.servers import film
 from tests.analytics import scripted
 from tests.analytics.scripted import Gathering
 
+STARTED = datetime(2030, 5, 17, tzinfo=UTC)
 PEOPLE = dict.fromkeys((1, 2, 3, 4), (10, 40))
 
 
@@ -27,7 +32,7 @@ def video(tmp_path_factory):
 
 
 def write_run(path, video, groups):
-    info = {"files": [str(video)], "picture_size": (320, 120)}
+    info = {"files": [str(video)], "picture_size": (320, 120), "started": STARTED}
     return scripted.write_run(path, np.arange(40), PEOPLE, groups, **info)
 
 
@@ -72,6 +77,19 @@ def test_answers_in_a_spreadsheet_give_scores_that_stay_with_the_run(run, tmp_pa
     blind.draw_check(Study(run), 14, anew=True, seed=0)
     with pytest.raises(InputError, match="of another sample"):
         check(run, path)
+
+
+def test_pruning_removes_the_moments_and_keeps_the_result(run):
+    study = Study(run)
+    blind.draw_check(study, 3)
+    blind.record_answers(study, {number: ["AB"] for number in (1, 2, 3)})
+    assert blind.score_check(study)["kappa"].value == 1
+    with SourceWriter(Run(run), Run(run).sources()[0]) as writer:
+        writer.seal()
+        remove_rows(writer, STARTED + timedelta(seconds=39))
+    assert "kappa 1.00" in describe_check(run)
+    with pytest.raises(QueryError, match="pruned"):
+        blind.get_check(Study(run))
 
 
 @pytest.mark.parametrize(
