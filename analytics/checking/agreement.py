@@ -11,12 +11,14 @@ import numpy as np
 import pyarrow as pa
 from scipy import special
 
-from analytics.checking.slices import Members, Slice, follow_groups
+from analytics.checking.slices import Members, Range, Slice, follow_groups
 from analytics.fitting.evaluate import TOLERANCES, count_matches
 
 CONFIDENCE = 0.95
 RESAMPLES = 2000
-FEWEST_BLOCKS, MOST_BLOCKS = 10, 200  # fewer give no spread to speak of; more only cost time
+FEWEST_BLOCKS, MOST_BLOCKS = 3, 200  # fewer give no spread to speak of; more only cost time
+# In a block. An error outlasts a meeting: with 1, benchmarks/intervals.py held 82 to 87 of 100.
+BLOCK_MEETINGS = 4
 SIDES = "coded", "found"
 # What a study publishes, in the minutes that each slice adds to it.
 TIME_FIGURES = "pair_minutes", "in_group_minutes", "alone_minutes", "group_minutes"
@@ -72,12 +74,13 @@ def score_moments(moments: Sequence[Slice]) -> Agreement:
 
 
 def score_slices(slices: Sequence[Slice]) -> Agreement:
-    """For unbroken time. Errors last about as long as meetings do, so blocks are that long."""
+    """For unbroken time. Errors last about as long as meetings do, so blocks span several."""
     clock = np.cumsum([0, *(each.end_s - each.start_s for each in slices)])  # without the outages
     meetings = {side: _list_meetings(slices, side) for side in SIDES}
     lengths = np.array([clock[b] - clock[a] for own in meetings["coded"].values() for a, b in own])
     # Weighted by length, since the long meetings hold most of the time.
-    wanted = clock[-1] / ((lengths**2).sum() / lengths.sum()) if len(lengths) else FEWEST_BLOCKS
+    usual_s = (lengths**2).sum() / lengths.sum() if len(lengths) else 0
+    wanted = clock[-1] / (BLOCK_MEETINGS * usual_s) if usual_s else FEWEST_BLOCKS
     blocks = int(np.clip(wanted, FEWEST_BLOCKS, MOST_BLOCKS))
     edges, weights = np.linspace(0, clock[-1], blocks + 1), _resample(blocks)
     counts, minutes = [_count(each) for each in slices], np.diff(clock) / 60
@@ -102,11 +105,12 @@ def score_slices(slices: Sequence[Slice]) -> Agreement:
     measures["median_episode_s_ratio"] = _compare(*medians, blocks)
     for name, errors in _list_timing_errors(slices, meetings["coded"], meetings["found"]).items():
         firsts, seconds = [first for first, _ in errors], np.array([s for _, s in errors])
-        for kind, values in ("error", seconds), ("absolute_error", np.abs(seconds)):
-            measures[f"{name}_{kind}_s"] = _summarise(_find_medians(values, weigh(firsts)), blocks)
+        signed, absolute = (_find_medians(s, weigh(firsts)) for s in (seconds, np.abs(seconds)))
+        measures[f"{name}_error_s"] = _summarise(signed, blocks)
+        measures[f"{name}_absolute_error_s"] = _summarise(absolute, blocks, (0, math.inf))
     notes = [
-        f"The {clock[-1] / 60:.1f} minutes scored are under {FEWEST_BLOCKS} times as long as a "
-        "meeting, so the intervals may be too narrow: code more."
+        f"The {clock[-1] / 60:.1f} minutes scored are under {FEWEST_BLOCKS * BLOCK_MEETINGS} times "
+        "as long as a meeting, so the intervals may be too narrow: code more."
     ]
     return Agreement(measures, notes if wanted < FEWEST_BLOCKS else [])
 
@@ -148,7 +152,8 @@ def _measure_sums(sums: dict[str, np.ndarray], blocks: int) -> dict[str, Measure
         series[f"precision_{name}"] = _divide(hit, found)
         series[f"recall_{name}"] = _divide(hit, coded)
         series[f"f1_{name}"] = _divide(2 * hit, coded + found)
-    return {name: _summarise(values, blocks) for name, values in series.items()} | {
+    scores = {n: _summarise(v, blocks, (-1 if n == "kappa" else 0, 1)) for n, v in series.items()}
+    return scores | {
         f"{name}_ratio": _compare(sums[f"coded_{name}"], sums[f"found_{name}"], blocks)
         for name in TIME_FIGURES
     }
@@ -159,18 +164,19 @@ def _divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 def _compare(coded: np.ndarray, found: np.ndarray, blocks: int) -> Measure:
-    ratio = _summarise(_divide(found, coded), blocks)
+    ratio = _summarise(_divide(found, coded), blocks, (0, math.inf))
     return Measure(ratio.value, ratio.low, ratio.high, _round(coded[0]), _round(found[0]))
 
 
-def _summarise(values: np.ndarray, blocks: int) -> Measure:
-    """Percentiles, widened as a t interval is for few blocks (Hesterberg 2015)."""
-    drawn = values[1:][np.isfinite(values[1:])]
+def _summarise(values: np.ndarray, blocks: int, limits: Range = (-math.inf, math.inf)) -> Measure:
+    """Percentiles, widened as Student's t widens a normal interval: few blocks vary too little."""
+    value, drawn = values[0], values[1:][np.isfinite(values[1:])]
     if blocks < 2 or not len(drawn):
-        return Measure(_round(values[0]), None, None)
-    reach = special.stdtrit(blocks - 1, (1 - CONFIDENCE) / 2) * math.sqrt(blocks / (blocks - 1))
-    low, high = np.quantile(drawn, special.ndtr([reach, -reach]))
-    return Measure(_round(values[0]), _round(low), _round(high))
+        return Measure(_round(value), None, None)
+    tail = (1 - CONFIDENCE) / 2
+    widening = special.stdtrit(blocks - 1, tail) / special.ndtri(tail) / math.sqrt(1 - 1 / blocks)
+    low, high = np.clip(value + widening * (np.quantile(drawn, [tail, 1 - tail]) - value), *limits)
+    return Measure(_round(value), _round(low), _round(high))
 
 
 def _round(number: float) -> float | None:

@@ -112,7 +112,7 @@ def score_check(study: Study) -> Agreement:
         answered = [m for m in check.moments if m.groups is not None and m.frame in kept]
         if len(answered) < min(FEWEST_ANSWERS, len(check.moments)):
             raise InputError(
-                f"only {len(answered)} moments within the time filters have an answer; give at least "
+                f"only {len(answered)} moments to be scored have an answer; give at least "
                 f"{min(FEWEST_ANSWERS, len(check.moments))}."
             )
         rows = _fetch_people(study, source, [moment.frame for moment in answered])
