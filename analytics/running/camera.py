@@ -64,6 +64,9 @@ class _Follower:
             self._recorder = Recorder(writer, self._settings, models, info.picture_size)
             self._end_everything()
         assert job.source.address is not None
+        # With the same salt, or copies of the run would together tell more of the address.
+        salt = (info.address_digest or "").partition(":")[0]
+        self._digest = job.source.address.compute_digest(salt)
         last = self._recorder.last if self._recorder else None
         self.camera = LiveCamera(
             job.source.address,
@@ -103,7 +106,7 @@ class _Follower:
             self._writer.update_info(
                 started=self._writer.info.started or latest.stamp.timestamp,
                 origin=self._job.source.origin,
-                address_digest=self._job.info.address_digest,
+                address_digest=self._digest,
             )
         if self._recorder is None:
             self._recorder = Recorder(self._writer, self._settings, self._models, latest.frame.size)

@@ -14,7 +14,13 @@ from analytics.media.video import Frame, Size, get_time, measure
 from analytics.settings.sources import LiveSettings
 from analytics.sources.address import Address
 from analytics.sources.clock import LiveClock, SystemClock
-from analytics.sources.connection import LONGEST_SILENCE_S, Arrival, Connection, Loss, Session
+from analytics.sources.connection import (
+    LONGEST_SILENCE_S,
+    Arrival,
+    Connection,
+    Disconnection,
+    Session,
+)
 from analytics.sources.picture_check import PictureCheck
 from analytics.store.rows import Stamp
 
@@ -82,7 +88,7 @@ class LiveCamera:
             entry = self._connection.inbox.get(timeout=timeout_s)
         except Empty:
             return self._check_watchdog(time.monotonic())
-        if isinstance(entry, Loss):
+        if isinstance(entry, Disconnection):
             if entry.is_mistake:
                 raise InputError(f"cannot use the camera {self._address}: {entry.reason}.")
             self._session = None

@@ -41,7 +41,7 @@ class Arrival:
 
 
 @dataclass(frozen=True)
-class Loss:
+class Disconnection:
     reason: str
     is_mistake: bool = False  # trying again will not help
 
@@ -50,7 +50,7 @@ class Connection:
     """Fills `inbox`. With `is_proven`, this address has worked before, so its path is right."""
 
     def __init__(self, address: Address, settings: LiveSettings, is_proven: bool) -> None:
-        self.inbox: SimpleQueue[Arrival | Loss] = SimpleQueue()
+        self.inbox: SimpleQueue[Arrival | Disconnection] = SimpleQueue()
         self._address, self._settings, self._is_proven = address, settings, is_proven
         self._format = "rtsp" if address.scheme.startswith("rtsp") else "mpjpeg"
         self._folder: TemporaryDirectory | None = None
@@ -83,7 +83,7 @@ class Connection:
                 return
             is_first = not (self._is_proven if failure.cause == "address" else self._has_worked)
             if failure.cause and is_first:
-                self.inbox.put(Loss(failure.reason, is_mistake=True))
+                self.inbox.put(Disconnection(failure.reason, is_mistake=True))
                 return
             # A camera that was only starting up may not offer its paths at once.
             self._is_proven = True
@@ -93,7 +93,7 @@ class Connection:
             if failure.cause == "login":
                 wait_s = self._logins.lengthen()
                 reason += f" (next try in {wait_s / 60:.0f} minutes, so as not to be locked out)"
-            self.inbox.put(Loss(reason))
+            self.inbox.put(Disconnection(reason))
             abandoned.wait(wait_s)
 
     def _try(self, abandoned: threading.Event) -> Failure:

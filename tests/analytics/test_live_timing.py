@@ -17,7 +17,7 @@ from analytics.running.jobs import Job
 from analytics.settings import Settings
 from analytics.settings.sources import LiveSettings
 from analytics.sources import camera, clock
-from analytics.sources.connection import Arrival, Loss, Session
+from analytics.sources.connection import Arrival, Disconnection, Session
 from analytics.sources.plan import make_plan
 from analytics.store.run import Run
 from tests import party
@@ -117,7 +117,7 @@ def test_a_short_run_waits_for_the_first_keyframe(world, keyframe_s):
 
 def test_a_short_run_gives_up_on_a_camera_that_is_down(world):
     for second in range(0, 60, 3):
-        world.add(second, Loss("connection refused"))
+        world.add(second, Disconnection("connection refused"))
     with pytest.raises(InputError, match="connection refused"):
         world.follow(6)
     assert world.now_s - 1000 == 12

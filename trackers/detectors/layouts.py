@@ -15,7 +15,7 @@ Outputs = Sequence[np.ndarray]
 
 
 @dataclass(frozen=True)
-class Layout:
+class OutputLayout:
     # From outputs without their batch axis, the person's class and the input's width and height,
     # to boxes in the input's pixels.
     decode: Callable[[Outputs, int, np.ndarray], Detections]
@@ -91,20 +91,22 @@ def _count(output: int, axis: int, others: int = 0) -> Callable[[Outputs], int]:
 
 
 _decode_sigmoids = _decode_slots(expit, boxes_first=False)
-LAYOUTS: dict[LayoutName, Layout] = {
-    "ultralytics": Layout(_decode_ultralytics, _count(0, 0, 4), letterbox=True),
-    "ultralytics-end-to-end": Layout(_decode_end_to_end, letterbox=True),
-    "ultralytics-rt-detr": Layout(_decode_ultralytics_slots),
-    "ultralytics-rt-detr-scores": Layout(_decode_scored_slots, _count(0, 1, 4)),
-    "yolov5": Layout(_decode_yolov5, _count(0, 1, 5), letterbox=True),
-    "detr": Layout(
+LAYOUTS: dict[LayoutName, OutputLayout] = {
+    "ultralytics": OutputLayout(_decode_ultralytics, _count(0, 0, 4), letterbox=True),
+    "ultralytics-end-to-end": OutputLayout(_decode_end_to_end, letterbox=True),
+    "ultralytics-rt-detr": OutputLayout(_decode_ultralytics_slots),
+    "ultralytics-rt-detr-scores": OutputLayout(_decode_scored_slots, _count(0, 1, 4)),
+    "yolov5": OutputLayout(_decode_yolov5, _count(0, 1, 5), letterbox=True),
+    "detr": OutputLayout(
         _decode_slots(lambda logits: softmax(logits, axis=1), boxes_first=False),
         _count(0, 1, 1),
         imagenet_colours=True,
         trusted_score=0.97,  # as for the default detector
     ),
-    "deformable-detr": Layout(_decode_sigmoids, _count(0, 1), imagenet_colours=True),
-    "rt-detr": Layout(_decode_sigmoids, _count(0, 1)),
-    "rt-detr-deployed": Layout(_decode_labelled),
-    "rf-detr": Layout(_decode_slots(expit, boxes_first=True), _count(1, 1), imagenet_colours=True),
+    "deformable-detr": OutputLayout(_decode_sigmoids, _count(0, 1), imagenet_colours=True),
+    "rt-detr": OutputLayout(_decode_sigmoids, _count(0, 1)),
+    "rt-detr-deployed": OutputLayout(_decode_labelled),
+    "rf-detr": OutputLayout(
+        _decode_slots(expit, boxes_first=True), _count(1, 1), imagenet_colours=True
+    ),
 }
