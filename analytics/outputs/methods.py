@@ -45,6 +45,7 @@ def describe_methods(study: Study) -> str:
 def list_filters(filters: Filters) -> list[str]:
     """Those that were set, in words. Of a file only its name is given away."""
     words = {"start": "from", "end": "to", "tz": "time zone", "config": "zones from"}
+    words["names"] = "names from"
     listed = []
     for field in fields(filters):
         value = getattr(filters, field.name)

@@ -16,7 +16,7 @@ from analytics.queries.presence import sightings
 from analytics.settings.durations import DAY_S
 
 MOST_PEOPLE = 40  # whose names stay readable on a page
-# From size 2, lighter as they grow, which also shows in grey. The report's draw.js has the same.
+# From size 2, and from cold to warm. The report's draw.js has the same.
 SIZE_COLOURS = ("#1f3a7a", "#2a7fae", "#2fa38c", "#d98f1f", "#c2432b")
 IN_GROUP, UNOBSERVED = "#44596d", "#efe4dd"
 _UNITS = (("s", 1), ("min", 60), ("h", 3600), ("days", DAY_S))
@@ -58,7 +58,10 @@ def plot_timeline(study: Study) -> Plot:
         keys |= {"not observed": UNOBSERVED} if gaps else {}
         patches = [Patch(color=colour, label=label) for label, colour in keys.items()]
         plot.legend(
-            handles=patches, loc="outside upper center", ncols=min(len(keys), 6), fontsize=8
+            handles=patches,
+            loc="outside upper center",
+            ncols=len(keys) if len(keys) < 7 else 4,
+            fontsize=8,
         )
     return plot
 

@@ -39,6 +39,7 @@ class GroupMark:
     colour: pen.Colour
     walking: bool
     members: np.ndarray  # their positions
+    seated: bool = False  # half of them or more
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,12 @@ class Marks:
             for row in rows
         ]
         rings = [
-            GroupMark(colours.get(i, ALONE), members[0]["kind"] == "walking", places[i])
+            GroupMark(
+                colours.get(i, ALONE),
+                members[0]["kind"] == "walking",
+                places[i],
+                seated=2 * sum(row["posture"] == "seated" for row in members) >= len(members),
+            )
             for i, members in groups.items()
         ]
         return cls(people, rings)

@@ -1,14 +1,18 @@
 """Draws over the recording's picture."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
 from analytics.outputs.render import pen
+from analytics.outputs.render.colours import ALONE
 from analytics.outputs.render.marks import Marks, PersonMark, draw_group
 from fformation.directions import to_vectors
 from trackers.camera.model import Camera
 
 BODY_ARROW_M, HEAD_ARROW_M = 0.5, 0.4  # short of reaching a neighbour
+SEATED_RING_M = 0.75  # a table's height: on the hidden floor, a ring would lie over the next table
 SHORTEST_ARROW = 0.14  # of the box's height
 # Without a camera model, arrows lie on a floor that is assumed to be this foreshortened.
 ASSUMED_SLOPE = 0.35
@@ -21,12 +25,12 @@ def draw_overlay(
 ) -> None:
     """`zoom` takes the run's pixels, across and down, to this picture's."""
 
-    def on_floor(points: np.ndarray) -> np.ndarray:
+    def project(height_m: float, points: np.ndarray) -> np.ndarray:
         assert camera
-        return camera.to_pixels(np.c_[points, np.zeros(len(points))]) * zoom
+        return camera.to_pixels(np.c_[points, np.full(len(points), height_m)]) * zoom
 
     for group in marks.groups if camera else []:
-        draw_group(picture, on_floor, group)
+        draw_group(picture, partial(project, SEATED_RING_M * group.seated), group)
     for person in sorted(marks.people, key=lambda person: person.box[1] + person.box[3]):
         _draw_box(picture, person.box * np.tile(zoom, 2), person)
         if camera and np.isfinite(person.position).all():
@@ -56,7 +60,7 @@ def blur_people(picture: np.ndarray, boxes: np.ndarray) -> None:
 
 def _draw_box(picture: np.ndarray, box: np.ndarray, person: PersonMark) -> None:
     corners = np.rint(box[:2] + box[2:] * [(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
-    pen.draw_line(picture, corners, person.colour)
+    pen.draw_line(picture, corners, person.colour, 1 if person.colour == ALONE else 2)
     place = np.maximum(corners[0], (0, 18))
     pen.write(picture, person.label, place, pen.choose_ink(person.colour), (0, 1), person.colour)
 
