@@ -25,9 +25,10 @@ from analytics.pipeline.models import Models, load_extractor
 from analytics.running.jobs import leave_cores_to_the_networks
 from analytics.running.recorder import Recorder
 from analytics.settings import Settings
+from analytics.store.guard import MARKER
 from analytics.store.info import SourceInfo
 from analytics.store.rows import Stamp
-from analytics.store.run import MARKER, Run
+from analytics.store.run import Run
 from analytics.store.writer import SourceWriter
 from benchmarks import speed_scenes
 from benchmarks.clip_runs import read_moments

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from analytics.errors import RunError
 from analytics.store.files import write_atomically
-from analytics.store.run import CHECKS_FOLDER
+from analytics.store.guard import CHECKS_FOLDER
 
 
 class ShownPerson(BaseModel):

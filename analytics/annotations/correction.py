@@ -30,7 +30,7 @@ ACTIONS = {
     "remove_episode": Needs(0, 0, ("group_id",), _RANGE),
     "split_episode": Needs(0, 0, ("group_id", "from_s"), ("to_s",)),
     "add_member": Needs(1, MANY, ("group_id",), _RANGE),
-    "remove_member": Needs(1, MANY, (), ("group_id", *_RANGE)),
+    "remove_member": Needs(1, MANY, (), _RANGE),
 }
 
 

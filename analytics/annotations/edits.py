@@ -153,11 +153,11 @@ class _Editor:
 
     def add_member(self, correction: Correction) -> Step:
         seen = self._find_presence(correction)
-        return lambda: self._move_members(seen, correction, correction.group_id)
+        return lambda: self._put_in_group(seen, correction)
 
     def remove_member(self, correction: Correction) -> Step:
         spans = [span for spans in self._find_tracks(correction) for span in spans]
-        return lambda: self._move_members(spans, correction, None)
+        return lambda: self.edits.members.assign(relabel(spans, None))
 
     def _make_id(self, correction: Correction) -> int:
         assert correction.number
@@ -206,13 +206,12 @@ class _Editor:
         if group_id is not None and correction.group_id in self.edits.walking:
             self.edits.walking.add(group_id)
 
-    def _move_members(self, spans: list[Span], correction: Correction, to: int | None) -> None:
-        if correction.group_id is not None:
-            stored, members = self._find_group(correction)
-            starts, ends = zip(*(span[1:3] for span in stored + members), strict=True)
-            if not (spans := clip_all(spans, min(starts), max(ends))):
-                raise CorrectionError(f"they are not seen while group {correction.group_id} lasts.")
-        self.edits.members.assign(relabel(spans, to))
+    def _put_in_group(self, spans: list[Span], correction: Correction) -> None:
+        stored, members = self._find_group(correction)
+        starts, ends = zip(*(span[1:3] for span in stored + members), strict=True)
+        if not (spans := clip_all(spans, min(starts), max(ends))):
+            raise CorrectionError(f"they are not seen while group {correction.group_id} lasts.")
+        self.edits.members.assign(relabel(spans, correction.group_id))
 
 
 def _tell_range(correction: Correction) -> str:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from analytics.annotations.correction import Correction
+from analytics.durations import parse_duration
 from analytics.errors import CorrectionError, UserError
-from analytics.settings.durations import parse_duration
 from analytics.store.files import write_atomically
 
 FILE_NAME = "corrections.csv"

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from analytics.annotations.labels import Span, cover
 from analytics.store.files import write_atomically
-from analytics.store.run import CORRECTIONS_CACHE
+from analytics.store.guard import CORRECTIONS_CACHE
 from analytics.store.source_rows import TIME, SourceRows, reading_run
 
 

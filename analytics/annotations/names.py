@@ -39,6 +39,7 @@ def read_names(path: Path, runs: Collection[str]) -> dict[TrackKey, list[Naming]
     if "name" not in table and "role" not in table:
         raise InputError(f"{table.path} names nobody: fill in a column called name or role.")
     found: dict[TrackKey, list[Naming]] = {}
+    spellings: dict[str, str] = {}
     for row in range(len(table)):
         run = table["run"][row] if "run" in table else ""
         if not run and len(runs) > 1:
@@ -47,7 +48,7 @@ def read_names(path: Path, runs: Collection[str]) -> dict[TrackKey, list[Naming]
             )
         track = (run or next(iter(runs)), int(table["person_id"][row]))
         if track[0] in runs:
-            naming = _read_row(table, row)
+            naming = _read_row(table, row, spellings)
             _refuse_overlap(track[1], naming, found.setdefault(track, []))
             found[track].append(naming)
     if not found:
@@ -55,9 +56,11 @@ def read_names(path: Path, runs: Collection[str]) -> dict[TrackKey, list[Naming]
     return found
 
 
-def _read_row(table: Table, row: int) -> Naming:
+def _read_row(table: Table, row: int, spellings: dict[str, str]) -> Naming:
+    """A name in another letter case takes the spelling of its first row."""
     where = table.locate(row)
     name, role = (_clean(table[c][row], where) if c in table else "" for c in ("name", "role"))
+    name, role = (spellings.setdefault(text.casefold(), text) for text in (name, role))
     from_s, to_s = (
         float(table[column][row]) if column in table and not math.isnan(table[column][row]) else end
         for column, end in (("from_s", -math.inf), ("to_s", math.inf))

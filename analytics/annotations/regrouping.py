@@ -95,6 +95,7 @@ class Regrouper:
     def _read_near(self, changed: set[int], from_s: float, to_s: float) -> pd.DataFrame:
         """Sampled rows of the changed tracks, and of everyone who comes near them."""
         columns = f"frame, {TIME} AS time_s, person_id, group_id, x_m, y_m, {', '.join(_POSE)}"
+        columns += ", coalesce(p_seated, (posture = 'seated')::INT) AS seated"
         first = f"""AND x_m IS NOT NULL
                     QUALIFY frame = min(frame) OVER (PARTITION BY floor({TIME} / {STEP_S}))"""
         rows = self._lookups.read("people", columns, from_s, to_s, first).to_pandas()
@@ -113,11 +114,16 @@ class Regrouper:
         rows, ids = rows[labels.notna()], labels.dropna().to_numpy(np.int64)
         times, stored_ids = rows["time_s"].to_numpy(), rows["person_id"].to_numpy()
         poses = rows[["x_m", "y_m", *_POSE]].fillna(_USUAL_CONFIDENCES).to_numpy(float)
+        seated = rows["seated"].to_numpy(float)
+        floor = self._lookups.read("frames", "calibration_id", float(times[0]), math.inf, "LIMIT 1")
+        grouper.set_tables(self._source.list_furniture(floor[0][0].as_py()))
         frames = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(times)) + 1)
         found: list[list[Group]] = []
         for own in frames:
             time_s = times[own[0]] if timed else math.nan
-            found += grouper.push(People(time_s, ids[own], poses[own, :2], *poses[own, 2:].T))
+            body, head, body_confidence, head_confidence = poses[own, 2:].T
+            angles = body, head, body_confidence, head_confidence
+            found += grouper.push(People(time_s, ids[own], poses[own, :2], *angles, seated[own]))
         return {
             times[own[0]]: {
                 frozenset(stored_ids[own][np.isin(ids[own], group.members)].tolist()): group

@@ -6,14 +6,15 @@ from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path, PureWindowsPath
 
+from analytics.annotations.checks import describe_check
 from analytics.outputs.render.recording import has_pictures
 from analytics.outputs.wording import count, format_duration
 from analytics.queries import Study, compute_coverage, compute_totals
 from analytics.queries.filters import Filters
 from analytics.queries.notes import count_corrections, list_warnings
 from analytics.settings import Settings
+from analytics.store.guard import MARKER
 from analytics.store.info import SourceInfo
-from analytics.store.run import MARKER
 
 # The others are about files, addresses and the machine: they change no result, and may be private.
 _SECTIONS = ("detector", "tracking", "camera", "orientation", "grouping", "output")
@@ -36,7 +37,7 @@ def describe_methods(study: Study) -> str:
         *(_describe_coverage(study, coverage) if coverage and not study.untimed else []),
         _describe_filters(study.filters),
         _describe_corrections(study),
-        "The groups were not checked against a person's judgement.",
+        describe_check(study.runs[source.run], source.info.name) or "No blind check was made.",
         *list_warnings(study),
     ]
     return " ".join(sentences)
@@ -62,6 +63,11 @@ def _describe_analysis(info: SourceInfo, run: Path) -> str:
     models = ", ".join(f"{role} {checksum[:8]}" for role, checksum in info.models.items())
     program += f", with the models {models}" if models else ""
     groups = "conversational groups (F-formations) and walking groups"
+    if info.floor:
+        cameras = count(len(info.floor.cameras), "fixed camera")
+        return (
+            f"The people seen by {cameras} were put on one floor, and {groups} found, by {program}."
+        )
     if not info.picture_size:
         return f"From people's positions on the floor, {groups} were found by {program}."
     size = "{}×{} pixels".format(*info.picture_size)
@@ -106,7 +112,9 @@ def _describe_calibrations(info: SourceInfo, used: set[int | None]) -> list[str]
     own = [c for c in info.calibrations if c["id"] in used]
     if not own:
         return ["The camera was not calibrated."] if info.picture_size else []
-    ways = " and ".join(dict.fromkeys(_CALIBRATED.get(c.get("method"), "beforehand") for c in own))
+    ways = " and ".join(
+        dict.fromkeys(_CALIBRATED.get(c.get("method", ""), "beforehand") for c in own)
+    )
     errors = [c["distance_error"] for c in own if c["distance_error"] is not None]
     error = f"; distances are estimated to be off by about {max(errors):.0%}" if errors else ""
     return [f"The camera was calibrated {f'{len(own)} times, ' * (len(own) > 1)}{ways}{error}."]

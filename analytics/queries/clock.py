@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
+from analytics.durations import DAY_S, parse_duration
 from analytics.errors import QueryError
-from analytics.settings.durations import DAY_S, parse_duration
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 MOST_INTERVALS = 1_000_000  # as many rows as a spreadsheet holds

@@ -9,11 +9,12 @@ from collections.abc import Iterable, Sequence
 
 from analytics.annotations import Correction
 from analytics.errors import CorrectionError
-from analytics.queries.episodes import chains, episodes
-from analytics.queries.groups import pieces
+from analytics.queries.episodes import chains, episodes, member_episodes
+from analytics.queries.groups import member_spans, pieces
 from analytics.queries.study import Study
 
 EPISODE_ACTIONS = ("remove_episode", "trim_episode", "split_episode", "add_member", "remove_member")
+_SHORTEST_S = 0.001  # for a lone frame, which has no duration
 
 
 def plan_correction(
@@ -58,10 +59,13 @@ def plan_episode_edit(
         if start >= min(end, parts[-1][2]) or end <= parts[0][1]:
             raise CorrectionError(f"{life}, so nothing of it would stay.")
         action, ranges = "remove_episode", [(-math.inf, start), (end, math.inf)]
+    edited: list[tuple] = [(tracks, *part) for part in parts]
+    if action == "remove_member":  # only while in it, as they may be in another at other times
+        edited = [([t], None, *stay) for t in tracks for stay in _list_stays(study, episode, t)]
     planned = [
-        Correction(action, tracks, group_id, max(a, first_s), min(b, last_s), note=note)
+        Correction(action, own, group_id, max(a, first_s), min(b, last_s), note=note)
         for a, b in ranges
-        for group_id, first_s, last_s in parts
+        for own, group_id, first_s, last_s in edited
         if max(a, first_s) < min(b, last_s)
     ]
     if not planned:
@@ -74,7 +78,7 @@ def _list_parts(study: Study, episode: int) -> list[tuple[int, float, float]]:
     """Each group id that the episode had in turn, with its start and end."""
     parts = study.db.sql(f"""
         WITH own AS (
-            SELECT p.group_id, p.start_s, greatest(p.end_s, p.start_s + 0.001) AS end_s,
+            SELECT p.group_id, p.start_s, greatest(p.end_s, p.start_s + {_SHORTEST_S}) AS end_s,
                    row_number() OVER (ORDER BY piece)
                        - row_number() OVER (PARTITION BY p.group_id ORDER BY piece) AS turn
             FROM {pieces(study)} p JOIN {chains(study)} USING (piece)
@@ -86,3 +90,20 @@ def _list_parts(study: Study, episode: int) -> list[tuple[int, float, float]]:
             f"there is no episode {episode}: `query RUN episodes` lists them by number."
         )
     return found
+
+
+def _list_stays(study: Study, episode: int, track: int) -> list[list[float]]:
+    spans = study.db.sql(f"""
+        SELECT start_s, greatest(end_s, start_s + {_SHORTEST_S}) FROM {member_spans(study)}
+        WHERE person_id = {int(track)} AND piece IN (
+            SELECT piece FROM {member_episodes(study)} WHERE episode = {int(episode)})
+        ORDER BY ALL""").fetchall()
+    if not spans:
+        raise CorrectionError(f"track {track} is not in episode {episode}.")
+    stays = [list(spans[0])]
+    for start_s, end_s in spans[1:]:
+        if start_s <= stays[-1][1]:
+            stays[-1][1] = end_s
+        else:
+            stays.append([start_s, end_s])
+    return stays

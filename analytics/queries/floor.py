@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from analytics.errors import QueryError
 from analytics.queries.study import Study
 from analytics.store.source_rows import SourceRows, quote
@@ -31,12 +29,6 @@ def list_floor_zones(study: Study, source: SourceRows, calibration_id: int | Non
     """The zones, if they are drawn on this calibration's floor."""
     is_drawn_here = find_zone_calibration(study, source) in (calibration_id, None)
     return list_zones(study, source) if is_drawn_here else {}
-
-
-def list_tables(source: SourceRows, calibration_id: int | None) -> list[np.ndarray]:
-    """The outline (n, 2) of each table on this calibration's floor."""
-    tables = getattr(source.info, "tables", [])
-    return [np.array(t["outline"]) for t in tables if t["calibration_id"] == calibration_id]
 
 
 def list_zone_names(study: Study) -> list[str]:

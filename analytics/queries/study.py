@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from analytics.annotations.corrections import Outcome, read_corrections
+from analytics.durations import parse_duration
 from analytics.errors import QueryError
 from analytics.queries import clock
 from analytics.queries.filters import Filters
-from analytics.settings.durations import parse_duration
 from analytics.store.run import Run, name_runs
 from analytics.store.source_rows import SourceRows, open_database, quote, reading_run
 

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
+from analytics.durations import DAY_S, parse_duration
 from analytics.errors import QueryError
 from analytics.queries import clock
 from analytics.queries.episodes import episodes
@@ -14,7 +15,6 @@ from analytics.queries.notes import question
 from analytics.queries.presence import sightings
 from analytics.queries.study import Study
 from analytics.queries.ticks import refuse_unknown_start, stretches
-from analytics.settings.durations import DAY_S, parse_duration
 from analytics.store.source_rows import quote
 
 _MEASURES = ("observed", "seen", "in_group", "alone", "unplaced", "grouped", "seated", "standing")

@@ -146,7 +146,11 @@ def _choose(rows: list[dict], study: Study) -> set[str]:
     chosen = set() if study.filters.person else {row["person"] for row in rows}
     for wanted in study.filters.person:
         wanted = unicodedata.normalize("NFC", str(wanted))
-        meant = {row["person"] for row in rows if wanted in (row["person"], row["role"])} or {
+        meant = {
+            row["person"]
+            for row in rows
+            if wanted.casefold() in map(str.casefold, filter(None, (row["person"], row["role"])))
+        } or {
             row["person"] for row in rows if wanted.removeprefix("track ") == str(row["person_id"])
         }
         if not meant:

@@ -16,7 +16,8 @@ from analytics.errors import SettingsError
 from analytics.running.jobs import REPORT_EVERY_S, Job, Report
 from analytics.running.supervisor import register
 from analytics.running.workers import work
-from analytics.store.run import MARKER, Run
+from analytics.store.guard import MARKER
+from analytics.store.run import Run
 from analytics.store.status import Status, read_status
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ from analytics.settings.sources import RecordingSettings
 from analytics.sources.names import read_names
 from analytics.sources.recording import VideoClip
 from analytics.sources.starts import read_named_starts
-from analytics.store.run import MARKER
+from analytics.store.guard import MARKER
 
 VIDEO_SUFFIXES = re.compile(
     r"\.(mp4|m4v|mov|3gp|mkv|webm|avi|m?2?ts|mpe?g|vob|flv|wmv|asf|dav|mxf|ogv|dv|y4m|mjpe?g"

@@ -9,8 +9,8 @@ import msgspec
 import pyarrow.compute as pc
 
 from analytics.store.files import write_atomically
+from analytics.store.guard import CHECKS_FOLDER, CORRECTIONS_CACHE, EVENTS_FILE
 from analytics.store.parts import Stretch, read_part, write_part
-from analytics.store.run import CHECKS_FOLDER, CORRECTIONS_CACHE, EVENTS_FILE
 from analytics.store.writer import SourceWriter
 
 

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 
 from analytics.errors import QueryError, RunError
 from analytics.store.files import write_atomically
+from analytics.store.guard import MARKER, refuse_inside_run
 from analytics.store.info import SourceInfo
 from analytics.store.journal import Journal, JournalContents
 from analytics.store.losses import Loss, describe_shortfalls, find_losses
@@ -30,10 +31,6 @@ from analytics.store.parts import (
 )
 from analytics.store.schema import ALL_SCHEMAS, EXTRA_SCHEMAS, FORMAT_VERSION, SCHEMAS, conform
 
-MARKER = "run.json"
-EVENTS_FILE = "events.jsonl"
-CHECKS_FOLDER = "checks"
-CORRECTIONS_CACHE = "corrections.cache.json"
 # What file managers leave in a folder that looks empty, and our own marker half written.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", f".{MARKER}.tmp"}
 # A killed run's workers take a moment to notice, and `status` touches the lock too.
@@ -68,6 +65,7 @@ class Run:
     @classmethod
     def check_usable(cls, path: Path) -> None:
         """Refuse a path that holds anything but a run. Changes nothing."""
+        refuse_inside_run(path)
         if (path / MARKER).exists():
             cls.open(path)
         elif path.is_file() or (path.exists() and {p.name for p in path.iterdir()} - _LITTER):

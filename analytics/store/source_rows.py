@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -126,6 +127,11 @@ class SourceRows:
         # The first part stays, since it decides which columns must be filled in.
         kept = list(dict.fromkeys(self.files[table][:1] + files))
         return replace(self, files=self.files | {table: kept})
+
+    def list_furniture(self, calibration_id: int | None) -> list[np.ndarray]:
+        """The outline (n, 2) of each table that stands on this calibration's floor."""
+        own = (table for table in self.info.tables if table["calibration_id"] == calibration_id)
+        return [np.array(table["outline"]) for table in own]
 
     def _scan_lifetimes(self, table: str) -> dict[int, tuple[float, float]]:
         rows = self.fetch(f"""

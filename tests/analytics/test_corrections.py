@@ -78,6 +78,14 @@ def test_each_action(run, line, seen, episodes):
     assert list_episodes(study) == episodes
 
 
+def test_leaving_one_episode_leaves_the_others_alone(run):
+    correct(run, "add-episode 1 5 --from 12 --to 16")
+    correct(run, "remove-member 1 --episode 1")
+    assert list_episodes(Study(run)) == [(5, 30, [2, 3, 4]), (12, 16, [1, 5])]
+    with pytest.raises(CorrectionError, match="track 5 is not in episode 1"):
+        correct(run, "remove-member 5 --episode 1")
+
+
 def test_everything_honours_them_says_so_and_can_leave_them_out(run, tmp_path, caplog):
     stored = {path: path.read_bytes() for path in run.rglob("*.parquet")}
     Corrections(run).add(
@@ -111,7 +119,7 @@ def test_everything_honours_them_says_so_and_can_leave_them_out(run, tmp_path, c
 
 def test_a_name_holds_for_its_range(run, tmp_path):
     names = tmp_path / "names.csv"
-    names.write_text("person_id,name,from_s,to_s\n4,Ana,30,34\n4,Bo,34,40\n3,Bo,,\n1,Cy,,22")
+    names.write_text("person_id,name,from_s,to_s\n4,Ana,30,34\n4,Bo,34,40\n3,bo,,\n1,Cy,,22")
     study = Study(run, names=names)
     seen = dict(read(queries.compute_people(study.narrow(start=30)), "person seen_s"))
     assert (seen["Ana"], seen["Bo"]) == (4, 6)

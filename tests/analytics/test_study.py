@@ -15,6 +15,7 @@ from analytics.outputs.charts.replay import sample_replay
 from analytics.queries import QUERIES
 from analytics.running.regroup import regroup_run
 from analytics.settings import Settings
+from analytics.store.run import Run
 from analytics.study import Study
 from tests.analytics.scripted import ODD_NAMES, Gathering, write_names, write_run
 from tests.analytics.test_render import CALIBRATION, record, see
@@ -205,3 +206,12 @@ def test_a_still_and_the_floors_picture_come_from_the_recording(tmp_path):
     [floor] = map_floors(study, sample_replay(study, 1000))
     assert floor.calibration_id == CALIBRATION.id
     assert np.median(draw_backdrop(study, floor)) == pytest.approx(128, abs=10)
+
+
+def test_nothing_is_written_among_any_runs_own_files(run, tmp_path):
+    other = Run.create(tmp_path / "other").path
+    for out in other / "groups" / "x", other / "run.json", run / "corrections.csv":
+        with pytest.raises(ValueError, match="part of the run itself"):
+            Study(run).export(out, "graphml")
+    with pytest.raises(ValueError, match="part of the run itself"):
+        Run.create(other / "people" / "new")

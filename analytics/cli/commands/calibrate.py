@@ -28,8 +28,10 @@ def calibrate(
     """Write a page on which to mark floor points, zones and masks."""
     from analytics.importers.ground_points import read_ground_points
     from analytics.settings import load_settings
+    from analytics.store.guard import refuse_inside_run
     from analytics.web.calibrate.page import build_page, take_backdrop
 
+    refuse_inside_run(out)
     if out.suffix.lower() not in (".html", ".htm"):
         raise SettingsError(f"--out must name an .html file, not {out}.")
     given = load_settings(config)

@@ -1,8 +1,7 @@
 import logging
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -13,17 +12,21 @@ if TYPE_CHECKING:
 app = typer.Typer()
 log = logging.getLogger(__name__)
 
-Action = StrEnum(
-    "Action",
-    {
-        name: name
-        for name in (
-            *("list", "undo", "split-track", "join-tracks", "swap-tracks", "drop-track"),
-            *("drop-time", "add-episode", "remove-episode", "split-episode", "trim-episode"),
-            *("add-member", "remove-member"),
-        )
-    },
-)
+Action = Literal[
+    "list",
+    "undo",
+    "split-track",
+    "join-tracks",
+    "swap-tracks",
+    "drop-track",
+    "drop-time",
+    "add-episode",
+    "remove-episode",
+    "split-episode",
+    "trim-episode",
+    "add-member",
+    "remove-member",
+]
 
 
 @app.command()
@@ -72,9 +75,9 @@ def correct(
     An ELAN export that you have edited comes back with `evaluate RUN FILE.eaf --correct`.
     """
     from analytics.annotations import Corrections
+    from analytics.durations import parse_duration
     from analytics.queries import Study
     from analytics.queries.episode_edits import plan_correction
-    from analytics.settings.durations import parse_duration
 
     corrections, name, ids = Corrections(run), action.replace("-", "_"), ids or []
     if name in ("list", "undo"):

@@ -54,12 +54,12 @@ def evaluate(
     """Score a run's groups against your own coding or labels, or compare two codings."""
     from analytics.checking.adoption import adopt_coding
     from analytics.checking.codings import compare_codings, score_coding
+    from analytics.durations import parse_duration
     from analytics.fitting.evaluate import evaluate_labels
     from analytics.importers.codings import read_coding
     from analytics.importers.marks import holds_marks
     from analytics.importers.tables import parse_headings
     from analytics.queries import Study, clock
-    from analytics.settings.durations import parse_duration
 
     headings = parse_headings(column or [])
     given = {"only": only, "offset": offset, "correct": correct, "frames": frames} | filters

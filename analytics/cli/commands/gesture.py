@@ -31,8 +31,10 @@ def train(
     from analytics.cli.progress import show_progress
     from analytics.fitting import gestures
     from analytics.store.files import write_atomically
+    from analytics.store.guard import refuse_inside_run
     from fformation.model_files import save_model
 
+    refuse_inside_run(out)
     if out.exists():
         raise FileExistsError(f"{out} already exists; delete it or choose another --out.")
     with show_progress("Pictures") as advance:

@@ -45,10 +45,12 @@ def train(
     from rich.progress import track
 
     from analytics.fitting import head_model, refit
+    from analytics.store.guard import refuse_inside_run
     from fformation.orientation.hog import HogFeatures
     from fformation.orientation.network import NetworkFeatures
     from fformation.orientation.sums import save_sums
 
+    refuse_inside_run(out)
     if out.exists():
         raise FileExistsError(f"{out} already exists; delete it or choose another --out.")
     table = refit.read_labels(labels, heads)

@@ -7,7 +7,7 @@ import numpy as np
 
 from analytics.outputs.charts.replay import Replay
 from analytics.queries import Study
-from analytics.queries.floor import Polygon, list_floor_zones, list_tables
+from analytics.queries.floor import Polygon, list_floor_zones
 from analytics.queries.presence import sightings
 from analytics.queries.stops import chosen_legs
 
@@ -55,7 +55,7 @@ def map_floors(study: Study, replay: Replay, share: float = 1) -> list[FloorMap]
                 extent=extent,
                 camera=cameras.get(floor),
                 zones=list_floor_zones(study, source, floor),
-                tables=list_tables(source, floor),
+                tables=source.list_furniture(floor),
                 walks=walks[walks[:, 0] == number, 1:][: int(MOST_WALKS * share)],
                 walked_until_s=walked_until_s,
                 heat=_spread_heat(*_find_centres(replay, in_group), extent),

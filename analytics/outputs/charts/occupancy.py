@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
+from analytics.durations import DAY_S
 from analytics.queries import Study, compute_timeline
-from analytics.settings.durations import DAY_S
 
 MOST_INTERVALS = 400  # two or three pixels each
 _STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 3 * 3600, 6 * 3600, DAY_S)

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 import networkx as nx
 import pyarrow.csv
 
+from analytics.durations import parse_duration
 from analytics.errors import QueryError
 from analytics.outputs.export.files import add, create, write_xml
 from analytics.queries import Study
@@ -17,7 +18,6 @@ from analytics.queries.presence import sightings
 from analytics.queries.spans import ROUNDING_S
 from analytics.queries.ticks import stretches
 from analytics.queries.tracks import persons
-from analytics.settings.durations import parse_duration
 
 _NODE_ATTRIBUTES = {
     "role": "string",

@@ -56,7 +56,8 @@ def _style_tie(share: float) -> dict:
 def _pack(parts: list[list[dict]]) -> dict[int, np.ndarray]:
     """Rows of squares, whose areas follow the parts' sizes."""
     width = 1.25 * math.sqrt(sum(map(len, parts)))
-    places, left, top, height = {}, 0.0, 0.0, 0.0
+    places: dict[int, np.ndarray] = {}
+    left = top = height = 0.0
     for part in parts:
         side = math.sqrt(len(part))
         if left and left + side > width:
@@ -82,7 +83,7 @@ def _place_names(axes: Axes, names: list[tuple[str, np.ndarray]], radii_pt: list
         )
         text.set(ha="center", va="center", color=INK, bbox=ground, in_layout=False)
         box = text.get_window_extent()
-        moves = np.array(_SIDES) * (box.size / 2 + (radius + 2) * to_px)
-        best = min(moves, key=lambda move, box=box: box.translated(*move).count_overlaps(taken))
+        moves = np.array(_SIDES) * (np.array(box.size) / 2 + (radius + 2) * to_px)
+        best = moves[np.argmin([box.translated(*move).count_overlaps(taken) for move in moves])]
         text.set_position(tuple(best / to_px))
         taken.append(box.translated(*best))

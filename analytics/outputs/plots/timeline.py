@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch
 
+from analytics.durations import DAY_S
 from analytics.errors import QueryError
 from analytics.outputs.charts.occupancy import measure_occupancy
 from analytics.outputs.plots.figure import FAINT, Plot, start_plot
@@ -13,7 +14,6 @@ from analytics.queries import Study, compute_coverage
 from analytics.queries.episodes import chains, episodes
 from analytics.queries.groups import member_spans
 from analytics.queries.presence import sightings
-from analytics.settings.durations import DAY_S
 
 MOST_PEOPLE = 40  # whose names stay readable on a page
 # From size 2, and from cold to warm. The report's draw.js has the same.

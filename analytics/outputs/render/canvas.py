@@ -11,7 +11,7 @@ from analytics.outputs.render.marks import Marks
 from analytics.outputs.render.overlay import blur_people, draw_overlay
 from analytics.outputs.render.plan import FloorPlan
 from analytics.queries import Study
-from analytics.queries.floor import list_floor_zones, list_tables
+from analytics.queries.floor import list_floor_zones
 from analytics.queries.notes import list_notes
 from trackers.camera import Calibration
 
@@ -50,7 +50,10 @@ class Canvas:
         camera = calibration.camera if calibration else None
         if self._plan is None or self._plan[0] != shown.calibration_id:
             source, floor = self._study.sources[0], shown.calibration_id
-            zones, tables = list_floor_zones(self._study, source, floor), list_tables(source, floor)
+            zones, tables = (
+                list_floor_zones(self._study, source, floor),
+                source.list_furniture(floor),
+            )
             plan = FloorPlan(self._plan_size, self._positions, camera, zones, tables, self._notes)
             self._plan = shown.calibration_id, plan
         frame = np.empty((self.size[1], self.size[0], 3), np.uint8)

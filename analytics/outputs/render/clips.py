@@ -109,6 +109,7 @@ class _Film:
         self.end_s = math.inf if clip.end_s is None else clip.end_s
         self._draft = clip.path.with_name(f".{clip.path.name}.tmp")
         self._draft.parent.mkdir(parents=True, exist_ok=True)
+        self._draft.unlink(missing_ok=True)  # it may be a link to someone's file
         self._open = ExitStack()
         self._open.callback(self._draft.unlink, missing_ok=True)
         self._encoder = self._open.enter_context(ExitStack())

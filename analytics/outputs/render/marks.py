@@ -73,7 +73,7 @@ class Marks:
                 colours.get(row["group_id"], ALONE),
                 _read(row, *BOX_COLUMNS),
                 _read(row, "x_m", "y_m"),
-                *_read(row, *_ANGLES),
+                **dict(zip(_ANGLES, _read(row, *_ANGLES), strict=True)),
                 seated=row["posture"] == "seated",
             )
             for row in rows

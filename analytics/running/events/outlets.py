@@ -12,7 +12,8 @@ from queue import Full, Queue
 from analytics.errors import SettingsError
 from analytics.running.events.groups import Event
 from analytics.settings.sources import EventSettings
-from analytics.store.run import EVENTS_FILE, Run
+from analytics.store.guard import EVENTS_FILE
+from analytics.store.run import Run
 
 log = logging.getLogger(__name__)
 
