@@ -11,10 +11,12 @@ import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from analytics.fitting.evaluate import score_groups
+from analytics.fitting.readiness import count_pairs, fit_readiness
 from analytics.scenes.venues import KINDS, SCORING_SEEDS
 from fformation import directions
 from fformation.grouping import Decider, Decision, Grouper, GroupingSettings, People
 from fformation.grouping.affinity import Affinity, load_shipped
+from fformation.grouping.sweep import AFTER_S, BEFORE_S, READINESS, sweep_readiness
 from training.affinity import noise
 from training.affinity.corpus import REAL, draw_corpus, fit_without
 from training.affinity.sets import RECORDINGS, LabelledSet, is_walking, list_members, load_set
@@ -33,6 +35,7 @@ def measure(data: Path) -> Iterator[tuple[str, pd.DataFrame, int]]:
     fitted = {name: fit_without(corpus, name) for name in {RECORDINGS[name] for name in REAL}}
     unseen = {name: fitted.get(RECORDINGS[name], load_shipped()) for name in RECORDINGS}
     yield from measure_sets(data, unseen)
+    yield "Time in pairs, with readiness fitted to 20 frames", measure_fitting(data, unseen), 2
     yield "Simulated rooms with video's noise", measure_rooms(), 2
     yield "The cost of grouping", measure_speed(), 2
 
@@ -65,6 +68,39 @@ def measure_sets(
     yield "Groups from positions and angles: exact F1", table, 3
     yield "Study figures: found over true", pd.DataFrame(figures).T, 2
     yield "Share of a group's pairs that are right, by confidence", pd.DataFrame(confidences).T, 2
+
+
+def measure_fitting(data: Path, unseen: dict[str, Affinity]) -> pd.DataFrame:
+    """Found over true on the other frames, in 40 fits to frames spread evenly over a party."""
+    rows = {}
+    for name in PARTIES:
+        labelled = load_set(data, name)
+        for way, affinity in ("Shipped", load_shipped()), ("Unseen", unseen[name]):
+            rows[name, way] = _try_fits(labelled, affinity)
+    return pd.DataFrame(rows).T
+
+
+def _try_fits(labelled: LabelledSet, affinity: Affinity) -> dict[str, float]:
+    people = dict(zip(labelled.recording.frames.tolist(), labelled.recording, strict=True))
+    sweeps = {}
+    for frame in labelled.labelled_frames[:: len(labelled.labelled_frames) // 160]:
+        now = people[frame]
+        around = [p for p in people.values() if -BEFORE_S <= p.time_s - now.time_s <= AFTER_S]
+        sweep = sweep_readiness(around, now, affinity=affinity)
+        sweeps[frame] = [[set(group.members) for group in groups] for groups in sweep]
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(40):
+        chosen = [int(rng.choice(part)) for part in np.array_split(list(sweeps), 20)]
+        fit = fit_readiness(labelled.truth, {frame: sweeps[frame] for frame in chosen})
+        rest, place = set(sweeps) - set(chosen), READINESS.tolist().index(fit.readiness)
+        found = sum(count_pairs(sweeps[frame][place]) for frame in rest)
+        ratios.append(found / sum(count_pairs(labelled.truth.get(frame, [])) for frame in rest))
+    errors = np.abs(np.array(ratios) - 1)
+    return {
+        "Mean": float(np.mean(ratios)),
+        "Median error": float(np.median(errors)),
+        "Share of fits within 5%": float(np.mean(errors <= 0.05)),
+    }
 
 
 def measure_rooms() -> pd.DataFrame:

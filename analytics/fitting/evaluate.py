@@ -35,6 +35,15 @@ class Score:
         return 2 * self.precision * self.recall / total if total else 0.0
 
 
+@dataclass(frozen=True)
+class GroupLabels:
+    """A user's groups, in the frames and person ids of one source."""
+
+    source: SourceInfo
+    truth: GroupsByFrame
+    frames: list[int]  # all that were labelled, those with no group too
+
+
 def score_groups(
     truth: GroupsByFrame, found: GroupsByFrame, frames: Iterable[int]
 ) -> dict[str, Score]:
@@ -55,6 +64,17 @@ def evaluate_labels(
     labelled_frames: Path | None = None,
     headings: Mapping[str, str] | None = None,
 ) -> dict[str, Score]:
+    read = read_labels(study, labels, labelled_frames, headings)
+    found = defaultdict(list)
+    rows = run_sql(study, "SELECT frame, members FROM groups")
+    for row in rows.filter(np.isin(rows["frame"], read.frames)).to_pylist():
+        found[row["frame"]].append(set(row["members"]))
+    return score_groups(read.truth, found, read.frames)
+
+
+def read_labels(
+    study: Study, labels: Path, labelled_frames: Path | None, headings: Mapping[str, str] | None
+) -> GroupLabels:
     """Without `labelled_frames`, the frames that `labels` names are the ones scored."""
     info = study.require_one_source("a file of labels").info
     table = read_table(labels, [FRAME, TIME, GROUP, PERSON], headings)
@@ -67,12 +87,7 @@ def evaluate_labels(
     else:
         when = {name: h for name, h in (headings or {}).items() if name in (FRAME.name, TIME.name)}
         scored = _find_frames(read_table(labelled_frames, [FRAME, TIME], when), study, info)
-    found = defaultdict(list)
-    rows = run_sql(study, "SELECT frame, members FROM groups")
-    for row in rows.filter(np.isin(rows["frame"], scored)).to_pylist():
-        found[row["frame"]].append(set(row["members"]))
-    truth = gather_groups(frames, table["group"], ids)
-    return score_groups(truth, found, np.unique(scored).tolist())
+    return GroupLabels(info, gather_groups(frames, table["group"], ids), np.unique(scored).tolist())
 
 
 def gather_groups(frames: np.ndarray, groups: np.ndarray, ids: np.ndarray) -> GroupsByFrame:

@@ -34,7 +34,7 @@ class FloorStages:
         state.ungrouped.append(frame)
         if frame.tables is not None:
             self.grouper.set_tables(frame.tables)
-        return finished + self._attach(self.grouper.push(_to_people(frame)))
+        return finished + self._attach(self.grouper.push(to_people(frame)))
 
     def drain(self) -> list[FrameResult]:
         """Every frame still held. Groups carry on if more frames come."""
@@ -57,7 +57,7 @@ class FloorStages:
         ]
 
 
-def _to_people(frame: FrameResult) -> People:
+def to_people(frame: FrameResult) -> People:
     columns, time_s = frame.people, frame.stamp.time_s
     positions = np.column_stack([columns["x_m"], columns["y_m"]])
     if "lifeless" in columns:

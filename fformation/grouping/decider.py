@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from fformation.errors import DataError
 from fformation.grouping.affinity import Affinity, load_shipped
-from fformation.grouping.evidence import Evidence, steady_odds, weigh_tick
 from fformation.grouping.identities import Identities
+from fformation.grouping.odds import PairOdds, steady_odds, weigh_tick
 from fformation.grouping.settings import GroupingSettings
 from fformation.grouping.spaces import find_partition
 from fformation.grouping.timeline import HORIZON_S, ROUNDING_S, Tick, Timeline, find_ids
@@ -45,8 +45,8 @@ class Decision:
 @dataclass
 class GrouperState:
     timeline: Timeline = field(default_factory=Timeline)
-    undecided: deque[tuple[Evidence, list[People]]] = field(default_factory=deque)
-    decided: deque[Evidence] = field(default_factory=deque)
+    undecided: deque[tuple[PairOdds, list[People]]] = field(default_factory=deque)
+    decided: deque[PairOdds] = field(default_factory=deque)
     shown: list[Group] = field(default_factory=list)  # of the last tick decided
     identities: Identities = field(default_factory=Identities)
     tables: list[np.ndarray] = field(default_factory=list)  # corners, as x + iy
@@ -107,8 +107,8 @@ class Decider:
 
     def _enter(self, ticks: Iterable[tuple[Tick, list[Tick]]]) -> None:
         for tick, around in ticks:
-            evidence = weigh_tick(tick, around, self.state.tables, self._affinity)
-            self.state.undecided.append((evidence, tick.frames))
+            odds = weigh_tick(tick, around, self.state.tables, self._affinity)
+            self.state.undecided.append((odds, tick.frames))
 
     def _release(self, until_s: float) -> list[Decision]:
         released = []
@@ -122,7 +122,7 @@ class Decider:
         state.decided.append(now)
         while now.time_s - state.decided[0].time_s > HORIZON_S:
             state.decided.popleft()
-        around = [*state.decided, *(evidence for evidence, _ in state.undecided)]
+        around = [*state.decided, *(later for later, _ in state.undecided)]
         shortest_s = min(SHORTEST_GROUP_S, max(SHORTEST_LIVE_GROUP_S, settings.lag_s / 4))
         odds = steady_odds(now, around, shortest_s)
         partition = find_partition(now, odds, state.shown, around, settings.readiness)
@@ -134,13 +134,13 @@ class Decider:
             partition.bounds.astype(np.float32), [(0, 0), (0, 1)], constant_values=np.nan
         )
         return [
-            Decision(_fit_to_frame(groups, frame), *bounds[:, np.where(found, rows, -1)])
+            Decision(fit_to_frame(groups, frame), *bounds[:, np.where(found, rows, -1)])
             for frame in frames
             for rows, found in [find_ids(now.ids, frame.ids)]
         ]
 
 
-def _fit_to_frame(groups: list[Group], frame: People) -> list[Group]:
+def fit_to_frame(groups: list[Group], frame: People) -> list[Group]:
     """A tick's groups among those present in one of its frames. Walkers take their centre along."""
     if not groups:
         return []

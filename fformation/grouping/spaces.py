@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from fformation.grouping.clustering import fuse_centres
-from fformation.grouping.evidence import Evidence
 from fformation.grouping.linkage import merge_clusters, start_clusters
+from fformation.grouping.odds import PairOdds
 from fformation.grouping.timeline import find_ids
 from fformation.people import Group
 
@@ -32,10 +32,10 @@ class Partition:
 
 
 def find_partition(
-    now: Evidence,
+    now: PairOdds,
     odds: np.ndarray,
     before: Sequence[Group],
-    around: Sequence[Evidence],
+    around: Sequence[PairOdds],
     readiness: float,
 ) -> Partition:
     """`odds` are those of `now.pairs`, and `before` the groups of the tick before."""
@@ -55,7 +55,7 @@ def find_partition(
     return Partition(groups, bounds)
 
 
-def _recall(now: Evidence, before: Sequence[Group], around: Sequence[Evidence]) -> np.ndarray:
+def _recall(now: PairOdds, before: Sequence[Group], around: Sequence[PairOdds]) -> np.ndarray:
     """For each pair: 1 if they were together a tick ago, -1 if apart, and 0 if not both there."""
     earlier = [other.ids for other in around if other.time_s < now.time_s]
     if not earlier:
@@ -66,7 +66,7 @@ def _recall(now: Evidence, before: Sequence[Group], around: Sequence[Evidence]) 
     return known * np.where((first == second) & (first >= 0), 1, -1)
 
 
-def _tell_walkers(now: Evidence, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _tell_walkers(now: PairOdds, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Whether each person's cluster walks, and whether they and another in it do as it does."""
 
     def total(values: np.ndarray) -> np.ndarray:
@@ -79,11 +79,11 @@ def _tell_walkers(now: Evidence, labels: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def _list_groups(
-    now: Evidence,
+    now: PairOdds,
     labels: np.ndarray,
     walks: np.ndarray,
     odds: np.ndarray,
-    around: Sequence[Evidence],
+    around: Sequence[PairOdds],
 ) -> list[Group]:
     """People labelled -1 are in none. A group's confidence is the mean chance of its pairs."""
     rows = np.flatnonzero(labels >= 0)
@@ -114,7 +114,7 @@ def _list_groups(
 
 
 def _find_centres(
-    now: Evidence, rows: np.ndarray, clusters: np.ndarray, around: Sequence[Evidence]
+    now: PairOdds, rows: np.ndarray, clusters: np.ndarray, around: Sequence[PairOdds]
 ) -> np.ndarray:
     """The centres (groups, 2) that minimise the objective of docs/method.md.
 

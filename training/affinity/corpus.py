@@ -9,7 +9,7 @@ from numpy.random import Generator
 from analytics.scenes.venues import KINDS, TUNING_SEEDS
 from fformation.grouping.affinity import Affinity
 from training.affinity import layouts, seating
-from training.affinity.examples import Examples, draw_from_set, draw_staged
+from training.affinity.examples import LabelledPairs, draw_from_set, draw_staged
 from training.affinity.fit import fit_affinity
 from training.affinity.sets import RECORDINGS, LabelledSet, load_set
 from training.affinity.staged import stage_scene
@@ -36,7 +36,7 @@ STAGED = {
 }
 VENUES = 200, 6
 
-Corpus = dict[str, tuple[Examples, float]]
+Corpus = dict[str, tuple[LabelledPairs, float]]
 
 
 def draw_corpus(data: Path) -> Corpus:
@@ -56,7 +56,7 @@ def fit_without(corpus: Corpus, recording: str | None) -> Affinity:
     """Leaves out every set that was made from `recording`."""
     kept = [part for name, part in corpus.items() if RECORDINGS.get(name, name) != recording]
     weights = [np.full(len(part.pairs), weight / len(part.pairs)) for part, weight in kept]
-    return fit_affinity(Examples.join([part for part, _ in kept]), np.concatenate(weights))
+    return fit_affinity(LabelledPairs.join([part for part, _ in kept]), np.concatenate(weights))
 
 
 def _stage_venue(rng: Generator, times: np.ndarray) -> LabelledSet:

@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Examples:
+class LabelledPairs:
     """Many ticks as one graph with no edges between them."""
 
     cues: np.ndarray  # (2, e, cues)
@@ -45,9 +45,9 @@ class Examples:
         )
 
 
-def draw_from_set(labelled: LabelledSet, stretches: int, rng: Generator) -> Examples:
+def draw_from_set(labelled: LabelledSet, stretches: int, rng: Generator) -> LabelledPairs:
     """From short stretches that are each altered in their own way."""
-    parts: list[Examples] = []
+    parts: list[LabelledPairs] = []
     step_s = np.median(np.diff(labelled.recording.time_s))
     for _ in range(stretches):
         stride = max(1, round(_choose(rng, STEPS_S) / step_s))
@@ -57,7 +57,7 @@ def draw_from_set(labelled: LabelledSet, stretches: int, rng: Generator) -> Exam
         stretch = replace(labelled, recording=noise.select_frames(labelled.recording, frames))
         ticks = rng.permutation(len(stretch.recording))[:3]
         parts += _draw_ticks(_alter(stretch, rng, blind_share=0.08), ticks, rng)
-    return Examples.join(parts)
+    return LabelledPairs.join(parts)
 
 
 def draw_staged(
@@ -65,16 +65,16 @@ def draw_staged(
     scenes: int,
     rng: Generator,
     views: int = 2,
-) -> Examples:
+) -> LabelledPairs:
     """Each scene is seen by several sensors, just past its middle."""
-    parts: list[Examples] = []
+    parts: list[LabelledPairs] = []
     for _ in range(scenes):
         times = np.arange(0, 24.1, _choose(rng, STEPS_S))
         scene = stage(rng, times)
         for _ in range(views):
             # With no angles at all, a staged queue would teach that standing close means nothing.
             parts += _draw_ticks(_alter(scene, rng, 0.0), [round(0.55 * (len(times) - 1))], rng)
-    return Examples.join(parts)
+    return LabelledPairs.join(parts)
 
 
 def _choose(rng: Generator, shares: dict[T, float]) -> T:
@@ -102,7 +102,9 @@ def _alter(labelled: LabelledSet, rng: Generator, blind_share: float) -> Labelle
     return noise.hide_angles(labelled, rng, *_choose(rng, hidden))
 
 
-def _draw_ticks(labelled: LabelledSet, chosen: Sequence[int], rng: Generator) -> Iterator[Examples]:
+def _draw_ticks(
+    labelled: LabelledSet, chosen: Sequence[int], rng: Generator
+) -> Iterator[LabelledPairs]:
     """Each frame is a tick, since no set has more than three a second."""
     recording = labelled.recording
     poses, starts = encode_poses(recording.rows.to_people(0.0)), recording.starts.tolist()
@@ -122,4 +124,4 @@ def _draw_ticks(labelled: LabelledSet, chosen: Sequence[int], rng: Generator) ->
         labels = np.array([group_of.get(person, -1) for person in tick.ids.tolist()])[cues.pairs]
         together = (labels[:, 0] == labels[:, 1]) & (labels[:, 0] >= 0)
         values = cues.values.reshape(2, len(cues.pairs), cues.values.shape[1])
-        yield Examples(values, cues.pairs, together, cues.positions, cues.facing)
+        yield LabelledPairs(values, cues.pairs, together, cues.positions, cues.facing)

@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from fformation.grouping.affinity import Affinity, Layers, describe_company, judge
-from training.affinity.examples import Examples
+from training.affinity.examples import LabelledPairs
 
 ROUNDS = 3
 HIDDEN = (64, 32)
@@ -16,7 +16,7 @@ LEARNING_RATES = [6e-3, 3e-3, 1e-3, 2e-4]
 DRAWS_PER_RATE = 800_000
 
 
-def fit_affinity(examples: Examples, weights: np.ndarray, seed: int = 0) -> Affinity:
+def fit_affinity(examples: LabelledPairs, weights: np.ndarray, seed: int = 0) -> Affinity:
     """`weights` says how often each pair is drawn."""
     cues = examples.cues.reshape(-1, examples.cues.shape[2])
     together = np.tile(examples.together, 2)

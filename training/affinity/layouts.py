@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True)
-class Layout:
+class Arrangement:
     """One entry per person."""
 
     places: np.ndarray
@@ -23,16 +23,16 @@ class Layout:
     pace: np.ndarray  # metres a second along `facing`
     tables: list[np.ndarray] = field(default_factory=list)
 
-    def move(self, turn: float, shift: complex) -> "Layout":
+    def move(self, turn: float, shift: complex) -> "Arrangement":
         spin = np.exp(1j * turn)
         tables = [corners * spin + shift for corners in self.tables]
         return replace(
             self, places=self.places * spin + shift, facing=self.facing + turn, tables=tables
         )
 
-    def keep(self, rows: np.ndarray) -> "Layout":
+    def keep(self, rows: np.ndarray) -> "Arrangement":
         columns = self.places, self.facing, self.groups, self.seated, self.pace
-        return Layout(*(column[rows] for column in columns), self.tables)
+        return Arrangement(*(column[rows] for column in columns), self.tables)
 
     @property
     def occupied(self) -> np.ndarray:
@@ -48,12 +48,12 @@ def lay_out(
     seated: ArrayLike = False,
     pace: ArrayLike = 0.0,
     tables: Sequence[np.ndarray] = (),
-) -> Layout:
+) -> Arrangement:
     columns = np.broadcast_arrays(np.atleast_1d(places) + 0j, facing, groups, seated, pace)
-    return Layout(*(np.array(column) for column in columns), list(tables))
+    return Arrangement(*(np.array(column) for column in columns), list(tables))
 
 
-def join(parts: Sequence[Layout]) -> Layout:
+def join(parts: Sequence[Arrangement]) -> Arrangement:
     """Groups of different parts stay different."""
     offsets = np.cumsum([0, *(part.groups.max(initial=0) for part in parts)])
     groups = [np.where(p.groups, p.groups + by, 0) for p, by in zip(parts, offsets, strict=False)]
@@ -62,12 +62,16 @@ def join(parts: Sequence[Layout]) -> Layout:
         for name in ("places", "facing", "seated", "pace")
     )
     tables = [corners for part in parts for corners in part.tables]
-    return Layout(places, facing, np.concatenate(groups), seated, pace, tables)
+    return Arrangement(places, facing, np.concatenate(groups), seated, pace, tables)
 
 
 def pack(
-    rng: Generator, draw: Callable[[], Layout], people: int, room_m: float, square: bool = False
-) -> Layout:
+    rng: Generator,
+    draw: Callable[[], Arrangement],
+    people: int,
+    room_m: float,
+    square: bool = False,
+) -> Arrangement:
     """Adds parts, each as near the middle as leaves about `room_m` to everyone else."""
     parts = [draw()]
     taken = parts[0].occupied
@@ -88,7 +92,7 @@ def scatter(rng: Generator, spread_m: float, count: int) -> np.ndarray:
     return rng.normal(0, spread_m, (count, 2)) @ [1, 1j]
 
 
-def circle(rng: Generator, size: int, apart_m: float, untidy: float) -> Layout:
+def circle(rng: Generator, size: int, apart_m: float, untidy: float) -> Arrangement:
     """Neighbours are about `apart_m` apart. Some leave a side open, as an L or a horseshoe does."""
     step = 2 * np.pi / (size + rng.choice([0, 1, 2, 4], p=[0.45, 0.3, 0.2, 0.05]))
     apart_m *= rng.lognormal(0, 0.12) * (1.15 if step > 3 else min(1, (4 / size) ** 0.25))
@@ -98,7 +102,7 @@ def circle(rng: Generator, size: int, apart_m: float, untidy: float) -> Layout:
     return lay_out(radii * np.exp(1j * bearings), facing, 1)
 
 
-def watched_circle(rng: Generator) -> Layout:
+def watched_circle(rng: Generator) -> Arrangement:
     """A circle, and someone outside it who looks on or has turned away."""
     ring = circle(rng, rng.integers(3, 7), rng.uniform(0.6, 1.2), rng.uniform(0, 0.4))
     member = rng.choice(ring.places)
@@ -107,7 +111,7 @@ def watched_circle(rng: Generator) -> Layout:
     return join([ring, lay_out(place, np.angle(place) + turn)])
 
 
-def strangers(rng: Generator) -> Layout:
+def strangers(rng: Generator) -> Arrangement:
     """Two people back to back, or one behind another, or too far apart to talk."""
     first, second, apart_m = [
         (np.pi + rng.uniform(-1, 1), rng.uniform(-1, 1), rng.uniform(0.3, 1.5)),
@@ -118,7 +122,7 @@ def strangers(rng: Generator) -> Layout:
     return lay_out([-apart_m / 2, apart_m / 2], [first, second])
 
 
-def queue(rng: Generator) -> Layout:
+def queue(rng: Generator) -> Arrangement:
     """Straight or bent, tidy or not; some shuffle forward."""
     size, untidy = rng.integers(2, 10), rng.uniform(0, 1)
     heading = np.cumsum(rng.normal(rng.normal(0, 0.1), 0.25 * untidy, size))
@@ -128,7 +132,7 @@ def queue(rng: Generator) -> Layout:
     return lay_out(places - places.mean(), facing, pace=rng.choice([0, 0, 0.08]))
 
 
-def audience(rng: Generator) -> Layout:
+def audience(rng: Generator) -> Arrangement:
     """Rows that face a speaker or a screen, seated or standing, with places left empty."""
     seated = rng.random() < 0.7
     columns, rows = np.meshgrid(np.arange(rng.integers(3, 8)), np.arange(rng.integers(1, 5)))
@@ -142,7 +146,7 @@ def audience(rng: Generator) -> Layout:
     return join([listeners.keep(present), lay_out(stage, np.pi + rng.normal(0, 0.3))])
 
 
-def stroll(rng: Generator) -> Layout:
+def stroll(rng: Generator) -> Arrangement:
     """People walking abreast or alone, and strangers who meet, overtake or keep pace with them."""
     size, pace = rng.choice([1, 1, 2, 2, 3, 4]), rng.uniform(0.6, 1.8)
     places = 1j * rng.uniform(0.5, 0.95) * np.arange(size) + rng.normal(0, 0.12, size)
@@ -157,7 +161,7 @@ def stroll(rng: Generator) -> Layout:
     )
 
 
-def party(rng: Generator) -> Layout:
+def party(rng: Generator) -> Arrangement:
     """Standing groups. Each party has its own spacing, sizes and share of loners.
 
     With few people about, groups spread out and strangers keep well away. In a crowd, both close
@@ -170,7 +174,7 @@ def party(rng: Generator) -> Layout:
     untidy, alone = rng.uniform(0, 1.3), rng.uniform(0, 0.3 + 0.25 * crowding)
     stopping = rng.uniform(0.15 + 0.35 * crowding, 0.6 + 0.3 * crowding)
 
-    def draw() -> Layout:
+    def draw() -> Arrangement:
         if rng.random() < alone:
             return lay_out(0, 0.0)
         return circle(rng, min(1 + rng.geometric(stopping), max(people, 2), 10), apart_m, untidy)
@@ -178,10 +182,10 @@ def party(rng: Generator) -> Layout:
     return pack(rng, draw, people, max(room_m, apart_m))
 
 
-def foyer(rng: Generator) -> Layout:
+def foyer(rng: Generator) -> Arrangement:
     """Unrelated situations, with room between them."""
 
-    def roomy_circle(rng: Generator) -> Layout:
+    def roomy_circle(rng: Generator) -> Arrangement:
         size = rng.choice([2, 2, 2, 3, 3, 4, 6, 8])
         return circle(rng, size, rng.uniform(0.6, 1.7 if size < 5 else 1.1), rng.random() / 2)
 

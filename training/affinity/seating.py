@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from training.affinity.layouts import Layout, circle, join, lay_out, pack, queue, scatter
+from training.affinity.layouts import Arrangement, circle, join, lay_out, pack, queue, scatter
 
 
-def cafe(rng: Generator) -> Layout:
-    def draw() -> Layout:
+def cafe(rng: Generator) -> Arrangement:
+    def draw() -> Arrangement:
         kind = rng.choice(7, p=[0.5, 0.14, 0.1, 0.06, 0.08, 0.06, 0.06])
         if kind < 2:
             table = (_long_table, _round_table)[kind](rng)
@@ -28,16 +28,16 @@ def cafe(rng: Generator) -> Layout:
     return pack(rng, draw, rng.choice([3, 8, 14, 20]), rng.uniform(0.7, 1.6), rng.random() < 0.7)
 
 
-def office(rng: Generator) -> Layout:
+def office(rng: Generator) -> Arrangement:
     """Banks of desks, where each faces their own screen, and now and then a meeting."""
 
-    def draw() -> Layout:
+    def draw() -> Arrangement:
         return _long_table(rng, meeting=True) if rng.random() < 0.25 else _desks(rng)
 
     return pack(rng, draw, rng.choice([2, 8, 16]), rng.uniform(1.1, 2), square=True)
 
 
-def classroom(rng: Generator) -> Layout:
+def classroom(rng: Generator) -> Arrangement:
     """Desks for one, two or three, which face the teacher. Some desk mates talk instead."""
     places, tables = [], []
     sharing, apart_m, depth_m = rng.integers(1, 4), rng.uniform(0.6, 0.9), rng.uniform(1.1, 1.7)
@@ -62,7 +62,7 @@ def _rectangle(length_m: float, width_m: float) -> np.ndarray:
     return np.array([1, -1, -1, 1]) * length_m / 2 + np.array([1j, 1j, -1j, -1j]) * width_m / 2
 
 
-def _seat(rng: Generator, edges: np.ndarray, facing: np.ndarray, top: np.ndarray) -> Layout:
+def _seat(rng: Generator, edges: np.ndarray, facing: np.ndarray, top: np.ndarray) -> Arrangement:
     """Company at some of these places on a table's edge, leaning in or sitting back."""
     count = len(edges) if rng.random() < 0.35 else rng.integers(1, len(edges) + 1)
     taken = rng.permutation(len(edges))[:count]
@@ -77,7 +77,7 @@ def _seat(rng: Generator, edges: np.ndarray, facing: np.ndarray, top: np.ndarray
     return lay_out(places, facing + rng.normal(0, 0.2, count), int(count > 1), seated, tables=[top])
 
 
-def _long_table(rng: Generator, meeting: bool = False, a_side: int = 0) -> Layout:
+def _long_table(rng: Generator, meeting: bool = False, a_side: int = 0) -> Arrangement:
     ends = not a_side and rng.random() < 0.45
     a_side = a_side or (rng.integers(2, 5) if meeting else rng.choice([1, 1, 2, 2, 2, 3]))
     apart_m = rng.uniform(0.55, 0.9)
@@ -89,7 +89,7 @@ def _long_table(rng: Generator, meeting: bool = False, a_side: int = 0) -> Layou
     return _seat(rng, edges, facing, _rectangle(2 * end, width_m))
 
 
-def _round_table(rng: Generator) -> Layout:
+def _round_table(rng: Generator) -> Arrangement:
     radius_m = rng.uniform(0.3, 0.8)
     chairs = round(radius_m * 8 + rng.uniform(0, 1.5))
     bearings = 2 * np.pi * np.arange(chairs) / chairs
@@ -97,7 +97,7 @@ def _round_table(rng: Generator) -> Layout:
     return _seat(rng, radius_m * np.exp(1j * bearings), bearings + np.pi, top)
 
 
-def _tables_along_a_bench(rng: Generator) -> Layout:
+def _tables_along_a_bench(rng: Generator) -> Arrangement:
     parts, start_m = [], 0.0
     for _ in range(rng.integers(2, 5)):
         table = _long_table(rng, a_side=rng.choice([1, 1, 2]))
@@ -107,7 +107,7 @@ def _tables_along_a_bench(rng: Generator) -> Layout:
     return join(parts).move(0, -start_m / 2)
 
 
-def _counter(rng: Generator) -> Layout:
+def _counter(rng: Generator) -> Arrangement:
     """Strangers side by side at one long top."""
     count = rng.integers(2, 6)
     along = np.cumsum(rng.uniform(0.85, 1.8, count))
@@ -116,7 +116,7 @@ def _counter(rng: Generator) -> Layout:
     return lay_out(along - along.mean(), facing, 0, True, tables=[top])
 
 
-def _desks(rng: Generator) -> Layout:
+def _desks(rng: Generator) -> Arrangement:
     """One row, or two that face each other across their screens."""
     length_m, depth_m = rng.uniform(1.1, 1.8), rng.uniform(0.65, 0.9)
     columns, sides = rng.integers(1, 6), rng.choice([1, 2, 2])
@@ -138,7 +138,7 @@ def _desks(rng: Generator) -> Layout:
     return _add_visitor(rng, bank) if rng.random() < 0.45 else bank
 
 
-def _add_visitor(rng: Generator, seated: Layout) -> Layout:
+def _add_visitor(rng: Generator, seated: Arrangement) -> Arrangement:
     """Someone stands by one of them and talks. A host on their own turns to the visitor."""
     host = rng.integers(len(seated.places))
     alone = not seated.groups[host]

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.random import Generator
 
 from fformation.grouping.recording import Recording, Rows
-from training.affinity.layouts import Layout, join, lay_out, scatter
+from training.affinity.layouts import Arrangement, join, lay_out, scatter
 from training.affinity.sets import LabelledSet
 
 NECK = 1.3  # how far a head turns from its body, in radians
 
 
 def stage_scene(
-    room: Callable[[Generator], Layout], rng: Generator, times: np.ndarray
+    room: Callable[[Generator], Arrangement], rng: Generator, times: np.ndarray
 ) -> LabelledSet:
     """`times` rise from 0."""
     layout = room(rng)
@@ -60,7 +60,7 @@ def _wander(rng: Generator, times: np.ndarray, count: int) -> np.ndarray:
     return np.sin(times[:, None] * rng.uniform(0.1, 1, count) + rng.uniform(0, 7, count)) * 1.4
 
 
-def _turn_heads(rng: Generator, times: np.ndarray, layout: Layout) -> np.ndarray:
+def _turn_heads(rng: Generator, times: np.ndarray, layout: Arrangement) -> np.ndarray:
     """Members look at one another, though some mostly read or eat. Everyone glances about."""
     count = len(layout.places)
     spells = (times[:, None] / rng.uniform(1.5, 6, count) + rng.random(count)).astype(int)
@@ -87,6 +87,6 @@ def _visit(rng: Generator, times: np.ndarray, facing: float) -> tuple[np.ndarray
     return away, np.where(before > 0, come, go)
 
 
-def _pass_by(rng: Generator, layout: Layout) -> Layout:
+def _pass_by(rng: Generator, layout: Arrangement) -> Arrangement:
     place = rng.choice(layout.places) + scatter(rng, 0.9, 1)
     return lay_out(place, rng.uniform(0, 2 * np.pi), pace=rng.uniform(0.5, 1.6))

@@ -21,7 +21,7 @@ SUREST_ODDS = 5.0  # so that no one tick outvotes the rest
 
 
 @dataclass(frozen=True)
-class Evidence:
+class PairOdds:
     """One tick. People are by rising id, and points are x + iy."""
 
     time_s: float
@@ -44,10 +44,10 @@ class Evidence:
 
 def weigh_tick(
     tick: Tick, around: Sequence[Tick], tables: Sequence[np.ndarray], affinity: Affinity
-) -> Evidence:
+) -> PairOdds:
     none = np.zeros(0)
     if not len(tick.ids):
-        return Evidence(
+        return PairOdds(
             tick.time_s,
             TICK_S,
             tick.ids,
@@ -66,7 +66,7 @@ def weigh_tick(
     odds = none
     if len(cues.pairs):
         odds = affinity.predict(cues.values, cues.pairs, cues.positions, cues.facing)
-    return Evidence(
+    return PairOdds(
         tick.time_s,
         min(window.step_s, SLOWEST_STEP_S),
         tick.ids,
@@ -82,7 +82,7 @@ def weigh_tick(
     )
 
 
-def steady_odds(now: Evidence, around: Sequence[Evidence], shortest_s: float) -> np.ndarray:
+def steady_odds(now: PairOdds, around: Sequence[PairOdds], shortest_s: float) -> np.ndarray:
     """Averages each pair's log odds over the ticks around, which include this one.
 
     Two people who are neighbours for less than `shortest_s` are not together.
