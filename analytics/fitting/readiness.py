@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from analytics.errors import InputError
-from analytics.fitting.evaluate import GroupsByFrame, GroupLabels, score_groups
+from analytics.fitting.evaluate import GroupLabels, GroupsByFrame, score_groups
 from analytics.pipeline.floor import to_people
 from analytics.pipeline.relocation import SameFloor
 from analytics.running.used_settings import recall_settings

@@ -11,16 +11,14 @@ from numpy.typing import ArrayLike
 from fformation.errors import DataError
 from fformation.grouping.affinity import Affinity, load_shipped
 from fformation.grouping.identities import Identities
+from fformation.grouping.lasting import SHORTEST_GROUP_S, keep_lasting
 from fformation.grouping.odds import PairOdds, steady_odds, weigh_tick
 from fformation.grouping.settings import GroupingSettings
-from fformation.grouping.spaces import find_partition
+from fformation.grouping.spaces import Partition, find_partition, nest_bounds
 from fformation.grouping.timeline import HORIZON_S, ROUNDING_S, Tick, Timeline, find_ids
 from fformation.people import Group, People
 
 CUES_AHEAD_S = 4.0  # the part of the lag that the cues get; the rest steadies what was made of them
-SHORTEST_GROUP_S = 1.9
-# A short lag cannot see that far ahead, and a group's start would be reported late.
-SHORTEST_LIVE_GROUP_S = 0.9
 BOUND_COLUMNS = "strict_group", "loose_group"
 
 
@@ -43,10 +41,17 @@ class Decision:
 
 
 @dataclass
+class HeldTick:
+    odds: PairOdds
+    frames: list[People]  # emptied once they are released
+    partition: Partition | None = None  # made once, with as much of the future as is known by then
+
+
+@dataclass
 class GrouperState:
     timeline: Timeline = field(default_factory=Timeline)
-    undecided: deque[tuple[PairOdds, list[People]]] = field(default_factory=deque)
-    decided: deque[PairOdds] = field(default_factory=deque)
+    undecided: deque[HeldTick] = field(default_factory=deque)
+    decided: deque[HeldTick] = field(default_factory=deque)
     shown: list[Group] = field(default_factory=list)  # of the last tick decided
     identities: Identities = field(default_factory=Identities)
     tables: list[np.ndarray] = field(default_factory=list)  # corners, as x + iy
@@ -108,36 +113,48 @@ class Decider:
     def _enter(self, ticks: Iterable[tuple[Tick, list[Tick]]]) -> None:
         for tick, around in ticks:
             odds = weigh_tick(tick, around, self.state.tables, self._affinity)
-            self.state.undecided.append((odds, tick.frames))
+            self.state.undecided.append(HeldTick(odds, tick.frames))
 
     def _release(self, until_s: float) -> list[Decision]:
         released = []
-        while self.state.undecided and self.state.undecided[0][1][0].time_s <= until_s:
+        while self.state.undecided and self.state.undecided[0].frames[0].time_s <= until_s:
             released += self._decide_next()
         return released
 
     def _decide_next(self) -> list[Decision]:
         state, settings = self.state, self.settings
-        now, frames = state.undecided.popleft()
-        state.decided.append(now)
-        while now.time_s - state.decided[0].time_s > HORIZON_S:
+        current = state.undecided.popleft()
+        now, frames, current.frames = current.odds, current.frames, []
+        state.decided.append(current)
+        while now.time_s - state.decided[0].odds.time_s > HORIZON_S:
             state.decided.popleft()
-        around = [*state.decided, *(later for later, _ in state.undecided)]
-        shortest_s = min(SHORTEST_GROUP_S, max(SHORTEST_LIVE_GROUP_S, settings.lag_s / 4))
-        odds = steady_odds(now, around, shortest_s)
-        partition = find_partition(now, odds, state.shown, around, settings.readiness)
-        state.shown = partition.groups
+        near = self._partition_near(now.time_s)
+        place = next(row for row, each in enumerate(near) if each is current.partition)
+        state.shown = keep_lasting(near, place, state.shown, settings.lag_s)
         since_s = now.time_s - settings.rejoin_s - 1.5 * now.step_s
-        groups = state.identities.assign(partition.groups, now.time_s, since_s)
+        groups = state.identities.assign(state.shown, now.time_s, since_s)
+        labels = nest_bounds(now.ids, near[place].bounds, groups).astype(np.float32)
         # The last column is for those who are not in the tick.
-        bounds = np.pad(
-            partition.bounds.astype(np.float32), [(0, 0), (0, 1)], constant_values=np.nan
-        )
+        bounds = np.pad(labels, [(0, 0), (0, 1)], constant_values=np.nan)
         return [
             Decision(fit_to_frame(groups, frame), *bounds[:, np.where(found, rows, -1)])
             for frame in frames
             for rows, found in [find_ids(now.ids, frame.ids)]
         ]
+
+    def _partition_near(self, time_s: float) -> list[Partition]:
+        held = [*self.state.decided, *self.state.undecided]
+        around, near, before = [tick.odds for tick in held], [], []
+        for tick in held:
+            if tick.odds.time_s - time_s > SHORTEST_GROUP_S:
+                break
+            if tick.partition is None:
+                odds, readiness = steady_odds(tick.odds, around), self.settings.readiness
+                tick.partition = find_partition(tick.odds, odds, before, around, readiness)
+            before = tick.partition.groups
+            if time_s - tick.odds.time_s <= SHORTEST_GROUP_S:
+                near.append(tick.partition)
+        return near
 
 
 def fit_to_frame(groups: list[Group], frame: People) -> list[Group]:

@@ -82,11 +82,8 @@ def weigh_tick(
     )
 
 
-def steady_odds(now: PairOdds, around: Sequence[PairOdds], shortest_s: float) -> np.ndarray:
-    """Averages each pair's log odds over the ticks around, which include this one.
-
-    Two people who are neighbours for less than `shortest_s` are not together.
-    """
+def steady_odds(now: PairOdds, around: Sequence[PairOdds]) -> np.ndarray:
+    """Averages each pair's log odds over the ticks around, which include this one."""
     if not len(now.pairs):
         return now.odds
     rows, present = find_ids(now.ids, np.concatenate([other.ids[other.pairs] for other in around]))
@@ -101,5 +98,4 @@ def steady_odds(now: PairOdds, around: Sequence[PairOdds], shortest_s: float) ->
     memory_m = MOVED_M + blind * (BLIND_MOVED_M - MOVED_M)
     weights = np.exp(-away_s / memory_s[pair] - moved_m / memory_m[pair])
     odds = np.concatenate([other.odds for other in around])[found]
-    steadied = np.bincount(pair, weights * odds) / np.bincount(pair, weights)
-    return np.where(np.bincount(pair) * now.step_s > shortest_s, steadied, -SUREST_ODDS)
+    return np.bincount(pair, weights * odds) / np.bincount(pair, weights)

@@ -26,9 +26,12 @@ TOLERANCE_M = 5e-3
 
 @dataclass(frozen=True)
 class Partition:
+    """One tick's groups."""
+
+    time_s: float
+    step_s: float
     groups: list[Group]  # with ids yet to be given
-    # (2, n): the formations under the strict and the loose reading. Loners have their own labels.
-    bounds: np.ndarray
+    bounds: np.ndarray  # (2, n): labels under the strict and the loose reading
 
 
 def find_partition(
@@ -41,7 +44,7 @@ def find_partition(
     """`odds` are those of `now.pairs`, and `before` the groups of the tick before."""
     count = len(now.ids)
     if not len(now.pairs):
-        return Partition([], np.tile(np.arange(count), (2, 1)))
+        return Partition(now.time_s, now.step_s, [], np.tile(np.arange(count), (2, 1)))
     held = odds + HOLD * np.exp(-now.step_s / HOLD_S) * _recall(now, before, around)
     clusters = start_clusters(now.votes, now.certainty, now.crowd, now.standing)
     strict, found, loose = merge_clusters(
@@ -50,9 +53,24 @@ def find_partition(
     walks, fits = _tell_walkers(now, found)
     own = count + np.arange(count)
     stands = (now.speed < WALKING_M_S) & ~(walks & fits)
-    bounds = np.where([fits & ~walks, stands], [strict, loose], own)
+    bounds = np.array([strict, np.where(stands, loose, own)])
     groups = _list_groups(now, np.where(fits, found, -1), walks, odds + readiness, around)
-    return Partition(groups, bounds)
+    return Partition(now.time_s, now.step_s, groups, bounds)
+
+
+def nest_bounds(ids: np.ndarray, bounds: np.ndarray, groups: Sequence[Group]) -> np.ndarray:
+    """Puts the strict reading within the formations of `groups`, and those within the loose."""
+    strict, loose = 2 * len(ids) + np.arange(len(ids)), bounds[1].copy()
+    for group in groups:
+        rows, present = find_ids(ids, np.array(group.members))
+        if group.kind == "walking":
+            loose[rows[present]] = strict[rows[present]]
+        elif len(rows := rows[present]):
+            _, firsts, parts = np.unique(bounds[0, rows], return_index=True, return_inverse=True)
+            strict[rows] = rows[firsts[parts]]
+            if np.ptp(loose[rows]):
+                loose[np.isin(loose, loose[rows])] = loose[rows[0]]
+    return np.array([strict, loose])
 
 
 def _recall(now: PairOdds, before: Sequence[Group], around: Sequence[PairOdds]) -> np.ndarray:

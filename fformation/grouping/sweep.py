@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fformation.grouping.affinity import Affinity, load_shipped
-from fformation.grouping.decider import CUES_AHEAD_S, SHORTEST_GROUP_S, fit_to_frame
+from fformation.grouping.decider import CUES_AHEAD_S, fit_to_frame
 from fformation.grouping.odds import steady_odds, weigh_tick
 from fformation.grouping.spaces import find_partition
 from fformation.grouping.timeline import HORIZON_S, Timeline
@@ -31,7 +31,7 @@ def sweep_readiness(
     ticks += timeline.drain()
     around = [weigh_tick(*tick, outlines, affinity or load_shipped()) for tick in ticks]
     now = around[sum(tick.start_s <= chosen.time_s for tick, _ in ticks) - 1]
-    odds = steady_odds(now, around, SHORTEST_GROUP_S)
+    odds = steady_odds(now, around)
     return [
         fit_to_frame(find_partition(now, odds, [], [now], readiness).groups, chosen)
         for readiness in READINESS

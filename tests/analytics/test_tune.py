@@ -46,7 +46,7 @@ def test_the_printed_setting_gives_the_labelled_groups(run, tmp_path, more):
     labels = label(tmp_path / "labels.csv", wanted)
     fit = json.loads(call("tune", run, labels, "--format", "json"))
     assert fit["readiness"] * more > 0
-    assert fit["before"]["f1_exact"] < 0.95 < fit["left_out"]["f1_exact"]
+    assert fit["before"]["f1_exact"] < 0.98 < fit["left_out"]["f1_exact"]
     printed = call("tune", run, labels)
     (tmp_path / "fit.toml").write_text(printed[printed.index("[grouping]") :])
     call("regroup", run, "--out", tmp_path / "new", "--config", tmp_path / "fit.toml")

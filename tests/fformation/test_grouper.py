@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fformation.grouping import Grouper, GroupingSettings, find_groups
+from fformation.grouping import Decider, Group, Grouper, GroupingSettings, find_groups
+from fformation.grouping.lasting import keep_lasting
+from fformation.grouping.spaces import Partition
 from tests.fformation.crowds import circle, make_people, members, play, share
 
 NAN = np.nan
@@ -107,6 +109,33 @@ def test_a_slow_camera_sees_one_group_throughout(step_s):
     assert [[(g.id, g.members) for g in groups] for groups in found.values()] == [
         [(1, (1, 2, 3))]
     ] * 16
+
+
+def test_a_blink_of_the_clustering_does_not_break_a_group():
+    pair, bounds = [Group(0, "formation", (1, 2), (0, 0), 1)], np.zeros((2, 2))
+    ticks = [
+        Partition(tick / 3, 1 / 3, pair if tick in (0, 3) else [], bounds) for tick in range(9)
+    ]
+    assert keep_lasting(ticks, 1, pair, 10) == pair
+    assert keep_lasting(ticks, 4, pair, 10) == []
+
+
+def test_formations_lie_between_the_strict_and_the_loose_reading():
+    rng, decider, decisions = np.random.default_rng(0), Decider(GroupingSettings()), []
+    poses = rng.uniform(0, [4, 4, 360], (14, 3))
+    for frame in range(60):
+        poses += rng.normal(0, [0.1, 0.1, 20], poses.shape)
+        decisions += decider.push(make_people(frame / 3, dict(enumerate(poses))))
+    totals = np.zeros(3)
+    for decision in decisions + decider.flush():
+        found = -1 - np.arange(14)
+        for group in decision.groups:
+            if group.kind == "formation":
+                found[list(group.members)] = group.id
+        together = np.array([x == x[:, None] for x in (decision.strict, found, decision.loose)])
+        assert (together[:-1] <= together[1:]).all()
+        totals += together.sum(axis=(1, 2))
+    assert totals[0] < totals[1] < totals[2]
 
 
 def test_a_group_carries_on_after_draining():
