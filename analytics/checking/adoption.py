@@ -47,7 +47,7 @@ def _snap_to_frames(study: Study, stays: Sequence[Stay]) -> list[Stay]:
     edges = np.unique([to_ms(time_s) for column in frames.columns for time_s in column.to_pylist()])
 
     def snap(time_s: float) -> float:
-        return float(edges[min(np.searchsorted(edges, to_ms(time_s)), len(edges) - 1)] / 1000)
+        return float(edges[np.searchsorted(edges[:-1], to_ms(time_s))] / 1000)
 
     return [stay._replace(start_s=snap(stay.start_s), end_s=snap(stay.end_s)) for stay in stays]
 

@@ -97,12 +97,12 @@ def score_slices(slices: Sequence[Slice]) -> Agreement:
     spans = {side: [span for own in meetings[side].values() for span in own] for side in SIDES}
     for name, listed in ("meetings", spans), ("episodes", episodes):
         numbers = [np.array([w.sum() for w in weigh([a for a, _ in listed[s]])]) for s in SIDES]
-        measures[f"{name}_ratio"] = _compare(*numbers, blocks)
+        measures[f"{name}_ratio"] = _compare(numbers[0], numbers[1], blocks)
     medians = [
         _find_medians([clock[b] - clock[a] for a, b in own], weigh([a for a, _ in own]))
         for own in episodes.values()
     ]
-    measures["median_episode_s_ratio"] = _compare(*medians, blocks)
+    measures["median_episode_s_ratio"] = _compare(medians[0], medians[1], blocks)
     for name, errors in _list_timing_errors(slices, meetings["coded"], meetings["found"]).items():
         firsts, seconds = [first for first, _ in errors], np.array([s for _, s in errors])
         signed, absolute = (_find_medians(s, weigh(firsts)) for s in (seconds, np.abs(seconds)))

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count, product
+from operator import itemgetter
 from pathlib import Path
 from string import ascii_uppercase
 
@@ -141,8 +142,8 @@ def _locate(study: Study) -> tuple[SourceRows, Path]:
             f"a blind check shows the recording, and {source.info.name!r} was not one. "
             "`fformation evaluate` takes a coding made in any other way."
         )
-    if study.filters.person or study.filters.zone or study.filters.size:
-        raise QueryError("a blind check is of everyone: leave out --person, --zone and --size.")
+    if study.filters.person or study.filters.zone or study.filters.posture:
+        raise QueryError("a blind check is of everyone: leave out --person, --zone and --posture.")
     return source, study.runs[source.run]
 
 
@@ -180,7 +181,7 @@ def _give_letters(people: list[dict]) -> dict[str, ShownPerson]:
     """From left to right, so that they say nothing of tracks or groups."""
     letters = ("".join(word) for n in count(1) for word in product(ascii_uppercase, repeat=n))
     return {
-        next(letters): ShownPerson(stored_id=row["stored_id"], box=[row[c] for c in BOX_COLUMNS])
+        next(letters): ShownPerson(stored_id=row["stored_id"], box=itemgetter(*BOX_COLUMNS)(row))
         for row in sorted(people, key=lambda row: row["left"] + row["width"] / 2)
     }
 

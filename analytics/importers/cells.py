@@ -124,7 +124,7 @@ class Cells:
         # Rows differ in whether they have a fraction, so it is read apart from the format.
         fraction = pc.extract_regex(cells.text, r":\d\d:\d\d(?P<fraction>\.\d+)").flatten()[0]
         whole = pc.replace_substring_regex(cells.text, r"(:\d\d:\d\d)\.\d+", r"\1").to_pandas()
-        epoch = pd.Timestamp(0, tz="UTC")
+        epoch = pd.Timestamp(0, tz="UTC").as_unit("s")  # nanoseconds would overflow by 2263
         readings = [
             (pd.to_datetime(whole, format=spelling, utc=True, errors="coerce") - epoch)
             .dt.total_seconds()

@@ -26,7 +26,7 @@ FILTERS_PROPERTY = "fformation filters"  # in our ELAN export; ELAN keeps it whe
 # Those that decide which memberships it holds.
 KEPT_FILTERS = (
     *("source", "start", "end", "tz", "hours", "weekdays", "calibration"),
-    *("person", "zone", "kind", "size", "min_duration", "bridge"),
+    *("person", "zone", "posture", "kind", "size", "min_duration", "bridge"),
 )
 OUR_TIER_TYPE = "group"
 NO_SUBJECT = "No focal subject"  # BORIS's

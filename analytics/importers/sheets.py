@@ -126,7 +126,10 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str
     if separator == SPACES:
         lines = (line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return ((reader.line_num, cells) for cells in reader)
+    try:
+        yield from ((reader.line_num, cells) for cells in reader)
+    except csv.Error as error:
+        raise InputError(f"a cell is too long, or has an open quote ({error}).") from None
 
 
 def _split_each(lines: list[str], separator: str) -> list[list[str]]:

@@ -1,6 +1,5 @@
 """The one reader of users' tables: text as spreadsheets and other tools save it, and Parquet."""
 
-import csv
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -98,7 +97,7 @@ def open_sheet(
             return name_columns(find_numbers(path), order)
         sheet = find_header(path, lambda cells: len(find_places(cells, columns, headings)))
         return sheet or find_numbers(path)
-    except (pa.ArrowException, csv.Error) as error:
+    except pa.ArrowException as error:
         raise InputError(f"{path} cannot be read as a table: {error}") from None
 
 
@@ -120,7 +119,7 @@ def read_sheet(
     needed = max((places[c.name] + 1 for c in present if c.required), default=0)
     try:
         texts, lines = _read_text(sheet, [places[column.name] for column in present], needed)
-    except (pa.ArrowException, csv.Error) as error:
+    except pa.ArrowException as error:
         raise InputError(f"{sheet.path} cannot be read as a table: {error}") from None
     texts = [pc.utf8_trim(text.fill_null(""), ' \t\xa0"\0') for text in texts]
     used = np.zeros(len(lines), bool)

@@ -1,13 +1,17 @@
-"""Making, listing and undoing corrections, as methods."""
+"""Making, listing and undoing corrections, and scoring against a coding, as methods."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import pyarrow as pa
 
 from analytics import queries
 from analytics.annotations import Correction, Corrections
 from analytics.annotations.describe import tabulate
+from analytics.checking.agreement import Agreement
+from analytics.checking.codings import score_coding
 from analytics.errors import CorrectionError
+from analytics.importers.codings import read_coding
 from analytics.queries.episode_edits import plan_correction
 
 
@@ -74,6 +78,25 @@ class CorrectionMethods(queries.Study):
         """
         self._open_corrections().undo(*numbers)
         self.reread_corrections()
+
+    def evaluate(
+        self, coding: Path | str, *, only: Sequence[str] = (), offset_s: float = 0
+    ) -> Agreement:
+        """Scores the groups against your own coding of intervals (docs/checking.md).
+
+        Args:
+            coding: An ELAN file, a BORIS export, or a table of start, end and members.
+            only: The tiers or behaviours that mean being together, if it has others.
+            offset_s: The run's `time_s` at which the coding's clock reads 0.
+
+        Returns:
+            Kappa, F1, timing errors and each figure's bias, by name and with 95% intervals.
+
+        Example:
+            >>> study.narrow(end="10m").evaluate("coding.eaf")["kappa"].value
+        """
+        read = read_coding(Path(coding), only, time_zone=self.filters.tz)
+        return score_coding(self, read, offset_s)
 
     def _open_corrections(self) -> Corrections:
         if len(self.runs) > 1:

@@ -10,6 +10,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, f1_score, precision_score
 from typer.testing import CliRunner
 
+import fformation
 from analytics.annotations import Corrections
 from analytics.checking.adoption import adopt_coding
 from analytics.checking.codings import compare_codings, score_coding
@@ -191,6 +192,7 @@ def test_scores_are_those_worked_out_on_paper(run, tmp_path):
     expected |= {"median_episode_s_ratio": 19.5 / 30, "start_error_s": 2, "end_error_s": 1}
     assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=1e-6)
     assert evaluate(run, coding, "--names", names, "--from=12", "--to=30")["kappa"] == 1
+    assert fformation.open(run, names=names).evaluate(str(coding)).to_dict() == scores
     assert evaluate(coding, coding)["f1_exact"] == 1
 
 

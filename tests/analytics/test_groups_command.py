@@ -97,6 +97,12 @@ def test_parquet_with_names_and_clock_times(people, tmp_path):
     assert first["start_time"] == people.time[0]
 
 
+def test_postures_are_stored(group, people):
+    people["posture"] = people.person.map({11: "Seated", 12: "sitting", 21: "walking"})
+    stored = pd.read_parquet(group(people) / "people").groupby("person_id").posture.first()
+    assert stored.dropna().to_dict() == {11: "seated", 12: "seated", 21: "standing"}
+
+
 def test_tags_that_report_in_turn_share_a_clock(group, people):
     people["time_s"] += people.person % 7 * 0.03
     assert list_members(group(people.drop(columns="frame"))) == [GROUPS]
