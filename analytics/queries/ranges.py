@@ -33,6 +33,8 @@ def add_ranges(study: Study, name: str, compute: Callable[[Study], pa.Table]) ->
     """
     if name not in RANGED:
         raise QueryError(f"{name} has no ranges; {', '.join(RANGED)} have.")
+    if study.filters.kind == "walking":
+        raise QueryError("walking groups have no ranges: doubt is recorded only for formations.")
     if not has_readings(study):
         raise QueryError(
             "this run was made before doubtful cases were recorded, so it has no ranges. "

@@ -13,6 +13,8 @@ GROUP_KEYS = ["group_id", "stored_group_id", "kind", "members", "zones"]
 
 def has_readings(study: Study) -> bool:
     """Rows from before these labels were kept come first, so the first one tells."""
+    if study.filters.kind == "walking":
+        return False
     firsts = (
         study.fetch(f"SELECT loose_group FROM {s.rows('people')} WHERE x_m IS NOT NULL LIMIT 1")
         for s in study.sources
