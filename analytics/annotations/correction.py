@@ -9,7 +9,7 @@ from typing import NamedTuple
 from analytics.errors import CorrectionError
 
 MOST_NUMBER = 99_999_999  # so that the ids made from it stay within the source's block
-MANY = 1000
+MANY = 1000  # tracks on one line; a join compares each two of them
 
 
 class Needs(NamedTuple):

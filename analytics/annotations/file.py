@@ -89,7 +89,9 @@ class CorrectionsFile:
                 number = last = last + 1
             taken.add(number)
             try:
-                lines.append(Line(place, text, number, _to_correction(cells, number)))
+                lines.append(
+                    Line(place, text, number, _to_correction(cells, number, self.separator))
+                )
             except UserError as error:
                 lines.append(Line(place, text, number, None, str(error)))
         return lines
@@ -129,19 +131,17 @@ def _read_number(cells: dict[str, str]) -> int:
     return int(cells["number"]) if re.fullmatch(r"[0-9]{1,8}", cells.get("number", "")) else 0
 
 
-def _to_correction(cells: dict[str, str], number: int) -> Correction:
+def _to_correction(cells: dict[str, str], number: int, separator: str) -> Correction:
     if cells[""]:
         raise CorrectionError("it has more cells than the header: put spaces between tracks.")
     text = {name: cells.get(name, "") for name in COLUMNS}
+    text = {name: "" if cell == "NA" else cell for name, cell in text.items()}  # R's blank
     for name in "source", "note":
         text[name] = text[name].removeprefix("'") if _FORMULA.match(text[name]) else text[name]
     group_ids = _read_ids(text["group_id"])
     if len(group_ids) > 1:
         raise CorrectionError("it names several groups: give each a line.")
-    from_s, to_s = (
-        parse_duration(text[name].replace(",", ".")) if text[name] else None
-        for name in ("from_s", "to_s")
-    )
+    from_s, to_s = (_read_time(text[name], separator) for name in ("from_s", "to_s"))
     return Correction(
         action=_simplify(text["action"]),
         tracks=_read_ids(text["tracks"]),
@@ -154,6 +154,13 @@ def _to_correction(cells: dict[str, str], number: int) -> Correction:
         number=number,
         made=text["made"],
     )
+
+
+def _read_time(text: str, separator: str) -> float | None:
+    """Spreadsheets that part cells with semicolons write a decimal comma."""
+    if separator != ";" and re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", text):
+        raise CorrectionError(f"{text} may be thousands or a decimal: write it without a comma.")
+    return parse_duration(text.replace(",", ".")) if text else None
 
 
 def _read_ids(text: str) -> list[int]:

@@ -5,8 +5,11 @@ from collections.abc import Callable, Sequence
 import pyarrow as pa
 
 from analytics.errors import QueryError
+from analytics.queries.notes import floor_notes
+from analytics.queries.presence import stored_person_spans
 from analytics.queries.readings import has_readings
 from analytics.queries.study import Study
+from analytics.queries.tracks import tracks
 
 # For each question that can have ranges: the columns that name a row, and the figures.
 RANGED = {
@@ -42,7 +45,7 @@ def add_ranges(study: Study, name: str, compute: Callable[[Study], pa.Table]) ->
         )
     keys, figures = RANGED[name]
     found = compute(study)
-    others = [compute(study.narrow(reading=reading)) for reading in ("strict", "loose")]
+    others = [_answer_under(study, reading, compute) for reading in ("strict", "loose")]
     missing = 0 if name == "pairs" else None
     rows = [{_name_row(row, keys): row for row in t.to_pylist()} for t in (found, *others)]
     for key, row in rows[2].items():
@@ -59,6 +62,15 @@ def add_ranges(study: Study, name: str, compute: Callable[[Study], pa.Table]) ->
                 table.column_names.index(figure) + 1, f"{figure}_{end}", column
             )
     return table
+
+
+def _answer_under(study: Study, reading: str, compute: Callable[[Study], pa.Table]) -> pa.Table:
+    other = study.narrow(reading=reading)
+    # Who was seen when does not depend on the reading.
+    shared = stored_person_spans, tracks, floor_notes
+    other.adopt(study, *(table for table in shared if table.__name__ in study.made))
+    with other.db:
+        return compute(other)
 
 
 def _name_row(row: dict, keys: Sequence[str]) -> tuple:

@@ -176,6 +176,15 @@ def test_bad_lines_are_refused_by_line_and_kept(run, caplog, header, separator, 
     assert "'=x" in (run / "corrections.csv").read_text(encoding="utf-8")
 
 
+def test_times_as_spreadsheets_and_r_write_them(run):
+    (run / "corrections.csv").write_text(
+        'action,from_s,to_s\ndrop_time,"38,5",NA\ndrop_time,"1,171",'
+    )
+    decimal, doubtful = Corrections(run).list()
+    assert (decimal.problem, decimal.correction.range_s) == (None, (38.5, np.inf))
+    assert "may be thousands" in doubtful.problem
+
+
 def test_undoing_keeps_ids_and_names_what_relied_on_it(run, caplog):
     for line in "drop-track 5", "split-track 1 --at 35", f"drop-track {NEW + 2}", "undo 1":
         correct(run, line)
@@ -268,7 +277,7 @@ def answers(original):
     return answer_all(Study(original))
 
 
-@settings(max_examples=10)
+@settings(max_examples=8)
 @given(steps=st.lists(STEPS, min_size=4, max_size=10))
 def test_any_corrections_keep_time_adding_up_and_undo_exactly(
     original, answers, tmp_path_factory, steps

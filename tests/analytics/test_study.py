@@ -93,6 +93,8 @@ def test_ranges_span_the_strict_and_the_loose_reading(study, run):
     ]
     pairs = read(study.pairs(ranges=True), "person_b together_s_low together_s together_s_high")
     assert pairs == [("track 2", 15, 20, 25), ("track 3", 0, 0, 15), ("track 3", 0, 0, 15)]
+    with pytest.raises(ValueError, match="walking groups have no ranges"):
+        study.narrow(kind="walking").totals(ranges=True)
     done = CliRunner().invoke(query.app, [str(run), "totals", "--range", "--format", "csv"])
     assert "episodes,episodes_low,episodes_high" in done.stdout
 
