@@ -13,7 +13,7 @@ from functools import wraps
 from pathlib import Path
 
 from analytics.cli.main import main
-from analytics.media.video import Frame
+from analytics.media.frames import Frame
 from analytics.pipeline.single import Pipeline
 from analytics.running.recorder import Recorder
 from fformation.orientation.network import NetworkFeatures

@@ -9,8 +9,9 @@ import av
 import cv2
 import numpy as np
 
+from analytics.media.frames import THUMBNAIL_SIZE, Bookmark, Frame
 from analytics.media.tags import is_mirrored
-from analytics.media.video import THUMBNAIL_SIZE, Bookmark, Frame, VideoFile, open_video
+from analytics.media.video import VideoFile, open_video
 
 GRID = 8  # cells a side
 LEAST_DETAIL = 0.4  # grey levels; a blank wall has less

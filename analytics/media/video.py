@@ -19,6 +19,7 @@ from av.video.reformatter import ColorRange, Colorspace
 from analytics.errors import InputError
 from analytics.media.decoding import Decoder
 from analytics.media.fingerprint import Opening, is_opening_over
+from analytics.media.frames import MOST_PIXELS, Bookmark, Frame, Size, get_time, limit_size, measure
 from analytics.media.pictures import read_picture
 from analytics.media.sequence import list_sequence
 from analytics.media.tags import BARE_STREAMS, find_duration, find_start, is_mirrored
@@ -26,11 +27,8 @@ from analytics.media.tags import BARE_STREAMS, find_duration, find_start, is_mir
 log = logging.getLogger(__name__)
 
 ASSUMED_FPS = 25  # as FFmpeg assumes
-MOST_PIXELS = 40_000_000  # 8K has 33 million
-SMALLEST_SIDE = 16  # one block of a codec
 RESET_S = 1.0  # timestamps that fall by more than this have started again
 SHORTFALL_S = 0.5  # whole files declare up to a few frames more than they hold
-THUMBNAIL_SIZE = 128, 96  # shows a room's edges and a distant person, and averages noise away
 
 # FFmpeg also opens text, pictures, and playlists that name other files and addresses.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,dhav,hxvs,ifv,mxf,ogg,ivf,nut,dv,gif"
@@ -44,43 +42,6 @@ LENIENT_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__versio
 _ALSO_PICTURES = {"gif", "mjpeg", "jpeg_pipe"}
 _MEASURED_BY_LAST_PACKET = {"flv", "mpeg", "mpegts"}  # so a half-written file has a length too
 _PICTURE_BRANDS = {"avif", "heic", "heix", "mif1"}
-
-Size = tuple[int, int]  # width, height
-
-
-@dataclass(frozen=True)
-class Frame:
-    """A decoded picture. Colours are converted only for those who ask."""
-
-    index: int
-    time_s: float
-    picture: av.VideoFrame
-    size: Size  # as a player shows it
-    is_mirrored: bool = False
-
-    def to_rgb(self) -> np.ndarray:
-        return self._show(self.size, format="rgb24")
-
-    def to_thumbnail(self) -> np.ndarray:
-        """Grey, and of one size whatever the picture's shape."""
-        return self._show(THUMBNAIL_SIZE, format="gray", interpolation="AREA")
-
-    def _show(self, size: Size, **conversion: Any) -> np.ndarray:
-        turns = round(self.picture.rotation / 90)
-        width, height = size[::-1] if turns % 2 else size
-        image = self.picture.to_ndarray(width=width, height=height, threads=1, **conversion)
-        return np.ascontiguousarray(np.rot90(image[::-1] if self.is_mirrored else image, turns))
-
-    @property
-    def bookmark(self) -> "Bookmark":
-        return Bookmark(self.index, self.time_s, self.picture.pts)
-
-
-@dataclass(frozen=True)
-class Bookmark:
-    index: int
-    time_s: float
-    pts: int | None
 
 
 @dataclass(frozen=True)
@@ -288,40 +249,9 @@ def open_video(path: Path) -> Iterator[tuple[av.container.InputContainer, av.Vid
         yield container, streams[0]
 
 
-def limit_size(stream: av.VideoStream, name: object) -> None:
-    """Refuses a declared size beyond the limit, and has the decoder refuse an undeclared one."""
-    decoder = stream.codec_context
-    if decoder.width and decoder.height:
-        _check_size((decoder.width, decoder.height), name)
-    decoder.options = {"max_pixels": str(MOST_PIXELS)}
-
-
-def measure(picture: av.VideoFrame, pixel_aspect: float | Fraction | None, name: object) -> Size:
-    """The size at which a player shows the picture."""
-    size = round(picture.width * (pixel_aspect or 1)), picture.height
-    _check_size(size, name)
-    return size[::-1] if round(picture.rotation / 90) % 2 else size
-
-
-def get_time(picture: av.VideoFrame, is_avi: bool = False) -> float | None:
-    """On the stream's own clock. AVI stores only decoding times, and FFmpeg guesses the others."""
-    ticks = picture.dts if is_avi else picture.best_effort_timestamp
-    if ticks is None or not picture.time_base:
-        return None
-    return round(float(ticks * picture.time_base), 6)
-
-
 def to_text(path: Path | str) -> str:
     """A file's name as text that can be stored, even if its bytes are not UTF-8."""
     return os.fsencode(path).decode(errors="backslashreplace")
-
-
-def _check_size(size: Size, name: object) -> None:
-    if size[0] * size[1] > MOST_PIXELS or min(size) < SMALLEST_SIDE:
-        raise InputError(
-            f"{name} has pictures of {size[0]}x{size[1]}; the limits are {SMALLEST_SIDE} pixels a "
-            f"side and {MOST_PIXELS // 10**6} megapixels."
-        )
 
 
 def _seek(

@@ -7,7 +7,7 @@ from contextlib import closing
 from itertools import accumulate, dropwhile, takewhile
 from threading import Event
 
-from analytics.media.video import Frame, Size
+from analytics.media.frames import Frame, Size
 from analytics.pipeline.keyframes import KeyframeResult, Keyframes, starts_afresh
 from analytics.running.jobs import Job, Report, Reporter, leave_cores_to_the_networks
 from analytics.running.mending import apply_clock_and_zones, list_mendable, refill_losses

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from analytics.errors import RunError
-from analytics.media.video import Bookmark
+from analytics.media.frames import Bookmark
 from analytics.pipeline.models import Models
 from analytics.pipeline.single import Pipeline
 from analytics.settings import Settings

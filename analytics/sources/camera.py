@@ -10,7 +10,7 @@ from statistics import median_high
 import av
 
 from analytics.errors import InputError
-from analytics.media.video import Frame, Size, get_time, measure
+from analytics.media.frames import Frame, Size, get_time, measure
 from analytics.settings.sources import LiveSettings
 from analytics.sources.address import Address
 from analytics.sources.clock import LiveClock, SystemClock

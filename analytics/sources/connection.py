@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 import av
 
 from analytics.errors import InputError
-from analytics.media.video import LENIENT_METADATA, limit_size
+from analytics.media.frames import limit_size
+from analytics.media.video import LENIENT_METADATA
 from analytics.settings.sources import LiveSettings
 from analytics.sources.address import Address
 from analytics.sources.backoff import Backoff, make_login_backoff

@@ -96,16 +96,15 @@ class Sifter:
 
         A recorder that has lost its signal writes the same file again and again.
         """
+        is_timed = bool(clip.name.time and name.time)
+        if is_timed and clip.name.time != name.time:
+            return True
         ours, theirs = (list_words(_COPY_NUMBER.sub("", p.stem)) for p in (clip.path, path))
-        if clip.name.time and name.time:
-            if clip.name.time != name.time:
-                return True
-            if clip.name.is_guess and ours == theirs:
-                return clip.path.parent.name != path.parent.name
+        if is_timed and clip.name.is_guess and ours == theirs:  # a folder names the camera
+            return clip.path.parent.name != path.parent.name
         if ours <= theirs or theirs <= ours:
             return False
         is_numbered = re.sub(r"\d", "", clip.path.stem) == re.sub(r"\d", "", path.stem)
-        is_timed = bool(clip.name.time and name.time)
         is_listed = clip.path in self.listed and path in self.listed
         return is_numbered or is_timed or is_listed
 

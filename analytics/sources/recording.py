@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from itertools import chain, pairwise
 from pathlib import Path
 
+from analytics.media.frames import Bookmark, Frame, Size
 from analytics.media.thumbnails import find_repeats
-from analytics.media.video import Bookmark, Frame, Size, VideoFacts, VideoFile, to_text
+from analytics.media.video import VideoFacts, VideoFile, to_text
 from analytics.settings.sources import RecordingSettings
 from analytics.sources.identity import compute_fingerprint
 from analytics.sources.names import Name

@@ -1,13 +1,14 @@
 """Which files are one camera's: by their pictures and times, with their names as hints."""
 
 import re
+from bisect import insort
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from analytics.media.video import Size
+from analytics.media.frames import Size
 from analytics.sources.names import Name, list_words, sort_naturally
 from analytics.sources.recording import VideoClip
 from analytics.sources.views import Views
@@ -28,7 +29,7 @@ class GoneFile:
     size: Size | None
 
 
-@dataclass
+@dataclass(eq=False)
 class Series:
     """One camera's files, in order."""
 
@@ -53,37 +54,42 @@ def group_files(
     clips: Sequence[VideoClip], stored: Sequence[Series], listed: Collection[Path]
 ) -> list[Series]:
     """Adds new files to the run's series or to new ones. `listed` were named one by one."""
-    families: dict[Hashable, list[Series]] = defaultdict(list)
+    families: dict[Hashable, list[Series]] = defaultdict(list)  # each by its last file
     for series in stored:
-        families[_find_family(series.last, listed)].append(series)
+        insort(families[_find_family(series.last, listed)], series, key=_order_of_last)
     views = Views()
-    for clip in sorted(clips, key=lambda clip: (_find_kind(clip), order_of(clip))):
+    for clip in sorted(clips, key=lambda clip: (_find_kind(clip), _order_of(clip))):
         family = families[_find_family(clip, listed)]
-        family.sort(key=lambda series: order_of(series.last), reverse=True)
-        nearest = sorted(family, key=lambda s: -_count_shared_words(clip, s.last))
+        nearest = sorted(family, key=lambda s: _count_shared_words(clip, s.last))[::-1]
         parted = None
         for series in nearest[:MOST_COMPARED_SERIES]:
             is_joined, reason = _judge(clip, series, views)
             if is_joined:
+                family.remove(series)
                 series.add(clip, reason)
                 break
             parted = parted or f"Apart from {series.last.path.name}: {reason}."
         else:
-            family.append(Series([clip], clip, parted=parted))
+            series = Series([clip], clip, parted=parted)
+        insort(family, series, key=_order_of_last)
     return [series for family in families.values() for series in family if series.clips]
 
 
 def sort_files(clips: Sequence[VideoClip]) -> list[VideoClip]:
     """For files that the user says are one camera's, however they are named."""
     if len({_find_kind(clip) for clip in clips}) == 1:
-        return sorted(clips, key=order_of)
+        return sorted(clips, key=_order_of)
     return sorted(clips, key=lambda clip: sort_naturally(clip.path.as_posix()))
 
 
-def order_of(file: VideoClip | GoneFile) -> tuple:
+def _order_of(file: VideoClip | GoneFile) -> tuple:
     """Comparable among files of one kind."""
     chapter = file.name.number if file.name.is_chapter else None
     return file.start or chapter or (), sort_naturally(file.path.as_posix())
+
+
+def _order_of_last(series: Series) -> tuple:
+    return _order_of(series.last)
 
 
 def is_same_shape(size: Size, other: Size) -> bool:
@@ -111,44 +117,50 @@ def _count_shared_words(clip: VideoClip, last: VideoClip | GoneFile) -> int:
 
 def _judge(clip: VideoClip, series: Series, views: Views) -> tuple[bool, str]:
     """Whether the file carries the series on, and why or why not."""
-    last, name = series.last, clip.name
-    if None not in (name.camera, last.name.camera) and name.camera != last.name.camera:
-        return False, "the names number different cameras"
-    if order_of(clip) <= order_of(last):
-        return False, "that is already analysed, and this one comes before it"
-    size = last.size if isinstance(last, GoneFile) else last.facts.size
-    other_size = "the pictures are {}x{} and {}x{}".format(*size or (0, 0), *clip.facts.size)
-    has_shape = size is None or is_same_shape(size, clip.facts.size)
-    has_label = name.label == last.name.label
+    last, size = series.last, clip.facts.size
+    if objection := _find_objection(clip, last):
+        return False, objection
     if isinstance(last, GoneFile):
-        if not has_shape:
-            return False, other_size
-        return has_label, "its name carries on from a deleted file" if has_label else _OTHER_NAMES
-    follows_on = False
-    if clip.start and last.start:
-        delay_s = clip.measure_delay(last)
-        follows_on = abs(delay_s) <= max(clip.slack_s, name.precision_s)
-        has_words = name.words == last.name.words
-        if has_words and follows_on and has_shape:
-            return True, "the names differ only in their times, which follow on"
-        overlap_s = -delay_s if delay_s < 0 and not (follows_on and clip.start > last.start) else 0
-        # A recorder may begin each file a little before the end of the last.
-        if not has_words and overlap_s > (min(clip.duration_s, last.duration_s) / 2) * has_label:
-            return False, "their times overlap"
-        if not has_label and not follows_on and not _are_akin(name, last.name):
-            return False, _OTHER_NAMES
-    is_alike = views.match(clip, last)
+        before, is_alike = last.size or size, None
+    else:
+        before, is_alike = last.facts.size, views.match(clip, last)
+    is_turned = (size[0] - size[1]) * (before[0] - before[1]) < 0
     # By night and by day, or with the room full and empty, one view may not match itself.
     earlier = (views.match_at_first(clip, other) for other in _spread(series.clips))
-    if is_alike or any(earlier):
-        return True, "the backgrounds match" + ", and the times follow on" * follows_on
-    if not has_shape:
-        return False, other_size
+    if not is_turned and (is_alike or any(earlier)):
+        return True, "the backgrounds match" + ", and the times follow on" * _follows_on(clip, last)
+    if not is_same_shape(size, before):
+        return False, "the pictures are {}x{} and {}x{}".format(*before, *size)
     if is_alike is False:
         return False, "the backgrounds differ"
-    if has_label:
-        return True, "the names are alike, and the pictures are too dark or blank to compare"
+    if clip.name.label == last.name.label:
+        return True, "the names are alike, and the backgrounds cannot be compared"
     return False, _OTHER_NAMES
+
+
+def _find_objection(clip: VideoClip, last: VideoClip | GoneFile) -> str | None:
+    """What the names and times have against joining them, before any picture is looked at."""
+    name = clip.name
+    if None not in (name.camera, last.name.camera) and name.camera != last.name.camera:
+        return "the names number different cameras"
+    if _order_of(clip) <= _order_of(last):
+        return "that is already analysed, and this one comes before it"
+    if isinstance(last, GoneFile) or not (clip.start and last.start):
+        return None
+    if name.words == last.name.words:  # an overlap is then a repeat, or a clock that went back
+        return None
+    has_label, follows_on = name.label == last.name.label, _follows_on(clip, last)
+    # A recorder may begin each file a little before the end of the last.
+    allowed_s = min(clip.duration_s, last.duration_s) / 2 if has_label else 0
+    if not follows_on and -clip.measure_delay(last) > allowed_s:
+        return "their times overlap"
+    return None if follows_on or _are_akin(name, last.name) else _OTHER_NAMES
+
+
+def _follows_on(clip: VideoClip, last: VideoClip | GoneFile) -> bool:
+    if isinstance(last, GoneFile) or not (clip.start and last.start and clip.start > last.start):
+        return False
+    return abs(clip.measure_delay(last)) <= max(clip.slack_s, clip.name.precision_s)
 
 
 def _are_akin(name: Name, other: Name) -> bool:

@@ -61,15 +61,22 @@ def list_stamps(planned):
 
 @pytest.mark.parametrize(
     "names",
-    [("P01", "P02"), ("VID_20300517_090000", "VID_20300517_100000"), ("GX010001", "GX010002")],
+    [
+        ("P01", "P02"),
+        ("VID_20300517_090000", "VID_20300517_100000"),
+        ("GX010001", "GX010002"),
+        ("20300517_090000", "20300517_090004"),
+    ],
 )
 @pytest.mark.parametrize(
     ("second", "reason"),
     [
         ({"room": 2}, "the backgrounds differ"),
         ({"room": 2, "size": (96, 128)}, "the pictures are 128x96 and 96x128"),
+        ({"size": (96, 128)}, "the pictures are 128x96 and 96x128"),
         ({"room": None, "size": (96, 128)}, "the pictures are 128x96 and 96x128"),
         ({}, None),
+        ({"size": (170, 96)}, None),
         ({"size": (256, 192)}, None),
         ({"room": None}, None),
     ],

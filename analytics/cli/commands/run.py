@@ -155,7 +155,8 @@ def run(
         raise SettingsError(" ".join(plan.failures) or "there is no video among those files.")
     if ground_points and len(plan.sources) > 1 and any(source.address for source in plan.sources):
         raise SettingsError(
-            "ground points fit one camera: give each its own under [sources] in --config."
+            "ground points fit one camera: run each by itself, or give each its own points under "
+            "[sources] in --config."
         )
     if dry_run:
         print_plan(plan, Run(out), duration)

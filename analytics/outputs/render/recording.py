@@ -6,7 +6,8 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from analytics.errors import QueryError
-from analytics.media.video import Frame, VideoFile, read_video
+from analytics.media.frames import Frame
+from analytics.media.video import VideoFile, read_video
 from analytics.sources.identity import is_as_analysed
 from analytics.store.info import SourceInfo
 
