@@ -16,6 +16,8 @@ from fformation.people import Group
 LEVELS = np.array([1.1, 0, -1.1])
 # Log odds for staying as at the tick before, against flicker. It fades with the time between.
 HOLD, HOLD_S = 0.3, 3.0
+# On parties that it was not trained on, the affinity's log odds are too sure by about this factor.
+OVERCONFIDENCE = 1.5
 WALKING_M_S = 0.4  # nobody faster is in a formation
 STANDING_M_S = 0.15  # nobody slower is in a walking group
 TRAVELLING_M_S = 0.3  # a group's own speed, above which it is walking
@@ -112,8 +114,9 @@ def _list_groups(
     cluster_of[rows] = clusters
     first, second = cluster_of[now.pairs.T]
     inside = (first == second) & (first >= 0)
+    chances = expit(odds[inside] / OVERCONFIDENCE)
     sums, counts = (
-        np.bincount(first[inside], values, len(firsts)) for values in (expit(odds[inside]), None)
+        np.bincount(first[inside], values, len(firsts)) for values in (chances, None)
     )
     centres = _find_centres(now, rows, clusters, around)
     members = np.split(
@@ -125,7 +128,8 @@ def _list_groups(
             walks[rows[firsts]],
             members,
             centres.tolist(),
-            (sums / np.maximum(counts, 1)).tolist(),
+            # Where geometry made the group, it is still the likelier reading.
+            np.maximum(sums / np.maximum(counts, 1), 0.5).tolist(),
             strict=True,
         )
     ]
