@@ -5,7 +5,7 @@ import hashlib
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -32,7 +32,7 @@ class Affinity:
             return cls([[arrays[name] for name in names] for _, names in rounds])
 
     def save(self, path: Path) -> None:
-        named = {
+        named: dict[str, Any] = {
             f"{r}_{i}": w for r, layers in enumerate(self.rounds) for i, w in enumerate(layers)
         }
         np.savez(path, **named)

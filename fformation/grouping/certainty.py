@@ -8,7 +8,7 @@ HEAD_CONFIDENCE = 0.75
 INDEPENDENT_S = 2.0  # errors this far apart in time have little in common
 STAYED_M = 0.5  # someone who moved further has probably really turned
 PRIOR_READINGS = 50  # so that a small table, in which people really turn, keeps the usual value
-MOST_COARSE_DIRECTIONS = 16
+MOST_COARSE_DIRECTIONS = 16  # any finer, and the rounding costs under 1%
 
 
 def estimate_confidence(

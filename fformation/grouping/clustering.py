@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-MAX_STEPS = 20_000
-OVER_RELAXATION = 1.7
-STEPS_PER_CHECK = 5
+MAX_STEPS = 20_000  # a guard; a tick takes tens
+OVER_RELAXATION = 1.7  # in the range that Boyd et al. 2011 advise
+STEPS_PER_CHECK = 5  # a check costs about as much as a step
 
 
 def fuse_centres(

@@ -14,13 +14,14 @@ from fformation.grouping.furniture import find_seats
 from fformation.grouping.motion import Motion, estimate_motion
 from fformation.grouping.timeline import Window
 
+# The affinity is trained on these cues: after changing any number in this file, train it again.
 STRIDE_M = 0.5  # from a person to the centre that they vote for
-REACH_M = 3.2
-NEIGHBOURS = 12
+REACH_M = 3.2  # across a wide circle; the ends of a longer table join through those between
+NEIGHBOURS = 12  # caps the cost in a crush
 CROWD_M = 4.73  # those this near make the room feel full; not round, so that grids do not tie
 FAR_M = 4.0  # greater distances say no more than this one
 HEAD_AGREEMENT = 0.75  # the expected cosine between head and body
-BODY_RADIUS_M = 0.3
+BODY_RADIUS_M = 0.3  # with the elbows
 
 
 @dataclass(frozen=True)

@@ -144,7 +144,8 @@ class Decider:
 
     def _partition_near(self, time_s: float) -> list[Partition]:
         held = [*self.state.decided, *self.state.undecided]
-        around, near, before = [tick.odds for tick in held], [], []
+        around, near = [tick.odds for tick in held], []
+        before: list[Group] = []
         for tick in held:
             if tick.odds.time_s - time_s > SHORTEST_GROUP_S:
                 break

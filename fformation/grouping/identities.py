@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from fformation.people import Group
 
-SAME_PLACE_M = 0.6
+SAME_PLACE_M = 0.6  # about the radius of a pair's shared space
 
 
 @dataclass

@@ -6,7 +6,7 @@ import numpy as np
 
 from fformation.grouping.timeline import Window
 
-SPAN_S = 0.8
+SPAN_S = 0.8  # longer than a step, so that sway and jitter average out
 
 
 @dataclass(frozen=True)

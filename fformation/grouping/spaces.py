@@ -23,7 +23,7 @@ STANDING_M_S = 0.15  # nobody slower is in a walking group
 TRAVELLING_M_S = 0.3  # a group's own speed, above which it is walking
 STEADINESS_M_S = 0.8  # γ_T: a centre ignores a jump of its votes of under 0.4 m for a second
 CENTRE_SPAN_S = 0.7  # how far to either side of a tick that term reaches
-TOLERANCE_M = 5e-3
+TOLERANCE_M = 5e-3  # far below any position's error
 
 
 @dataclass(frozen=True)
@@ -115,9 +115,7 @@ def _list_groups(
     first, second = cluster_of[now.pairs.T]
     inside = (first == second) & (first >= 0)
     chances = expit(odds[inside] / OVERCONFIDENCE)
-    sums, counts = (
-        np.bincount(first[inside], values, len(firsts)) for values in (chances, None)
-    )
+    sums, counts = (np.bincount(first[inside], values, len(firsts)) for values in (chances, None))
     centres = _find_centres(now, rows, clusters, around)
     members = np.split(
         now.ids[rows[np.argsort(clusters, kind="stable")]], np.cumsum(np.bincount(clusters))[:-1]

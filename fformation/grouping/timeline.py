@@ -12,9 +12,9 @@ import numpy as np
 
 from fformation.people import People
 
-TICK_S = 1 / 3
+TICK_S = 1 / 3  # groups change no faster, and the cost does not grow with the frame rate
 HORIZON_S = 15.5  # how far a tick looks back and, lag permitting, ahead
-ROUNDING_S = 1e-4
+ROUNDING_S = 1e-4  # stored times are not exact
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,10 @@ def make_window(tick: Tick, around: Sequence[Tick]) -> Window:
     poses[:, *cells] = np.concatenate([other.poses for other in around])[found, :3].T
     offsets = np.array([0.0 if other is tick else other.time_s - tick.time_s for other in around])
     posture, variance, stretch = tick.poses[:, 3:].T
-    return Window(offsets, now, present, *poses, posture.real, variance.real, stretch)
+    positions, bodies, heads = poses
+    return Window(
+        offsets, now, present, positions, bodies, heads, posture.real, variance.real, stretch
+    )
 
 
 def find_ids(sorted_ids: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
