@@ -6,7 +6,7 @@ python -m benchmarks.intervals
 import numpy as np
 
 from analytics.checking.codings import compare_codings
-from analytics.importers.codings import Coding, Stay
+from analytics.importers.codings import Coding, Interval
 
 PEOPLE, PLACES = 6, 3
 STAY_S = 120  # on average, at one place
@@ -23,8 +23,8 @@ def invent(duration_s: float, random: np.random.Generator) -> tuple[Coding, Codi
         while start_s < duration_s:
             end_s, place = start_s + random.exponential(STAY_S), random.integers(PLACES)
             guess = random.integers(PLACES + 1) if random.random() < WRONG_SHARE else place
-            coded.append(Stay(start_s, end_s, (person,), str(place)))
-            found.append(Stay(start_s, end_s, (person,), str(guess)))
+            coded.append(Interval(start_s, end_s, (person,), str(place)))
+            found.append(Interval(start_s, end_s, (person,), str(guess)))
             start_s = end_s
     people = {str(person): str(person) for person in range(PEOPLE)}
     return Coding("found", found, people), Coding("coded", coded, people)

@@ -10,7 +10,7 @@ from analytics.annotations import Correction, Corrections
 from analytics.checking.codings import align_coding, fetch_stays, slice_run
 from analytics.checking.slices import Members, Slice, follow_groups, to_ms
 from analytics.errors import InputError
-from analytics.importers.codings import Coding, Stay
+from analytics.importers.codings import Coding, Interval
 from analytics.queries import Study
 from analytics.queries.episodes import member_episodes
 from analytics.queries.groups import pieces
@@ -41,7 +41,7 @@ def adopt_coding(study: Study, coding: Coding, offset_s: float = 0) -> list[Corr
     return added
 
 
-def _snap_to_frames(study: Study, stays: Sequence[Stay]) -> list[Stay]:
+def _snap_to_frames(study: Study, stays: Sequence[Interval]) -> list[Interval]:
     """A frame is in a stay if it starts within it, as it is for a correction."""
     frames = study.fetch(f"SELECT start_s, end_s FROM {ticks(study)} ORDER BY tick")
     edges = np.unique([to_ms(time_s) for column in frames.columns for time_s in column.to_pylist()])
@@ -111,18 +111,22 @@ def _list_member_changes(slices: Sequence[Slice], named: Members) -> Iterator[Ch
 
 
 def _to_corrections(study: Study, changes: list[Change], note: str) -> Iterator[Correction]:
-    tracks: dict[str, list[Stay]] = defaultdict(list)
+    tracks: dict[str, list[Interval]] = defaultdict(list)
     for stay in fetch_stays(
         study, f"SELECT start_s, end_s, person, person_id FROM {sightings(study)}"
     ):
         tracks[stay.members[0]].append(stay)
-    groups: dict[str, list[Stay]] = defaultdict(list)  # an episode may pass from one id to another
+    groups: dict[str, list[Interval]] = defaultdict(
+        list
+    )  # an episode may pass from one id to another
     for stay in fetch_stays(study, _select_group_ids(study)):
         groups[stay.members[0]].append(stay)
     kind = "walking" if study.filters.kind == "walking" else ""
     # A group must still have members when others are added to it, so additions go first.
     for action, people, episode, start_s, end_s in sorted(changes, key=_order):
-        parts = _clip(groups[episode], start_s, end_s) if episode else [Stay(start_s, end_s, ())]
+        parts = (
+            _clip(groups[episode], start_s, end_s) if episode else [Interval(start_s, end_s, ())]
+        )
         for part in parts:
             own = [t for person in people for t in _clip(tracks[person], part.start_s, part.end_s)]
             yield Correction(
@@ -151,7 +155,7 @@ def _order(change: Change) -> tuple:
     )
 
 
-def _clip(stays: Sequence[Stay], start_s: float, end_s: float) -> list[Stay]:
+def _clip(stays: Sequence[Interval], start_s: float, end_s: float) -> list[Interval]:
     clipped = (
         s._replace(
             start_s=max(to_ms(s.start_s) / 1000, start_s), end_s=min(to_ms(s.end_s) / 1000, end_s)

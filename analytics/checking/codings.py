@@ -7,7 +7,7 @@ from dataclasses import replace
 from analytics.checking.agreement import Agreement, score_slices
 from analytics.checking.slices import Range, Slice, cut_slices
 from analytics.errors import InputError
-from analytics.importers.codings import Coding, Stay, to_key
+from analytics.importers.codings import Coding, Interval, to_key
 from analytics.queries import Study
 from analytics.queries.episodes import memberships
 from analytics.queries.notes import list_notes
@@ -55,7 +55,7 @@ def compare_codings(
         min((stay.start_s for stay in stays), default=0) if from_s is None else from_s,
         max((stay.end_s for stay in stays), default=0) if to_s is None else to_s,
     )
-    everyone = Stay(*scored, tuple(found.people | coded.people))
+    everyone = Interval(*scored, tuple(found.people | coded.people))
     if not (slices := list(cut_slices(coded.stays, found.stays, [everyone], [scored]))):
         raise InputError(f"{found.name} and {coded.name} leave no time to compare.")
     notes = [
@@ -67,7 +67,7 @@ def compare_codings(
     return replace(agreement, notes=notes + agreement.notes)
 
 
-def align_coding(study: Study, coding: Coding, offset_s: float) -> tuple[list[Stay], list[str]]:
+def align_coding(study: Study, coding: Coding, offset_s: float) -> tuple[list[Interval], list[str]]:
     """Its stays on the run's clock, and notes on what of it cannot be scored."""
     study.require_times("a coding of intervals")
     info = study.require_one_source("a coding").info
@@ -98,7 +98,7 @@ def align_coding(study: Study, coding: Coding, offset_s: float) -> tuple[list[St
     return stays, notes + [f"{outside:,} intervals of {coding.name} lie {where}."] * bool(outside)
 
 
-def slice_run(study: Study, coded: Sequence[Stay]) -> list[Slice]:
+def slice_run(study: Study, coded: Sequence[Interval]) -> list[Slice]:
     """The found groups have their episode's number for a label."""
     found = fetch_stays(
         study,
@@ -109,10 +109,12 @@ def slice_run(study: Study, coded: Sequence[Stay]) -> list[Slice]:
     return list(cut_slices(coded, found, presence, _list_scored(study)))
 
 
-def fetch_stays(study: Study, sql: str) -> list[Stay]:
+def fetch_stays(study: Study, sql: str) -> list[Interval]:
     """From rows of start, end, person and label."""
     rows = zip(*(column.to_pylist() for column in study.fetch(sql).columns), strict=True)
-    return [Stay(start, end, (to_key(person),), str(label)) for start, end, person, label in rows]
+    return [
+        Interval(start, end, (to_key(person),), str(label)) for start, end, person, label in rows
+    ]
 
 
 def _list_scored(study: Study) -> list[Range]:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from analytics.importers.codings import Stay
+from analytics.importers.codings import Interval
 
 Members = frozenset[str]
 Range = tuple[float, float]
@@ -28,17 +28,20 @@ def to_ms(seconds: float) -> int:
 
 
 def cut_slices(
-    coded: Sequence[Stay], found: Sequence[Stay], presence: Sequence[Stay], scored: Sequence[Range]
+    coded: Sequence[Interval],
+    found: Sequence[Interval],
+    presence: Sequence[Interval],
+    scored: Sequence[Range],
 ) -> Iterator[Slice]:
     """In order of time, and only within `scored`."""
-    lists = coded, found, presence, [Stay(*times, ()) for times in scored]
+    lists = coded, found, presence, [Interval(*times, ()) for times in scored]
     changes: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for side, stays in enumerate(lists):
         for index, stay in enumerate(stays):
             if to_ms(stay.start_s) < to_ms(stay.end_s):
                 changes[to_ms(stay.start_s)].append((side, index))
                 changes[to_ms(stay.end_s)].append((side, index))
-    active: list[dict[int, Stay]] = [{} for _ in lists]  # in the order that they began
+    active: list[dict[int, Interval]] = [{} for _ in lists]  # in the order that they began
     for start_ms, end_ms in pairwise(sorted(changes)):
         for side, index in changes[start_ms]:
             if not active[side].pop(index, None):
@@ -62,7 +65,7 @@ def follow_groups(before: Iterable[Members], now: Iterable[Members]) -> dict[Mem
     return followed
 
 
-def _gather(stays: Iterable[Stay]) -> Groups:
+def _gather(stays: Iterable[Interval]) -> Groups:
     labels: dict[str, str] = {}  # of two at once, as --bridge makes them, the later holds
     parts: dict[Hashable, set[str]] = defaultdict(set)
     for index, stay in enumerate(stays):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from analytics.errors import InputError
-from analytics.importers.marks import Mark, Marks, read_elan, read_marks_table
+from analytics.importers.marks import Mark, MarkedFile, read_elan, read_marks_table
 from analytics.importers.positions import fold_name
 
 logger = logging.getLogger(__name__)
@@ -20,8 +20,8 @@ _BETWEEN_NAMES = re.compile(r"\s*(?:[,;+&|/]|\band\b)\s*")
 _OUR_LABEL = re.compile(r"episode \d+", re.IGNORECASE)  # what follows it only informs
 
 
-class Stay(NamedTuple):
-    """Some people, together. Stays with one label, or with a member in common, are one group."""
+class Interval(NamedTuple):
+    """A stay of people together. Stays with one label, or a member in common, are one group."""
 
     start_s: float
     end_s: float
@@ -32,7 +32,7 @@ class Stay(NamedTuple):
 @dataclass(frozen=True)
 class Coding:
     name: str
-    stays: Sequence[Stay]
+    stays: Sequence[Interval]
     people: dict[str, str]  # everyone that it is about: their spelling, by key
     filters: dict[str, Any] = field(default_factory=dict)  # with which we exported it
     is_dated: bool = False  # the times are Unix times
@@ -68,7 +68,9 @@ def read_coding(
     for mark in marked.marks:
         names, label = reader.interpret(mark)
         people |= {to_key(name): name for name in names if to_key(name) not in people}
-        stays.append(Stay(mark.start_s, mark.end_s, tuple(sorted(set(map(to_key, names)))), label))
+        stays.append(
+            Interval(mark.start_s, mark.end_s, tuple(sorted(set(map(to_key, names)))), label)
+        )
     labels = [label for label in {stay.label for stay in stays} if label is not None]
     if len(labels) == 1 and len(people) > 3 and not _OUR_LABEL.match(labels[0]):
         logger.warning("%s: all who are marked %r at once are one group.", path.name, labels[0])
@@ -78,7 +80,7 @@ def read_coding(
 class _MarkReader:
     """Tells what a mark's text is from the other marks: members, partners, or a group's label."""
 
-    def __init__(self, marked: Marks) -> None:
+    def __init__(self, marked: MarkedFile) -> None:
         marks = [mark for mark in marked.marks if not _OUR_LABEL.match(mark.text)]
         self._by_spaces = not any(_BETWEEN_NAMES.search(mark.text) for mark in marks)
         self._declared = set(map(to_key, marked.people))

@@ -69,7 +69,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Marks:
+class MarkedFile:
     marks: list[Mark]
     people: set[str]  # whom the file declares, marked or not
     filters: dict[str, Any]  # with which we exported it
@@ -84,7 +84,7 @@ def holds_marks(path: Path, headings: dict[str, str] | None = None) -> bool:
     return {START.name, END.name} <= found.keys() or BEHAVIOUR.name in found
 
 
-def read_elan(path: Path, only: Collection[str]) -> Marks:
+def read_elan(path: Path, only: Collection[str]) -> MarkedFile:
     """`only` names tiers, or types of tier."""
     try:
         root = ElementTree.parse(path).getroot()
@@ -111,7 +111,7 @@ def read_elan(path: Path, only: Collection[str]) -> Marks:
             "are aligned in time with --only."
         ) from None
     filters = {name: given[name] for name in KEPT_FILTERS if name in given}
-    return Marks(marks, {name for tier in tiers if (name := tier.get("PARTICIPANT"))}, filters)
+    return MarkedFile(marks, {name for tier in tiers if (name := tier.get("PARTICIPANT"))}, filters)
 
 
 def read_marks_table(
@@ -120,7 +120,7 @@ def read_marks_table(
     headings: dict[str, str] | None,
     time_zone: str | None,
     note: Callable[[str], None],
-) -> Marks:
+) -> MarkedFile:
     """`only` names behaviours. BORIS exports a row for each interval, or for each end of one."""
     sheet = open_sheet(path, COLUMNS, headings)
     found = find_places(sheet.header, COLUMNS, headings)
@@ -154,7 +154,7 @@ def read_marks_table(
     for row in begun.values():
         raise InputError(f"{table.locate(row)}: this START has no STOP.")
     people = {mark.who for mark in marks} - {""}
-    return Marks(marks, people, {}, "date" in table.time_forms[times[0].name])
+    return MarkedFile(marks, people, {}, "date" in table.time_forms[times[0].name])
 
 
 def _list_annotations(

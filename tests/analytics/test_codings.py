@@ -17,7 +17,7 @@ from analytics.checking.codings import compare_codings, score_coding
 from analytics.checking.slices import cut_slices
 from analytics.cli.main import app
 from analytics.errors import InputError
-from analytics.importers.codings import Coding, Stay, read_coding
+from analytics.importers.codings import Coding, Interval, read_coding
 from analytics.outputs.export.elan import write_elan
 from analytics.queries import Study, compute_episodes
 from tests.analytics import scripted
@@ -134,7 +134,7 @@ def test_faults_in_a_coding_are_named(tmp_path, lines, message):
 
 def invent_coding(labels):
     """From the label of each person (columns) in each second (rows)."""
-    stays = [Stay(t, t + 1, (str(p),), str(label)) for (t, p), label in np.ndenumerate(labels)]
+    stays = [Interval(t, t + 1, (str(p),), str(label)) for (t, p), label in np.ndenumerate(labels)]
     return Coding("invented", stays, {str(p): str(p) for p in range(labels.shape[1])})
 
 
