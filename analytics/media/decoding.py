@@ -26,7 +26,8 @@ class Decoder:
     def lost(self) -> int:
         """Frames that the file holds and that gave no picture."""
         is_countable = self.stream.codec_context.name in _ONE_PICTURE_A_PACKET
-        return max(self._unshown, 0) if is_countable and not self._is_interlaced else 0
+        held = 0 if self.is_draining else self.stream.codec_context.reorder_depth + 1
+        return max(self._unshown - held, 0) if is_countable and not self._is_interlaced else 0
 
     def decode(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
         """`packets` may be of every track."""

@@ -4,7 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from fractions import Fraction
@@ -122,7 +122,7 @@ class VideoFile:
         self, size: Size | None, seek_to: Bookmark | None = None
     ) -> Generator[Frame, None, bool]:
         """Returns False, having given nothing, if it cannot seek to the bookmark."""
-        with open_video(self.path) as (container, stream):
+        with open_video(self.path) as (container, stream), ExitStack() as at_exit:
             step_s = 1 / self._find_fps(container, stream)
             is_timed = not self.fps and container.format.name not in BARE_STREAMS
             declared_s = find_duration(container, stream) if is_timed else None
@@ -137,6 +137,7 @@ class VideoFile:
                 if is_timed and abs(own_s - began_s - seek_to.time_s) > RESET_S:
                     return False  # the bookmark is of a copy that counts in other units
                 index, time_s, offset_s = seek_to.index, seek_to.time_s, seek_to.time_s - own_s
+            at_exit.callback(self._note_damage, decoder)  # also when a run stops in mid-file
             for picture in pictures:
                 own_s = get_time(picture, container.format.name == "avi") if is_timed else None
                 next_s = time_s + step_s if is_timed else (index + 1) * step_s
@@ -153,7 +154,7 @@ class VideoFile:
                 size = size or measure(picture, aspect, self.path)
                 mirrored = is_mirrored(picture) if mirrored is None else mirrored
                 yield Frame(index, time_s, picture, size, mirrored)
-            self._note_damage(decoder)
+            at_exit.close()
             if declared_s and index >= 0 and index + 1 != stream.frames:
                 # Some formats declare only the length of their longest track.
                 longest_s = decoder.end_s - (container.start_time or 0) / av.time_base

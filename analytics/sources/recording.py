@@ -1,6 +1,7 @@
 """A camera's files as one stream of frames, on one clock."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import chain, pairwise
@@ -90,18 +91,30 @@ def read_recording(
             start_s, origin, is_gap = _join(place, clip, skipped_s, was_cut_short)
             if after:
                 note(f"The first {skipped_s:.1f} s of {file} are repeats, and count once.")
-        for frame, following in pairwise(chain(video.read(size, after), [None])):
-            assert frame is not None
-            step_s = 1 / clip.facts.fps
-            if place is not None and is_gap is None:
-                is_gap, step_s = _judge_step(place, frame, following, step_s)
-            time_s = round(start_s + frame.time_s, 6)
-            timestamp = origin + timedelta(seconds=time_s) if origin and origin.tzinfo else None
-            number = place.stamp.frame + 1 if place else 0
-            stamp = Stamp(number, time_s, timestamp, file, frame.index, bool(is_gap))
-            place, is_gap = Place(stamp, frame.bookmark, start_s, origin, step_s), None
-            yield frame, place
+        with _reading(video, size, after, note) as frames:
+            for frame, following in pairwise(chain(frames, [None])):
+                assert frame is not None
+                step_s = 1 / clip.facts.fps
+                if place is not None and is_gap is None:
+                    is_gap, step_s = _judge_step(place, frame, following, step_s)
+                time_s = round(start_s + frame.time_s, 6)
+                timestamp = origin + timedelta(seconds=time_s) if origin and origin.tzinfo else None
+                number = place.stamp.frame + 1 if place else 0
+                stamp = Stamp(number, time_s, timestamp, file, frame.index, bool(is_gap))
+                place, is_gap = Place(stamp, frame.bookmark, start_s, origin, step_s), None
+                yield frame, place
         was_cut_short, path = video.ended_early, clip.path
+
+
+@contextmanager
+def _reading(
+    video: VideoFile, size: Size, after: Bookmark | None, note: Callable[[str], None]
+) -> Iterator[Iterator[Frame]]:
+    """Tells of the damage that was met, however far the frames are read."""
+    try:
+        with closing(video.read(size, after)) as frames:
+            yield frames
+    finally:
         for problem in video.problems:
             note(to_text(problem))
 

@@ -1,7 +1,9 @@
 import os
 import socket
 import sys
+from contextlib import closing
 from fractions import Fraction
+from itertools import islice
 
 import av
 import cv2
@@ -53,6 +55,9 @@ def test_whole_files_with_b_frames_are_evenly_timed_and_can_be_resumed(tmp_path,
     assert video.probe().duration_s == pytest.approx(3, abs=0.25)
     rest = list(video.read(after=frames[16].bookmark))
     assert [frame.bookmark for frame in rest] == [frame.bookmark for frame in frames[17:]]
+    for count in 1, 2, 12:
+        with closing(video.read()) as some:
+            list(islice(some, count))
     assert np.array_equal(rest[0].to_rgb(), frames[17].to_rgb())
     assert not video.problems
 
@@ -224,6 +229,10 @@ def test_frames_lost_with_their_keyframe_are_counted(tmp_path, codec, suffix):
     video = VideoFile(tmp_path / f"a.{suffix}")
     assert len(list_times(video)) == 30
     assert video.problems == [f"{video.path} has 9 frames that cannot be decoded."]
+    stopped = VideoFile(video.path)
+    with closing(stopped.read()) as frames:
+        assert len(list(islice(frames, 20))) == 20
+    assert "frames that cannot be decoded" in stopped.problems[0]
 
 
 @pytest.mark.parametrize(
