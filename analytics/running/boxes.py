@@ -55,8 +55,8 @@ def run_boxes(
     size = size or (info and info.picture_size) or settings.camera.picture_size
     if not (fps := settings.recording.fps) or not size:
         raise SettingsError(
-            f"to run {path.name} as a file of boxes, give --fps and --picture-size WxH of the "
-            "video that they came from. A table of positions goes to `fformation groups`."
+            f"{path.name} is not a video. If it is a file of boxes, give --fps and --picture-size "
+            "WxH of their video. A table of positions goes to `fformation groups`."
         )
     found = read_detections_file(path, BoxFormat(size, person_class=settings.detector.person_class))
     frames = max(found.by_frame, default=-1) + 1
