@@ -53,11 +53,11 @@ def test_someone_seated_whom_the_detector_misses_for_seconds_stays(seated, rows)
 
 
 @pytest.mark.parametrize(
-    ("fidgets", "present", "ids"), [(True, 0.9, {1}), (False, 0.9, set()), (True, 0.1, set())]
+    ("fidgets", "present", "ids"), [(True, 0.99, {1}), (False, 0.99, set()), (True, 0.1, set())]
 )
 def test_a_faint_box_is_a_person_only_if_it_stirs_and_the_network_agrees(fidgets, present, ids):
     figure = Figure([(0, 300, 200), (10, 300, 200)], fidgets=fidgets)
-    found = see([*figure.box(0), 300, 90, 18], score=0.48, present=present)
+    found = see([*figure.box(0), 300, 90, 18], score=0.45, present=present)
     frames = track((k / 2, found, paint([figure], k / 2)) for k in range(20))
     assert all_ids(frames) == ids
     assert len(frames[0]) == len(ids)

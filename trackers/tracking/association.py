@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 from trackers.boxes import HEAD
 from trackers.tracking import motion, occlusion
-from trackers.tracking.screening import Candidates, measure_head_gaps
+from trackers.tracking.screening import OTHER_HEAD, SAME_HEAD, Candidates, measure_head_gaps
 from trackers.tracking.track import SQUAT, Track
 
 STRANGER = -1.5  # log density of a stranger's four edges, in body heights
@@ -56,15 +56,20 @@ def match(
     turned = motion.compute_log_density(*motion.compare_edges(turning, edge_noise, found.boxes))
     turned = np.where((unseen_s > step_s)[:, None], -np.inf, turned + TURNED - STRANGER)
     evidence, cut = np.maximum(evidence, turned), cut & (evidence > turned)
-    stayed = _weigh_stays(tracks, latest, edge_noise, found)
+    still = np.array([[track.still or track.faint] for track in tracks])
+    heads = np.array([track.last.cues[HEAD] for track in tracks])
+    gaps = np.where(still, measure_head_gaps(heads, found.cues[:, HEAD]), np.nan)
+    stayed = np.where(still, _weigh_stays(latest, edge_noise, found.boxes, gaps), -np.inf)
     evidence, has_stayed = np.maximum(evidence, stayed), stayed > evidence
     confirmed = np.array([track.confirmed for track in tracks])
     shortfall = np.maximum(-found.strength, 0)
     evidence += (UNSEEN * (unseen_s > step_s) + UNCONFIRMED * ~confirmed)[:, None]
     evidence += likeness - shortfall + DOUBTFUL * ~found.trusted
     faint = np.array([[track.faint] for track in tracks])
+    # Better a doubtful box with their own head than the trusted box of a neighbour.
+    is_neighbour = (gaps < SAME_HEAD).any(1, keepdims=True) & (gaps > OTHER_HEAD)
     pairs: list[tuple[int, int]] = []
-    for may_choose in ~faint & found.trusted, ~faint, faint & (stayed > 0):
+    for may_choose in ~faint & found.trusted & ~is_neighbour, ~faint, faint & (stayed > 0):
         pairs += (chosen := assign(np.where(may_choose, evidence, 0)))
         for row, column in chosen:
             evidence[row] = evidence[:, column] = 0
@@ -89,17 +94,14 @@ def assign(evidence: np.ndarray) -> list[tuple[int, int]]:
 
 
 def _weigh_stays(
-    tracks: list[Track], latest: motion.Estimate, edge_noise: np.ndarray, found: Candidates
+    latest: motion.Estimate, edge_noise: np.ndarray, boxes: np.ndarray, head_gaps: np.ndarray
 ) -> np.ndarray:
     """The evidence that someone who kept still has not moved since."""
-    count = len(tracks)
+    count = len(head_gaps)
     there = motion.forecast(latest, np.zeros(count), np.full(count, STAYED_DOUBT_S))
-    by_box = motion.compute_log_density(*motion.compare_edges(there, edge_noise, found.boxes))
-    heads = np.array([track.last.cues[HEAD] for track in tracks])
-    gaps = measure_head_gaps(heads, found.cues[:, HEAD])
-    by_head = np.interp(gaps, HEAD_GAPS, HEAD_EVIDENCE, right=-np.inf)
-    still = np.array([track.still or track.faint for track in tracks])
-    return np.where(still[:, None], np.fmax(by_box + STAYED - STRANGER, by_head), -np.inf)
+    by_box = motion.compute_log_density(*motion.compare_edges(there, edge_noise, boxes))
+    by_head = np.interp(head_gaps, HEAD_GAPS, HEAD_EVIDENCE, right=-np.inf)
+    return np.fmax(by_box + STAYED - STRANGER, by_head)
 
 
 def _weigh_boxes(

@@ -11,9 +11,10 @@ LARGEST_PX = 1e5  # no picture is this large
 MOST_BOXES = 1000
 # Strengths are log odds above the detector's trusted score.
 WEAKEST = -3.0  # can carry on a track
-FAINT = -1.0  # can begin one, which then has to prove itself
-# What the person network's opinion adds to a strength, by its chance that anyone is there.
-PRESENCE_CHANCES, PRESENCE_STRENGTHS = (0.0, 0.5, 0.9, 1.0), (-2.0, -0.5, 0.0, 1.0)
+FAINT, FAINT_WITH_HEAD = -1.0, -2.0  # can begin one, which then has to prove itself
+# What the person network's doubt takes from a strength. Its certainty adds nothing: it is as sure
+# of a part of someone, and sometimes of a chair.
+PRESENCE_CHANCES, PRESENCE_STRENGTHS = (0.0, 0.5, 0.95), (-2.0, -1.0, 0.0)
 # Where heads are unknown, overlap alone must tell a second box of someone from a neighbour.
 REPEAT_IOU = 0.75
 NEWCOMER_IOU = 0.5
@@ -39,6 +40,12 @@ class Candidates:
     def trusted(self) -> np.ndarray:
         return self.strength >= 0
 
+    @property
+    def proof(self) -> np.ndarray:
+        """That a box is a person: 1 if it is trusted, and 0 if it is too faint to begin a track."""
+        faintest = np.where(np.isnan(self.cues[:, HEAD]).any(1), FAINT, FAINT_WITH_HEAD)
+        return (1 - self.strength / faintest).clip(0, 1)
+
 
 def screen(
     detections: Detections, trusted_score: float, picture_size: tuple[int, int] | None
@@ -56,9 +63,13 @@ def screen(
     return Candidates(rows, boxes[rows], confidence[rows].clip(0, 1), strength[rows], cues[rows])
 
 
-def find_newcomers(found: Candidates, taken: list[int], weakest: float) -> list[int]:
+def find_newcomers(found: Candidates, taken: list[int], faint_too: bool) -> list[int]:
     """The boxes that may begin a track: neither taken, nor another view of someone boxed."""
-    free = [i for i in np.flatnonzero(found.strength >= weakest).tolist() if i not in taken]
+    free = [
+        i
+        for i in np.flatnonzero(found.proof > 0 if faint_too else found.trusted).tolist()
+        if i not in taken
+    ]
     boxes = found.boxes[free]
     inside = compute_intersection(boxes, found.boxes) / boxes[:, 2:].prod(1, keepdims=True)
     repeats = (compute_iou(boxes, found.boxes) > NEWCOMER_IOU) | (inside > NEWCOMER_INSIDE)

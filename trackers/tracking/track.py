@@ -48,6 +48,7 @@ class Track:
     born_s: float
     origin: np.ndarray  # the centre of the first box
     proof: float = 0.0  # that this is a person: a trusted box adds one, a faint box less
+    times_seen: int = 0
     times_trusted: int = 0
     confirmed: bool = False  # not just a slip of the detector
     id: int = 0  # none until the track has been compared with those who went unseen

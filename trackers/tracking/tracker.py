@@ -10,7 +10,7 @@ from trackers.tracking import association, coasting, mending, motion, occlusion
 from trackers.tracking.appearance import RECENT_S, Appearance, AppearanceState, Looks
 from trackers.tracking.liveness import Liveness
 from trackers.tracking.rows import release_rows
-from trackers.tracking.screening import FAINT, Candidates, find_newcomers, screen
+from trackers.tracking.screening import Candidates, find_newcomers, screen
 from trackers.tracking.settings import TrackingSettings
 from trackers.tracking.track import Absence, Sighting, Track
 from trackers.tracking.untangling import untangle
@@ -99,15 +99,15 @@ class Tracker:
         tracks = [track for track in state.tracks if not track.absence.lost]
         looks = None if image is None else self._describe(image, found)
         seen = self._match(tracks, found, looks) if tracks and len(found) else {}
-        for index in find_newcomers(found, list(seen), 0 if image is None else FAINT):
+        for index in find_newcomers(found, list(seen), faint_too=image is not None):
             box = found.boxes[index]
             sighting = self._sight(found, index, box, motion.EDGE_NOISE)
             state.births += 1
             seen[index] = Track(state.births, [sighting], time_s, origin=box[:2] + box[2:] / 2)
             state.tracks.append(seen[index])
         rows, present = list(seen), list(seen.values())
-        for track, strength in zip(present, found.strength[rows].tolist(), strict=True):
-            self._weigh_proof(track, strength)
+        for track, proof in zip(present, found.proof[rows].tolist(), strict=True):
+            self._weigh_proof(track, proof)
         if looks is not None and present:
             self._appearance.learn(present, looks[rows], time_s)
         if missed := [track for track in tracks if track.last.frame < state.frames]:
@@ -115,15 +115,16 @@ class Tracker:
             coasting.coast(missed, present, time_s, state.step_s, max_hidden_s, state.picture_size)
         return present
 
-    def _weigh_proof(self, track: Track, strength: float) -> None:
+    def _weigh_proof(self, track: Track, proof: float) -> None:
         """Chairs and coats get faint boxes for hours, so those count only with a sign of life."""
         state = self.state
-        track.times_trusted += strength >= 0
-        track.proof += min(max(1 - strength / FAINT, 0), 1)
-        proof = track.proof if track.stirs and track.still else track.times_trusted
+        track.times_trusted += proof == 1
+        track.times_seen += 1
+        track.proof += proof
+        total = track.proof if track.stirs and track.still else track.times_trusted
         lasted = state.keyframe_s - track.born_s >= CONFIRM_S
         is_sparse = SPARSE_S <= state.step_s < np.inf
-        track.confirmed |= (lasted and proof >= ENOUGH_PROOF) or (is_sparse and strength >= 0)
+        track.confirmed |= (lasted and total >= ENOUGH_PROOF) or (is_sparse and proof == 1)
 
     def _describe(self, image: np.ndarray, found: Candidates) -> Looks | None:
         feet = found.boxes[:, 1] + found.boxes[:, 3]
