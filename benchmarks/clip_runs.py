@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from analytics.pipeline.camera import CUE_COLUMNS
 from analytics.store.run import Run
 from analytics.store.schema import BOX_COLUMNS
 from trackers.boxes import Tracks, compute_iou
@@ -50,6 +51,8 @@ def read_moments(run: Run) -> list[Moment]:
             observed=observed,
             detection_rows=np.arange(observed.sum()),
             visibility=compute_visibility(boxes),
+            lifeless_ids=tuple(rows.person_id[rows.lifeless]),
+            cues=rows[list(CUE_COLUMNS)].assign(present=1.0).to_numpy(float),
         )
         positions = rows[["x_m", "y_m"]].to_numpy(float)
         moments.append(Moment(tracks, positions, groups.get(frame["frame"], [])))
