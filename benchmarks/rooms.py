@@ -46,7 +46,8 @@ def count_frame(real: pd.DataFrame, seen: pd.DataFrame) -> tuple[Counts, pd.Data
     """Also gives the sure people of `real`, each joined to their row of `seen`, if any."""
     row_of = match_heads(real[HEAD_COLUMNS].to_numpy(float), seen[list(BOX_COLUMNS)].to_numpy())
     rows = seen.reset_index(drop=True).reindex([row_of.get(row, -1) for row in range(len(real))])
-    both = real.reset_index(drop=True).join(rows.reset_index(drop=True), rsuffix="_found")
+    rows = rows[["person_id", "formation", "x_m", "y_m"]].assign(posture_found=rows.posture)
+    both = pd.concat([real.reset_index(drop=True), rows.reset_index(drop=True)], axis=1)
     both = both[both.sure == 1]
     true, found = (
         {frozenset(members) for _, members in both.groupby(by).person if len(members) > 1}

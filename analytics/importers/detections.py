@@ -16,7 +16,7 @@ from analytics.store.info import SourceInfo
 from analytics.store.run import Run
 from analytics.store.schema import BOX_COLUMNS
 from trackers.boxes import Detections
-from trackers.camera.tables import Table, list_boxes
+from trackers.camera.tables import TableTop, list_boxes
 from trackers.detectors.download import compute_checksum
 
 logger = logging.getLogger(__name__)
@@ -80,7 +80,7 @@ def read_stored_detections(
     boxes = np.column_stack([rows[name].to_numpy() for name in BOX_COLUMNS]).astype(float)
     # Tables are recorded once for the source; those of its first view stand for every keyframe.
     first_view = max((c["id"] for c in info.calibrations if not c["after_move"]), default=None)
-    tops = list_boxes([Table.model_validate(table) for table in info.tables], first_view)
+    tops = list_boxes([TableTop.model_validate(table) for table in info.tables], first_view)
     tables = np.column_stack([tops, np.ones(len(tops))])
     everything = Detections(boxes, rows["confidence"].to_numpy().astype(float), tables=tables)
     kept = run.read("frames", info.name)

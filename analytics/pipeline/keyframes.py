@@ -16,8 +16,8 @@ from trackers.detectors.base import suppress_repeats
 from trackers.detectors.search import Search
 from trackers.detectors.settings import DetectorSettings
 
-MOST_PEOPLE = 1000
-REPEAT_IOU = 0.8
+MOST_PEOPLE = 1000  # in one frame: the work grows with the square
+REPEAT_IOU = 0.8  # boxes so alike are described once
 MOST_HEAD_ERROR = 0.3  # of its size: a head that is known less well is taken as not seen
 LONGEST_WAIT_S = 0.99  # in a hurry
 # The detector's memory is pictures, which are never saved. Starting it afresh this often bounds

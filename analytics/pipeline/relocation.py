@@ -14,7 +14,7 @@ from analytics.store.rows import FrameResult
 from analytics.store.schema import BOX_COLUMNS
 from fformation import directions
 from trackers.boxes import Tracks
-from trackers.camera import Calibration, Camera, FloorLocator, Located, Table
+from trackers.camera import Calibration, Camera, FloorLocator, Located, TableTop
 from trackers.camera.settings import CameraSettings
 from trackers.camera.tables import list_boxes, place_tables
 from trackers.tracking.occlusion import compute_visibility
@@ -27,13 +27,13 @@ class SameFloor:
         calibrations = [Calibration.model_validate(known) for known in info.calibrations]
         self._cameras: dict[int | None, Camera] = {known.id: known.camera for known in calibrations}
         self._is_fused = info.floor is not None
-        stored = [Table.model_validate(table) for table in info.tables]
+        stored = [TableTop.model_validate(table) for table in info.tables]
         if calibrations:
             settings = settings.scale_to(calibrations[0].camera.picture_size)
             placed = (place_tables(c, list_boxes(stored, c.id), settings) for c in calibrations)
             self._tables = [table for tables in placed for table in tables]
         else:
-            declared = [Table(name=name, outline=top) for name, top in settings.tables.items()]
+            declared = [TableTop(name=name, outline=top) for name, top in settings.tables.items()]
             self._tables = declared or stored
 
     def place_all(self, frames: Iterable[FrameResult]) -> Iterator[FrameResult]:
@@ -60,7 +60,7 @@ class Relocation:
         self._locator = FloorLocator(settings, info.picture_size, True)
         self._after_move = {known["id"] for known in info.calibrations if known["after_move"]}
         first_view = {known["id"] for known in info.calibrations} - self._after_move
-        stored = [Table.model_validate(table) for table in info.tables]
+        stored = [TableTop.model_validate(table) for table in info.tables]
         self._locator.recall_tables(stored, max(first_view, default=None))
         self._waiting: deque[FrameResult] = deque()
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from analytics.running.stored_cameras import StoredCamera
 from analytics.store.floor_info import FloorCamera, FloorInfo, PlacedView
-from trackers.camera import Table
+from trackers.camera import TableTop
 from trackers.fusion.alignment import Aligned
 from trackers.fusion.frames import FrameGrid
 from trackers.fusion.poses import Pose, to_complex, to_pairs
@@ -64,16 +64,18 @@ def gather_furniture(
 ) -> dict[str, Any]:
     """The cameras' zones and tables on the shared floor, as fields of `SourceInfo`."""
     zones: dict[str, list] = {}
-    tables: list[Table] = []
+    tables: list[TableTop] = []
     for stored, camera in zip(cameras, placed, strict=True):
         moved = {known["id"] for known in stored.info.calibrations if known["after_move"]}
         if unmoved := camera.views.keys() - moved:
             pose = camera.views[max(unmoved)].view.pose
             zones = {name: _move(pose, zone) for name, zone in stored.info.zones.items()} | zones
-        for table in map(Table.model_validate, stored.info.tables):
+        for table in map(TableTop.model_validate, stored.info.tables):
             if view := camera.views.get(table.calibration_id or min(camera.views, default=0)):
-                tables.append(Table(name=table.name, outline=_move(view.view.pose, table.outline)))
-    kept: list[Table] = []
+                tables.append(
+                    TableTop(name=table.name, outline=_move(view.view.pose, table.outline))
+                )
+    kept: list[TableTop] = []
     for table in sorted(tables, key=lambda table: table.name is None):
         middles = (np.mean(other.outline, 0) - np.mean(table.outline, 0) for other in kept)
         if all(np.hypot(*apart) > SAME_TABLE_M for apart in middles):

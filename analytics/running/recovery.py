@@ -20,7 +20,7 @@ from analytics.store.rows import Stamp
 from analytics.store.writer import SourceWriter
 from fformation.errors import DataError
 from fformation.solver.sums import SceneSums
-from trackers.camera import Calibration, Table
+from trackers.camera import Calibration, TableTop
 
 ADAPTATION_FILE = "adaptation.npz"
 
@@ -47,7 +47,7 @@ def recover_pipeline(
         known = [Calibration.model_validate(stored) for stored in info.calibrations]
         current_id = after.calibration_id if after else known[0].id
         camera.locator.recall(known, current_id)
-        camera.locator.tables.extend(Table.model_validate(stored) for stored in info.tables)
+        camera.locator.tables.extend(TableTop.model_validate(stored) for stored in info.tables)
         camera.locator.recall_tables(camera.locator.tables, current_id)
     if after and after.last:
         camera.state.last, camera.keyframes.previous_s = after.last, after.last.time_s

@@ -40,7 +40,7 @@ class SourceInfo(BaseModel):
     models: dict[str, str] = {}  # checksums, by role
     trusted_score: float | None = None  # the detector's, for runs that reuse its boxes
     calibrations: list[dict[str, Any]] = []  # trackers.camera Calibration, as JSON
-    tables: list[dict[str, Any]] = []  # trackers.camera Table, as JSON
+    tables: list[dict[str, Any]] = []  # trackers.camera TableTop, as JSON
     calibration_problem: str | None = None  # why there are no metres
     zones: dict[str, list[tuple[float, float]]] = {}  # polygons in metres
     floor: FloorInfo | None = None  # the cameras of a fused source

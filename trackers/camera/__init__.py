@@ -8,7 +8,7 @@ from trackers.camera.masks import outside_masks
 from trackers.camera.model import Camera
 from trackers.camera.settings import CameraSettings
 from trackers.camera.stature import measure_person_height
-from trackers.camera.tables import Table
+from trackers.camera.tables import TableTop
 from trackers.camera.watch import CameraWatch
 
 __all__ = [
@@ -20,7 +20,7 @@ __all__ = [
     "Lens",
     "Located",
     "LocatorState",
-    "Table",
+    "TableTop",
     "measure_person_height",
     "outside_masks",
 ]

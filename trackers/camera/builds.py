@@ -6,7 +6,7 @@ import numpy as np
 
 SIGHTINGS_KEPT = 45  # some ten seconds: enough for a median, and soon rid of a wrong start
 SIGHTINGS_TO_COUNT = 6  # before someone counts towards what is usual
-PEOPLE_KEPT = 100
+PEOPLE_KEPT = 100  # so that what is usual follows the crowd
 ADULT_SHARE = 0.85  # of a tall person's height
 IMAGINED = 2  # usual measurements that are mixed in, so that the first real one cannot decide alone
 

@@ -13,8 +13,8 @@ from trackers.errors import CalibrationError
 CLICK_NOISE = 0.001  # of the picture's diagonal
 WORST_MISS = 0.02  # of the diagonal: a point further from the fit than this is a mistake
 LEAST_BREADTH = 0.02  # of their length: points any thinner are on a line
-POINTS_FOR_DISTORTION = 6
-MOST_SUSPECTS = 8
+POINTS_FOR_DISTORTION = 6  # four fit exactly, and the fifth is too few to check by
+MOST_SUSPECTS = 8  # each takes another fit
 # How far real lenses stray in: log focal length, log pixel aspect, skew, the centre's x and y (as
 # shares of the width), and bend. Together they let the camera match any view of a plane.
 LENS_SPREAD = np.array([0.6, 0.02, 0.005, 0.03, 0.03, 0.1])

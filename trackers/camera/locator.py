@@ -24,10 +24,10 @@ from trackers.camera.lines import find_lines
 from trackers.camera.located import Located
 from trackers.camera.model import Camera
 from trackers.camera.placement import Placed, Placer
-from trackers.camera.postures import Labels
+from trackers.camera.postures import PostureLabels
 from trackers.camera.settings import CameraSettings
 from trackers.camera.table_boxes import TableBoxes
-from trackers.camera.tables import Layout, Table, list_boxes
+from trackers.camera.tables import Layout, TableTop, list_boxes
 from trackers.camera.watch import LONGEST_DOUBT_S, CameraWatch, WatchState
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ class LocatorState:
     calibrations: list[Calibration] = field(default_factory=list)
     placer: Placer | None = None  # None while no calibration holds
     is_checked: bool = False  # the user's calibration gives people possible heights
-    labels: Labels = field(default_factory=Labels)
+    labels: PostureLabels = field(default_factory=PostureLabels)
     layout: Layout = field(default_factory=Layout)
     watch: WatchState = field(default_factory=WatchState)
     unchecked: deque[Tracks] = field(default_factory=deque)  # waiting for the watch
@@ -103,7 +103,7 @@ class FloorLocator:
         return self.state.calibrations
 
     @property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TableTop]:
         return self.state.layout.tables
 
     @property
@@ -152,7 +152,7 @@ class FloorLocator:
             state.lines_found_s = time_s if len(lines) else time_s - LINES_EVERY_S + 2
             evidence.lines = max(evidence.lines, lines, key=_measure_length)
 
-    def recall_tables(self, tables: list[Table], calibration_id: int | None) -> None:
+    def recall_tables(self, tables: list[TableTop], calibration_id: int | None) -> None:
         """Takes the tables that an earlier locator found with that calibration as in this view."""
         rows = [(*box, 1.0) for box in list_boxes(tables, calibration_id)]
         self.state.learning.evidence.tables = TableBoxes(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-COVERED_SHARE = 0.75
+COVERED_SHARE = 0.75  # less, and they may be standing in front of it
 _STEPS = np.linspace(0.1, 0.9, 5)
 # Places within a box, as shares of its size: the feet, then a grid.
 _PROBES = np.array([(0.5, 0.98), *((x, y) for x in _STEPS for y in _STEPS)])

@@ -62,7 +62,7 @@ class Label:
 
 
 @dataclass
-class Labels:
+class PostureLabels:
     """Turns each frame's chance of being seated into labels that do not flicker."""
 
     people: dict[int, Label] = field(default_factory=dict)

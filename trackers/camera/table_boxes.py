@@ -6,7 +6,7 @@ import numpy as np
 
 from trackers.boxes import compute_intersection, compute_iou
 
-SAME_IOU = 0.5
+SAME_IOU = 0.5  # the usual bar for one object
 LEAST_SCORE = 0.45  # as a mean over time. People hide tables, so it is lower than for one picture
 MEMORY_LOOKS = 600  # five minutes: a table that is moved is forgotten, one that is crowded is not
 MOST_CANDIDATES = 200  # the faintest make room

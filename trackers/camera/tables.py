@@ -13,15 +13,15 @@ from trackers.camera.settings import CameraSettings
 from trackers.camera.table_boxes import TableBoxes
 
 TOP_M = 0.74  # the standard height of dining tables and desks
-PLACE_EVERY_S = 10.0
+PLACE_EVERY_S = 10.0  # furniture moves seldom
 UNMOVED_IOU = 0.8  # a table stays where it is until its box has changed by more
-USUAL_DEPTH_M = 1.0
+USUAL_DEPTH_M = 1.0  # of a top, along the line of sight
 LENGTHS_M = (0.4, 5.0)  # anything else is a stool or a stretch of floor
 # A box does not say how a table is turned, so its outline is an octagon within the box.
 _OCTAGON = np.array([(1, 0), (4, 0), (5, 1), (5, 4), (4, 5), (1, 5), (0, 4), (0, 1)]) / 5
 
 
-class Table(BaseModel, frozen=True):
+class TableTop(BaseModel, frozen=True):
     name: str | None = None  # None for one that was found
     outline: list[tuple[float, float]]  # of the top, in metres on the floor
     calibration_id: int | None = None
@@ -32,7 +32,7 @@ class Table(BaseModel, frozen=True):
 class Layout:
     """The tables of every calibration, each as last seen."""
 
-    tables: list[Table] = field(default_factory=list)
+    tables: list[TableTop] = field(default_factory=list)
     calibration_id: int | None = None
     placed_s: float = -np.inf
 
@@ -55,7 +55,7 @@ class Layout:
         return [np.array(table.outline) for table in placed]
 
 
-def list_boxes(tables: list[Table], calibration_id: int | None) -> np.ndarray:
+def list_boxes(tables: list[TableTop], calibration_id: int | None) -> np.ndarray:
     """Of those that were found with that calibration."""
     boxes = [table.box for table in tables if table.box and table.calibration_id == calibration_id]
     return np.reshape(boxes, (-1, 4))
@@ -63,7 +63,7 @@ def list_boxes(tables: list[Table], calibration_id: int | None) -> np.ndarray:
 
 def place_tables(
     calibration: Calibration, boxes: np.ndarray, settings: CameraSettings
-) -> list[Table]:
+) -> list[TableTop]:
     """A declared table replaces those found under it. None holds after a move, as no zone does."""
     camera, tables = calibration.camera, []
     if not calibration.after_move:
@@ -71,7 +71,7 @@ def place_tables(
             name: camera.to_floor(np.array(top), TOP_M) for name, top in settings.table_tops.items()
         }
         tables = [
-            Table(name=name, outline=np.asarray(outline).tolist(), calibration_id=calibration.id)
+            TableTop(name=name, outline=np.asarray(outline).tolist(), calibration_id=calibration.id)
             for name, outline in (settings.tables | tops).items()
             if np.isfinite(outline).all()
         ]
@@ -80,7 +80,9 @@ def place_tables(
         outline = _to_outline(camera, box)
         if outline is not None and not any(_overlap(outline, t.outline) for t in declared):
             corners = outline.round(2).tolist()
-            tables.append(Table(outline=corners, calibration_id=calibration.id, box=box.tolist()))
+            tables.append(
+                TableTop(outline=corners, calibration_id=calibration.id, box=box.tolist())
+            )
     return tables
 
 

@@ -17,7 +17,7 @@ MOST_DRIFT = 0.08  # beyond this, a turn of a wide lens is no longer a slide of 
 # How long a changed view must stay at rest to count: shake comes back sooner, and so do most
 # things that block the view. A view that never comes to rest counts after the longest doubt.
 CONFIRM_SHIFT_S, CONFIRM_CHANGE_S = 2.0, 6.0
-LONGEST_DOUBT_S = 12.0
+LONGEST_DOUBT_S = 12.0  # frames wait meanwhile
 GRID, LEAST_CELLS = 8, 6  # cells vote, not corners, so that a clock cannot outvote the room
 MOST_BITS = 50  # of ORB's 256, in which two views of one corner differ
 DARKEST_CONTRAST = 4.0  # grey levels: below this a picture is only noise

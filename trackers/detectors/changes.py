@@ -5,11 +5,11 @@ import numpy as np
 
 from trackers.detectors.base import resize
 
-THUMBNAIL_WIDTH = 384
+THUMBNAIL_WIDTH = 384  # small enough to cost little beside the detector
 # However large the picture, a person 50 pixels tall must still show.
 MOST_SHRINKING = 6
-LEAST_LEVELS = 9
-NOISE_MULTIPLE = 6
+LEAST_LEVELS = 9  # of 255: above what compression flickers by
+NOISE_MULTIPLE = 6  # of the median difference, which noise alone hardly reaches
 
 
 class Changes:

@@ -10,7 +10,7 @@ from trackers.boxes import Detections, compute_intersection, compute_iou
 from trackers.detectors import regions
 from trackers.detectors.base import Detector, suppress_repeats
 from trackers.detectors.changes import Changes
-from trackers.detectors.views import View, make_levels
+from trackers.detectors.views import Viewport, make_levels
 
 # Heights in pixels of a view: below the first, people are missed; in a crowd, below the second.
 SMALL_HEIGHT = 40
@@ -21,9 +21,9 @@ CROWD = 24
 SPECK_HEIGHT = 28
 # A tile that showed nobody new is left alone for this long.
 REST_S = 5.0
-SURVEY_EVERY_S = 10.0
-MOST_SURVEYED = 6
-SAME_IOU = 0.5
+SURVEY_EVERY_S = 10.0  # bounds the cost of a tree in the wind
+MOST_SURVEYED = 6  # tiles at one time
+SAME_IOU = 0.5  # the usual bar for one object
 
 
 class Search:
@@ -36,10 +36,10 @@ class Search:
         self._detector, self._trusted_score = detector, trusted_score
         self._changes = Changes() if changes_only else None
         self._size = (0, 0)
-        self._levels: list[list[View]] = []
-        self._unsurveyed: dict[View, None] = {}  # oldest first
+        self._levels: list[list[Viewport]] = []
+        self._unsurveyed: dict[Viewport, None] = {}  # oldest first
         self._survey_s = -np.inf
-        self._fruitless_s: dict[View, float] = {}
+        self._fruitless_s: dict[Viewport, float] = {}
         self._was_crowded = False
 
     def look(self, time_s: float, image: np.ndarray) -> Detections | None:
@@ -82,8 +82,8 @@ class Search:
         return replace(found, tables=whole.found.tables)
 
     def _choose_tiles(
-        self, tiles: list[View], coarser: list[View], changed: np.ndarray
-    ) -> set[View]:
+        self, tiles: list[Viewport], coarser: list[Viewport], changed: np.ndarray
+    ) -> set[Viewport]:
         """Tiles that hold someone whom the coarser views show too small."""
         small = []
         for view in coarser:
@@ -105,13 +105,13 @@ class Search:
         offsets = (boxes[:, None, :2] + boxes[:, None, 2:] / 2) - (areas[:, :2] + areas[:, 2:] / 2)
         return {tiles[nearest] for nearest in np.linalg.norm(offsets, axis=-1).argmin(1)}
 
-    def _list_small(self, tile: View, coarser: View) -> np.ndarray:
+    def _list_small(self, tile: Viewport, coarser: Viewport) -> np.ndarray:
         """The people for whose sake a tile is worth its cost."""
         sure = self._list_sure(tile.found)
         limit = SMALL_IN_CROWD if self._was_crowded else SMALL_HEIGHT
         return sure[(sure[:, 3] >= SPECK_HEIGHT) & (sure[:, 3] * coarser.zoom < limit)]
 
-    def _combine(self, found: Detections, close: Detections, tile: View) -> Detections:
+    def _combine(self, found: Detections, close: Detections, tile: Viewport) -> Detections:
         """Where two views show one person, the surer box stays."""
         # A tile sees only part of someone large, and takes that for a smaller person.
         large = self._list_sure(found)
@@ -143,7 +143,7 @@ class Search:
             if regions.touches(tile.region[None], unexplained)[0]:
                 self._unsurveyed[tile] = None
 
-    def _choose_surveyed(self, time_s: float, most: int) -> set[View]:
+    def _choose_surveyed(self, time_s: float, most: int) -> set[Viewport]:
         if not self._unsurveyed or time_s - self._survey_s < SURVEY_EVERY_S:
             return set()
         self._survey_s = time_s
@@ -152,7 +152,7 @@ class Search:
             del self._unsurveyed[tile]
         return set(chosen)
 
-    def _list_surveyable(self) -> list[View]:
+    def _list_surveyable(self) -> list[Viewport]:
         """Tiles that show real pixels which the whole view has lost."""
         return [tile for tiles in self._levels[1:] for tile in tiles if tile.zoom <= 1.3]
 
@@ -160,7 +160,7 @@ class Search:
         return found.boxes[found.confidence >= self._trusted_score]
 
 
-def _list_legible(view: View, others: Sequence[View] = ()) -> Detections:
+def _list_legible(view: Viewport, others: Sequence[Viewport] = ()) -> Detections:
     """Without the boxes that shrinking has made guesses of. Those only say where to look closer."""
     found, heights = view.found, view.found.boxes[:, 3] * view.zoom
     if view.zoom >= 1:

@@ -10,12 +10,12 @@ from trackers.detectors.base import Detector, resize
 
 # Every view is scaled into this range of areas. In smaller ones DETR misplaces its boxes.
 VIEW_AREAS = (480 * 384, 768 * 576)
-TILE_OVERLAP = 0.2
-MOST_ZOOM = 2.0
+TILE_OVERLAP = 0.2  # so that someone small is whole in one tile
+MOST_ZOOM = 2.0  # enlarging further shows nothing new
 CUT_WITHIN = 3  # pixels of the view
 
 
-class View:
+class Viewport:
     """A rectangle of the picture, with what was last found there."""
 
     def __init__(self, region: np.ndarray, size: tuple[int, int], detector: Detector) -> None:
@@ -49,7 +49,7 @@ class View:
         self.found, self._watch = Detections.empty(), None
 
 
-def make_levels(picture_size: tuple[int, int], detector: Detector) -> list[list[View]]:
+def make_levels(picture_size: tuple[int, int], detector: Detector) -> list[list[Viewport]]:
     """The whole picture, then 2×2 overlapping tiles, 4×4 and so on, while they show more."""
     whole = np.array(picture_size)
     if detector.input_size:
@@ -57,7 +57,7 @@ def make_levels(picture_size: tuple[int, int], detector: Detector) -> list[list[
     else:
         zoom = np.sqrt(np.clip(whole.prod(), *VIEW_AREAS) / whole.prod())
     width, height = np.maximum(np.round(whole * zoom), 1).astype(int).tolist()
-    levels: list[list[View]] = []
+    levels: list[list[Viewport]] = []
     while True:
         count = 2 ** len(levels)
         side = whole / (count - (count - 1) * TILE_OVERLAP)
@@ -65,4 +65,4 @@ def make_levels(picture_size: tuple[int, int], detector: Detector) -> list[list[
             return levels
         corners = np.indices((count, count)).reshape(2, -1).T * side * (1 - TILE_OVERLAP)
         tiles = regions.clip(np.hstack([corners, np.tile(side, (count**2, 1))]), picture_size)
-        levels.append([View(tile, (width, height), detector) for tile in tiles])
+        levels.append([Viewport(tile, (width, height), detector) for tile in tiles])

@@ -9,7 +9,7 @@ from trackers.tracking import signatures
 from trackers.tracking.track import Track
 
 TEMPLATE_LOOKS = 10.0  # a template is the mean of about this many
-STATISTICS_LOOKS = 1000
+STATISTICS_LOOKS = 1000  # so that the statistics follow a change of light
 RECENT_S = 5.0  # how long single looks are kept
 MOST_EVIDENCE = 4.0  # log odds
 USUAL_GAP = 1.0  # in log distance, assumed until two people have been seen together

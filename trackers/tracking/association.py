@@ -12,11 +12,11 @@ from trackers.tracking.track import SQUAT, Track
 
 STRANGER = -1.5  # log density of a stranger's four edges, in body heights
 UNSEEN = -1.0  # the track was not seen in the last keyframe
-UNCONFIRMED = -1.0
+UNCONFIRMED = -1.0  # the track may be a slip of the detector
 DOUBTFUL = -2.0  # the box's score is below the trusted one
 TURNED = -4.0  # they stopped or turned sharply
 CUT_BY_PERSON = -2.0  # the box is only the upper body
-CUT_BY_THING = -5.0
+CUT_BY_THING = -5.0  # the same, with nobody in front to explain it
 
 DOUBT_S = 1.0  # someone unseen for longer is looked for no further afield; mending does that
 COVERED_EDGE_NOISE = 0.06  # body heights
@@ -24,7 +24,7 @@ DOUBTFUL_NOISE = 0.5  # of the usual, added for each log odds that a score falls
 CUT = 0.15  # the least share of the body's height that a cut box lacks
 # Someone who keeps still is looked for where they were, however long ago that was.
 STAYED = -2.0
-STAYED_DOUBT_S = 0.5
+STAYED_DOUBT_S = 0.5  # as much doubt as from one keyframe to the next
 # Their box may flicker between torso and whole body, but their head stays: the evidence of a head
 # that many head sizes from where it was.
 HEAD_GAPS, HEAD_EVIDENCE = (0.0, 0.4, 1.5), (5.0, 5.0, -2.0)

@@ -6,10 +6,10 @@ from trackers.tracking import motion, occlusion
 from trackers.tracking.track import Track
 
 HIDDEN_SHARE = 0.7  # of the box
-STILL_HIDDEN_SHARE = 0.5
+STILL_HIDDEN_SHARE = 0.5  # boxes jitter, so it takes less to stay hidden than to become so
 MISSING_S = 1.0  # from plain view, before someone is lost
 SEATED_MISSING_S = 5.0  # nobody leaves a seat without getting up, which a detector would see
-UNCONFIRMED_S = 0.5
+UNCONFIRMED_S = 0.5  # longer joins separate slips of the detector into a person
 PASSING_S = 1.5  # a walker stays hidden for longer only by stopping behind someone who stands
 HIDDEN_PER_SEEN = 10.0  # a brief track may be a repeated box, which would hide for ever
 SIDE = 0.25  # body heights from the picture's left or right edge
@@ -34,7 +34,6 @@ def coast(
     share_here, share_ahead = (
         occlusion.compute_hidden_share(boxes, screens, may_hide) for boxes in (here, ahead)
     )
-    # Boxes jitter and people sway, so it takes less to stay hidden than to become so.
     was_hidden = np.array([track.absence.hidden for track in missed])
     hidden_here = share_here > np.where(was_hidden, STILL_HIDDEN_SHARE, HIDDEN_SHARE)
     has_stopped = hidden_here & (unseen_s > PASSING_S) & (share_ahead <= share_here)

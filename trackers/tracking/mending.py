@@ -12,7 +12,7 @@ HIDDEN = 1.0  # someone known to be hidden is bound to come out
 RETURN = -3.0  # someone comes back from anywhere, so that only their looks can tell
 
 SLACK = np.array([0.1, 0.08, 0.08, 0.08, 0.15, 0.1])  # boxes are poor as people go and come
-WAITING_DOUBT_S = 2.0
+WAITING_DOUBT_S = 2.0  # of drift, for someone who waits behind another
 BRIEF_S = 1.5  # too short to have been anywhere else
 TOP_SPEED = 3.0  # metres a second
 FLOOR_SLACK_M = 3.0  # a box that lacks the feet is metres off

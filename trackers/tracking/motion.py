@@ -15,7 +15,7 @@ import numpy as np
 EDGES_OF_STATE = np.array(
     [[1, 0, -0.5, 0, 0, 0], [0, 1, 0, -0.5, 0, 0], [1, 0, 0.5, 0, 0, 0], [0, 1, 0, 0.5, 0, 0]]
 )
-SPEED_FADE_S = 4.0
+SPEED_FADE_S = 4.0  # about how long a walker holds a course
 TAIL = 5.0  # degrees of freedom of Student's t: people swerve and boxes jump
 # Standard deviations, in body heights.
 EDGE_NOISE = np.array([0.04, 0.025, 0.04, 0.035])

@@ -8,7 +8,7 @@ from scipy.special import logit
 from trackers.boxes import HEAD, PRESENT, Detections, compute_intersection, compute_iou
 
 LARGEST_PX = 1e5  # no picture is this large
-MOST_BOXES = 1000
+MOST_BOXES = 1000  # the work grows with the square
 # Strengths are log odds above the detector's trusted score.
 WEAKEST = -3.0  # can carry on a track
 FAINT, FAINT_WITH_HEAD = -1.0, -2.0  # can begin one, which then has to prove itself

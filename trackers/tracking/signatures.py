@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 from scipy.fft import dctn
 
-ROWS, COLUMNS = 24, 8
-STRIPES = 8
-DCT_ROWS, DCT_COLUMNS = 8, 3
-PCA_COMPONENTS = 32
-PCA_EXAMPLES = 200
+ROWS, COLUMNS = 24, 8  # a body's shape, too coarse to show a face
+STRIPES = 8  # about a head's height each
+DCT_ROWS, DCT_COLUMNS = 8, 3  # a third of the frequencies each way
+PCA_COMPONENTS = 32  # fewer numbers than the DCT keeps
+PCA_EXAMPLES = 200  # several for each component
 
 Signature = Callable[[np.ndarray, np.ndarray], np.ndarray | None]
 

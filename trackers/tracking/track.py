@@ -18,7 +18,7 @@ SQUAT = 2.0  # height over width: less is too little for a whole standing person
 
 
 @dataclass
-class Sighting:
+class Observation:
     frame: int  # counts the frames pushed
     time_s: float
     row: int  # in that frame's Detections
@@ -44,7 +44,7 @@ class Absence:
 @dataclass(eq=False)
 class Track:
     number: int  # counts every track begun, with or without an id
-    sightings: list[Sighting]  # never empty: the last one stays when it has been released
+    sightings: list[Observation]  # never empty: the last one stays when it has been released
     born_s: float
     origin: np.ndarray  # the centre of the first box
     proof: float = 0.0  # that this is a person: a trusted box adds one, a faint box less
@@ -60,7 +60,7 @@ class Track:
     released: tuple[float, np.ndarray] | None = None  # the latest row's time, box and cues
 
     @property
-    def last(self) -> Sighting:
+    def last(self) -> Observation:
         return self.sightings[-1]
 
     @property
@@ -79,7 +79,7 @@ class Track:
         chance, (_, _, width, height) = self.last.cues[SEATED], self.last.box
         return bool(height < SQUAT * width if np.isnan(chance) else chance > 0.5)
 
-    def add(self, sighting: Sighting) -> None:
+    def add(self, sighting: Observation) -> None:
         """Runs the filter on a later sighting, whose own estimate is replaced."""
         seconds = sighting.time_s - self.last.time_s
         estimate = motion.update(self.last.estimate, seconds, sighting.box, sighting.edge_noise)
@@ -89,7 +89,7 @@ class Track:
             self.walked = hypot(*estimate.mean[:2] - self.origin) > WALK * float(estimate.mean[3])
             self.lifeless &= not self.walked
 
-    def _average(self, sighting: Sighting) -> np.ndarray:
+    def _average(self, sighting: Observation) -> np.ndarray:
         """The cues with the head's size and the chances steadied by the earlier ones."""
         last, cues = self.last, sighting.cues.copy()
         seconds = sighting.time_s - last.time_s
@@ -99,7 +99,7 @@ class Track:
         cues[HEAD_PX:] += max(1 - share, 0) * (earlier - cues)[HEAD_PX:]
         return cues
 
-    def split(self, time_s: float) -> tuple[list[Sighting], list[Sighting]]:
+    def split(self, time_s: float) -> tuple[list[Observation], list[Observation]]:
         """The sightings before that time, and the rest."""
         index = bisect_left(self.sightings, time_s, key=lambda sighting: sighting.time_s)
         return self.sightings[:index], self.sightings[index:]

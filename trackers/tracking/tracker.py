@@ -12,7 +12,7 @@ from trackers.tracking.liveness import Liveness
 from trackers.tracking.rows import release_rows
 from trackers.tracking.screening import Candidates, find_newcomers, screen
 from trackers.tracking.settings import TrackingSettings
-from trackers.tracking.track import Absence, Sighting, Track
+from trackers.tracking.track import Absence, Observation, Track
 from trackers.tracking.untangling import untangle
 
 # A track counts once it has lasted and has this much proof: two trusted boxes, or more faint ones.
@@ -145,10 +145,12 @@ class Tracker:
             track.add(self._sight(found, index, box, edge_noise))
         return {match.candidate: match.track for match in matches}
 
-    def _sight(self, found: Candidates, index: int, box: np.ndarray, noise: np.ndarray) -> Sighting:
+    def _sight(
+        self, found: Candidates, index: int, box: np.ndarray, noise: np.ndarray
+    ) -> Observation:
         frame, time_s = self.state.frames, self.state.keyframe_s
         row, confidence = int(found.rows[index]), float(found.confidence[index])
-        return Sighting(
+        return Observation(
             frame, time_s, row, confidence, box, noise, found.cues[index], motion.start(box)
         )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from trackers.tracking import motion
 from trackers.tracking.appearance import Appearance, Likeness
-from trackers.tracking.track import Sighting, Track
+from trackers.tracking.track import Observation, Track
 
 PROOF = 2.0  # log odds
 LOOK_SHARE = 0.7  # successive looks are not independent
@@ -26,7 +26,7 @@ class Swap(NamedTuple):
 def untangle(tracks: list[Track], appearance: Appearance, since_s: float) -> None:
     """Exchanges what was seen of two tracks from some moment after `since_s`, where that fits."""
     swaps: list[Swap] = []
-    paths: list[tuple[Sighting, list[Sighting]]] = []
+    paths: list[tuple[Observation, list[Observation]]] = []
     for swap in sorted(_find_swaps(appearance.weigh_recent(tracks, since_s)), reverse=True):
         head_a, tail_a = tracks[swap.first].split(swap.cut_s)
         head_b, tail_b = tracks[swap.second].split(swap.cut_s)
@@ -65,12 +65,12 @@ def _find_swaps(likeness: list[Likeness]) -> list[Swap]:
     return [Swap(gains[a, b, cut], a, b, cuts_s[cut]) for a, b, cut in likely if a < b]
 
 
-def _are_near(a: Sighting, b: Sighting, cut_s: float) -> bool:
+def _are_near(a: Observation, b: Observation, cut_s: float) -> bool:
     reach = NEAR * (1 + cut_s - min(a.time_s, b.time_s))
     return np.hypot(*a.estimate.mean[:2] - b.estimate.mean[:2]) <= reach * a.estimate.mean[3]
 
 
-def _weigh_paths(paths: list[tuple[Sighting, list[Sighting]]]) -> np.ndarray:
+def _weigh_paths(paths: list[tuple[Observation, list[Observation]]]) -> np.ndarray:
     """For each sighting, the log density of the few later ones that would follow it."""
     estimates = motion.stack([last.estimate for last, _ in paths])
     times = np.array([last.time_s for last, _ in paths])
