@@ -1,7 +1,7 @@
 """Failures that users can mend. Their messages say how; any other exception is a bug."""
 
 from fformation.errors import DataError
-from trackers.errors import AlignmentError, CalibrationError, DetectorError
+from trackers.errors import AlignmentError, CalibrationError, DetectorError, TooManyTracksError
 
 
 class UserError(ValueError):
@@ -29,4 +29,12 @@ class CorrectionError(UserError):
 
 
 # What is shown to users as one line of advice, without a traceback.
-MENDABLE = (UserError, DataError, AlignmentError, CalibrationError, DetectorError, OSError)
+MENDABLE = (
+    UserError,
+    DataError,
+    AlignmentError,
+    CalibrationError,
+    DetectorError,
+    TooManyTracksError,
+    OSError,
+)

@@ -11,3 +11,7 @@ class DetectorError(ValueError):
 
 class AlignmentError(ValueError):
     """Cameras cannot be put on one floor without guessing."""
+
+
+class TooManyTracksError(ValueError):
+    """More tracks than can be compared with each other."""
