@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import cv2
 import numpy as np
+import psutil
 import pytest
 from typer.testing import CliRunner
 
@@ -217,3 +218,10 @@ def test_nothing_is_written_among_any_runs_own_files(run, tmp_path):
             Study(run).export(out, "graphml")
     with pytest.raises(ValueError, match="part of the run itself"):
         Run.create(other / "people" / "new")
+
+
+def test_sources_taken_in_turn_hold_no_threads(tmp_path):
+    for number in range(8):
+        write_run(tmp_path, range(3), TRIO, [], name=f"camera {number}")
+    held = [(part, psutil.Process().num_threads()) for part in Study(tmp_path).split()]
+    assert held[-1][1] - held[0][1] < 4

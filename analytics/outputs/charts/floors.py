@@ -16,6 +16,7 @@ MOST_WALKS = 3000  # more only darken the map
 # Simplifying paths is slow, so only those in this much person time are drawn.
 WALKED_PERSON_S = 8 * 3600
 _HEAT_PIXELS = 240  # along the longer side
+_MOST_FINE_MAPS = 20  # with more sources the maps get coarser, to keep a page small
 _SPREAD_M = 0.35  # about the error of a position
 _MARGIN_M = 1.2  # room for the arrows and labels of those at the edge
 # RGBA from no group time to the most. The legend in report.css shows the same.
@@ -44,7 +45,7 @@ def map_floors(study: Study, replay: Replay, share: float = 1) -> list[FloorMap]
     ids, counts = np.unique(rows["floor"], return_counts=True)
     walks, walked_until_s = _list_walks(study)
     cameras = {c["id"]: c["camera"]["position"][:2] for c in source.info.calibrations}
-    floors = []
+    floors, pixels = [], _HEAT_PIXELS * min(_MOST_FINE_MAPS * share, 1) ** 0.5
     for number in ids[np.argsort(-counts)[: max(1, int(MOST_FLOORS * share))]].tolist():
         floor, own = None if number < 0 else number, rows["floor"] == number
         points, in_group = np.c_[rows["x_m"], rows["y_m"]], own & (rows["group"] > 0)
@@ -58,7 +59,7 @@ def map_floors(study: Study, replay: Replay, share: float = 1) -> list[FloorMap]
                 tables=source.list_furniture(floor),
                 walks=walks[walks[:, 0] == number, 1:][: int(MOST_WALKS * share)],
                 walked_until_s=walked_until_s,
-                heat=_spread_heat(*_find_centres(replay, in_group), extent),
+                heat=_spread_heat(*_find_centres(replay, in_group), extent, pixels),
             )
         )
     return floors
@@ -102,10 +103,12 @@ def _find_centres(replay: Replay, chosen: np.ndarray) -> tuple[np.ndarray, np.nd
     return centres, replay.durations_s[keys[:, 0]]
 
 
-def _spread_heat(centres: np.ndarray, seconds: np.ndarray, extent: np.ndarray) -> np.ndarray:
+def _spread_heat(
+    centres: np.ndarray, seconds: np.ndarray, extent: np.ndarray, pixels: float
+) -> np.ndarray:
     size_m = extent[1] - extent[0]
-    pixel_m = size_m.max() / _HEAT_PIXELS
+    pixel_m = size_m.max() / pixels
     bins = np.ceil(size_m / pixel_m).astype(int).tolist()
     heat = np.histogramdd(centres, bins, extent.T.tolist(), weights=seconds)[0].T[::-1]
-    spread = max(_SPREAD_M / pixel_m, 3)
+    spread = max(_SPREAD_M / pixel_m, pixels / 80)  # a spot stays visible on a large floor
     return cv2.GaussianBlur(heat / pixel_m**2, (0, 0), spread, borderType=cv2.BORDER_CONSTANT)
