@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from analytics.annotations.file import FILE_NAME
 from analytics.queries.study import Study, working_table
-from analytics.queries.ticks import select_rows, stretches
+from analytics.queries.ticks import select_near, stretches, ticks
 from analytics.store.source_rows import SourceRows
 
 log = logging.getLogger(__name__)
@@ -108,14 +108,16 @@ def _describe_floor(study: Study, source: SourceRows) -> list[str]:
 
 def _measure_unplaced(study: Study, source: SourceRows) -> float:
     """The share of people's time. Parquet knows where no position is missing, so this is quick."""
+    unplaced = f"""
+        SELECT frame, count(*) AS unplaced FROM {select_near(study, source, "people")}
+        WHERE x_m IS NULL GROUP BY frame"""
     # The tiny term counts a lone frame, which has no duration.
-    step_s = "(end_s - start_s + 1e-9)"
-    people, frames = (select_rows(study, source, table) for table in ("people", "frames"))
-    unplaced_s = study.fetch(f"SELECT sum({step_s}) FROM {people} WHERE x_m IS NULL")[0][0].as_py()
-    if not unplaced_s:
-        return 0.0
-    seen_s = study.fetch(f"SELECT sum(n_people * {step_s}) FROM {frames}")[0][0].as_py()
-    return unplaced_s / max(seen_s or 0, unplaced_s)
+    step_s, own = "(end_s - start_s + 1e-9)", f"(FROM {ticks(study)} WHERE src = {source.src})"
+    sums = study.fetch(f"""
+        SELECT sum(unplaced * {step_s}), sum(head_count * {step_s})
+        FROM {own} LEFT JOIN ({unplaced}) USING (frame)""")
+    unplaced_s, seen_s = (column[0].as_py() or 0 for column in sums.columns)
+    return unplaced_s and unplaced_s / max(seen_s, unplaced_s)
 
 
 def _knows_posture(study: Study, source: SourceRows) -> bool:

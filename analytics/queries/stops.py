@@ -73,15 +73,15 @@ def chosen_legs(study: Study) -> str:
 
 
 @working_table
-def legs(study: Study) -> pa.Table:
+def legs(study: Study) -> Iterator[pa.Table]:
     study.require_times("finding stops")
     check_names(study)
-    tables = [_LEGS.empty_table()]
-    for source in study.sources:
-        for paths in _read_paths(study, source):
-            rows = [row for path in paths for row in _list_legs(source, path)]
-            tables.append(pa.Table.from_pylist(rows, _LEGS))
-    return pa.concat_tables(tables)
+    yield _LEGS.empty_table()
+    with study.sparing_memory():
+        for source in study.sources:
+            for paths in _read_paths(study, source):
+                rows = [row for path in paths for row in _list_legs(source, path)]
+                yield pa.Table.from_pylist(rows, _LEGS)
 
 
 def _list_legs(source: SourceRows, path: Samples) -> list[dict]:

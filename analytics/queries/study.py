@@ -3,6 +3,7 @@
 import functools
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 # Columns that users match against `time_s`, which rounding would spoil.
 _EXACT = {"start_s", "end_s", "joined_s", "left_s"}
 _FROM_TIMES = ("_s", "_minutes", "in_group_share")
+_SPARING_MB = 500  # a batch of frames needs about a third of it
+
+Rows = str | pa.Table | Iterator[pa.Table]  # SQL, or rows whole or in parts
 
 
 class Study:
@@ -115,14 +119,25 @@ class Study:
             table = table.set_column(place, name, column)
         return table
 
-    def store(self, name: str, rows: pa.Table | str) -> str:
+    def store(self, name: str, rows: Rows) -> str:
         """Makes rows, or the result of SQL, a working table. Returns its name."""
-        if isinstance(rows, pa.Table):
-            self.db.register("incoming", rows)
-            rows = "FROM incoming"
-        with reading_run():
-            self.db.execute(f"CREATE OR REPLACE TABLE work.{name} AS {rows}")
+        for number, part in enumerate(rows if isinstance(rows, Iterator) else [rows]):
+            if isinstance(part, pa.Table):
+                self.db.register("incoming", part)
+                part = "FROM incoming"
+            start = "INSERT INTO work.{}" if number else "CREATE OR REPLACE TABLE work.{} AS"
+            with reading_run():
+                self.db.execute(f"{start.format(name)} {part}")
         return f"work.{name}"
+
+    @contextmanager
+    def sparing_memory(self) -> Iterator[None]:
+        """For work in small batches. Working tables move to the disk as they outgrow the limit."""
+        self.db.execute(f"SET threads = 2; SET memory_limit = '{_SPARING_MB}MB'")
+        try:
+            yield
+        finally:
+            self.db.execute("RESET memory_limit; RESET threads")
 
     def require_times(self, purpose: str) -> None:
         if self.untimed:
@@ -181,7 +196,7 @@ class Study:
             FROM work.sources""")
 
 
-def working_table(build: Callable[[Study], str | pa.Table]) -> Callable[[Study], str]:
+def working_table(build: Callable[[Study], Rows]) -> Callable[[Study], str]:
     """Turns a function that gives SQL or rows into one that stores them once and names them."""
 
     @functools.wraps(build)

@@ -5,6 +5,7 @@ A stretch is an unbroken series of kept frames under one calibration. Ticks numb
 and skip a number between stretches, so that consecutive ticks always mean unbroken observation.
 """
 
+from collections.abc import Iterator
 from datetime import datetime
 
 import numpy as np
@@ -13,10 +14,11 @@ import pyarrow as pa
 from analytics.errors import QueryError
 from analytics.queries import clock
 from analytics.queries.study import Study, working_table
-from analytics.store.source_rows import TIME, SourceRows
+from analytics.store.source_rows import TIME, SourceRows, reading_run
 
 # Frames this far outside a time range are read too, to learn how long those at its edges last.
 _MARGIN_S = 120
+_TICKS_AT_ONCE = 500_000  # about 100 MB while they are worked out
 _BEYOND_TICKS = 2**62
 # Work on every row reads about so many frames at a time, so that its memory does not grow.
 BATCH_FRAMES = 20_000
@@ -30,19 +32,33 @@ _TICKS = pa.schema(
         "end_s": pa.float64(),
         "clock_s": pa.float64(),
         "calibration_id": pa.int32(),
+        "head_count": pa.int32(),
     }
 )
 
 
 @working_table
-def ticks(study: Study) -> pa.Table:
+def ticks(study: Study) -> Iterator[pa.Table]:
     """Without times, a frame's number stands in for its time; `Study.answer` hides those."""
     _refuse_unknown_calibration(study)
-    tables, first_tick = [_TICKS.empty_table()], 0
+    yield _TICKS.empty_table()
+    stretch = tick = 0
     for source in study.sources:
-        tables.append(_list_ticks(study, source, first_tick))
-        first_tick += 2 * len(tables[-1])
-    return pa.concat_tables(tables)
+        for frames, own in _read_frames(study, source):
+            kept, continues, end_s = (c[own] for c in _judge_frames(study, source, frames))
+            breaks = np.cumsum(~continues[kept])
+            if len(breaks):
+                columns = {
+                    "src": np.full(len(breaks), source.src),
+                    "stretch": stretch + breaks,
+                    "tick": tick + breaks + np.arange(1, len(breaks) + 1),
+                    "end_s": end_s[kept],
+                }
+                stretch, tick = columns["stretch"][-1], columns["tick"][-1]
+                rows = frames[own].filter(kept)
+                yield pa.table(
+                    [columns[n] if n in columns else rows[n] for n in _TICKS.names], _TICKS
+                )
 
 
 @working_table
@@ -127,14 +143,27 @@ def _refuse_unknown_calibration(study: Study) -> None:
         raise QueryError(f"there is no calibration {wanted}: `query RUN coverage` lists them.")
 
 
-def _list_ticks(study: Study, source: SourceRows, first_tick: int) -> pa.Table:
-    frames = study.fetch(f"""
+def _read_frames(study: Study, source: SourceRows) -> Iterator[tuple[pa.Table, slice]]:
+    """Batches of frames, each with its own part. The frames around that are there as neighbours."""
+    sql = f"""
         SELECT frame, {TIME} AS start_s, epoch_us(timestamp) / 1e6 AS clock_s,
                coalesce(after_gap, false) AS after_gap, calibration_id,
-               {_limit_range(study, source, 0)} AS in_range
-        FROM {source.rows("frames")} WHERE {_limit_range(study, source, _MARGIN_S)}""")
-    if not len(frames):
-        return _TICKS.empty_table()
+               coalesce(n_people, 0) AS head_count, {_limit_range(study, source, 0)} AS in_range
+        FROM {source.rows("frames")} WHERE {_limit_range(study, source, _MARGIN_S)}"""
+    frames, start = None, 0
+    with study.db.cursor() as reading, reading_run():
+        for batch in reading.sql(sql).to_arrow_reader(_TICKS_AT_ONCE):
+            earlier = []
+            if frames:
+                yield frames, slice(start, len(frames) - 1)
+                earlier, start = frames[-2:].to_batches(), min(len(frames) - 1, 1)
+            frames = pa.Table.from_batches([*earlier, batch])
+    if frames:
+        yield frames, slice(start, len(frames))
+
+
+def _judge_frames(study: Study, source: SourceRows, frames: pa.Table) -> list[np.ndarray]:
+    """Whether each is kept, whether it carries on a stretch, and its end."""
     after_gap = frames["after_gap"].to_numpy().copy()
     calibration = frames["calibration_id"].fill_null(-1).to_numpy()
     kept = frames["in_range"].fill_null(False).to_numpy() & _recur(study, frames["clock_s"])
@@ -148,15 +177,7 @@ def _list_ticks(study: Study, source: SourceRows, first_tick: int) -> pa.Table:
         for start, stop in np.searchsorted(frames["start_s"].to_numpy(), edits.dropped):
             kept[start:stop] = False
     continues = np.r_[False, kept[:-1] & (np.diff(calibration) == 0)] & ~after_gap
-    breaks = np.cumsum(~continues[kept])
-    columns = {
-        "src": np.full(len(breaks), source.src),
-        "stretch": first_tick + breaks,
-        "tick": first_tick + breaks + np.arange(len(breaks)),
-        "end_s": _compute_ends(frames["start_s"].to_numpy(), after_gap)[kept],
-    }
-    frames = frames.filter(kept)
-    return pa.table([columns[n] if n in columns else frames[n] for n in _TICKS.names], _TICKS)
+    return [kept, continues, _compute_ends(frames["start_s"].to_numpy(), after_gap)]
 
 
 def _compute_ends(start_s: np.ndarray, after_gap: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from analytics import queries
-from analytics.queries import QUERIES, Study, geometry, run_sql
+from analytics.queries import QUERIES, Study, geometry, run_sql, ticks
 from tests.analytics.scripted import (
     LONGEST_FRAME_S,
     POSTER,
@@ -70,6 +70,15 @@ def test_episodes_follow_a_split_and_a_merge_and_end_at_an_outage(study):
 )
 def test_filters_on_episodes(study, filters, expected):
     check(queries.compute_episodes(study.narrow(**filters)), "start_s end_s", expected)
+
+
+@pytest.mark.parametrize("at_once", [1, 7])
+def test_frames_may_be_read_in_batches(tmp_path, monkeypatch, at_once):
+    times = [0, 1, 3, 4, 5, 6, 7, 20, 22, 23, 24, 25, 26, 40, 50, 51]
+    run = write_run(tmp_path, times, {1: (0, 60)}, [], outage_s=5)
+    monkeypatch.setattr(ticks, "_TICKS_AT_ONCE", at_once)
+    expected = [(1, 8, 6), (20, 27, 6), (40, 40, 1), (50, 52, 2)]
+    check(queries.compute_coverage(Study(run, start=1)), "start_s end_s frames", expected, 0)
 
 
 def test_a_large_group_is_a_circle(study):

@@ -1,3 +1,4 @@
+from contextlib import closing
 from pathlib import Path
 
 import av
@@ -8,7 +9,7 @@ from typer.testing import CliRunner
 from analytics.annotations import Correction, Corrections
 from analytics.cli.commands.render import app
 from analytics.media.video import VideoFile, VideoWriter, read_video
-from analytics.outputs.render import frames
+from analytics.outputs.render import frames, recording
 from analytics.outputs.render.colours import ALONE, GROUP_COLOURS, Palette, measure_differences
 from analytics.outputs.render.marks import Marks, PersonMark, fit_ring
 from analytics.outputs.render.plan import FloorPlan
@@ -342,3 +343,19 @@ def test_a_replaced_recording_is_refused(tmp_path):
     with pytest.raises(ValueError, match="not the recording that was analysed"):
         write_thumbnails(Study(run.path), tmp_path / "sheet")
     assert not list(tmp_path.glob("*blurred*"))
+
+
+@pytest.mark.parametrize("stretch", [1, 2])
+def test_a_far_frame_is_sought_unless_the_stored_times_do_not_fit(tmp_path, monkeypatch, stretch):
+    times, video = np.cumsum([0] + [0.1, 0.25] * 20).tolist(), tmp_path / "hall.mp4"
+    with VideoWriter(video, (32, 32), crf=5) as writer:
+        for index, time_s in enumerate(times):
+            writer.write(np.full((32, 32, 3), 5 * index, np.uint8), time_s)
+    results = [make_result(i, 9 + stretch * t, video) for i, t in enumerate(times)]
+    study = Study(store(tmp_path / "run", results, [video], size=(32, 32)))
+    monkeypatch.setattr(recording, "_SEEK_BEYOND_FRAMES", 5)
+    if stretch == 1:
+        monkeypatch.setattr(recording, "read_video", lambda *_: (none for none in ()))
+    with closing(recording.open_pictures(study.sources[0], None)) as reader:
+        for index in 9, 10, 30:
+            assert reader.read(str(video), index).mean() == pytest.approx(5 * index, abs=2)

@@ -49,9 +49,7 @@ def sample_replay(study: Study, most_rows: int) -> Replay:
     """`group` is the episode, negative for a group that the filters leave out, and 0 for none."""
     source = study.sources[0]
     # A frame costs about as much as a person.
-    load_s = study.fetch(f"""
-        SELECT sum((coalesce(n_people, 0) + 1) * (end_s - start_s))
-        FROM {ticks(study)} JOIN {select_near(study, source, "frames")} USING (frame)""")
+    load_s = study.fetch(f"SELECT sum((head_count + 1) * (end_s - start_s)) FROM {ticks(study)}")
     step_s = (load_s[0][0].as_py() or 0) / most_rows
     step_s = max(SHORTEST_STEP_S, math.ceil(step_s * 5) / 5)
     moments = study.store(
