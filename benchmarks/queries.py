@@ -3,8 +3,8 @@
 Twenty people are in view at 25 frames a second. They regroup every minute or so, and each track
 breaks after ten minutes on average. Runs are generated once, kept in FOLDER, and reused.
 
-`--corrections 1000` also times `episodes` with that many, of every kind. `--fps 1 --hours 720
---only stops paths` shows the memory of a month, and `--sources 300` that of a report on many.
+`--corrections 1000` also times `episodes` with that many, of every kind. `--fps 1 --hours 24 120
+--only stops` shows how memory grows with a run, and `--sources 30` with a report's sources.
 """
 
 import argparse

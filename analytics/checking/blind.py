@@ -75,7 +75,8 @@ def draw_stills(
     study: Study, moments: Sequence[CheckMoment], video: Path | None = None
 ) -> Iterator[np.ndarray]:
     """An RGB picture of each moment, in a check's order: a letter on everyone, and nothing else."""
-    if not (pictures := open_pictures(_locate(study)[0], video)):
+    source = _locate(study)[0]
+    if not (pictures := open_pictures(source.info, video, source)):
         raise QueryError("a blind check shows the recording, and this source was not one.")
     with closing(pictures):
         for moment in moments:

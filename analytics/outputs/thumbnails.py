@@ -72,7 +72,7 @@ def write_thumbnails(
 
 
 def _open_recording(source: SourceRows, video: Path | None) -> PictureReader:
-    if not (recording := open_pictures(source, video)):
+    if not (recording := open_pictures(source.info, video, source)):
         raise QueryError(
             f"the source {source.info.name!r} was not a recording, and a run stores no pictures."
         )

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from analytics.queries.floor import is_in_zones, name_zone
-from analytics.queries.notes import question
+from analytics.queries.notes import floor_notes, question
 from analytics.queries.presence import check_names
 from analytics.queries.spans import ROUNDING_S, is_long
 from analytics.queries.study import Study, working_table
@@ -78,6 +78,7 @@ def legs(study: Study) -> Iterator[pa.Table]:
     check_names(study)
     yield _LEGS.empty_table()
     with study.sparing_memory():
+        floor_notes(study)  # now, since they read every tick too
         for source in study.sources:
             for paths in _read_paths(study, source):
                 rows = [row for path in paths for row in _list_legs(source, path)]

@@ -352,10 +352,10 @@ def test_a_far_frame_is_sought_unless_the_stored_times_do_not_fit(tmp_path, monk
         for index, time_s in enumerate(times):
             writer.write(np.full((32, 32, 3), 5 * index, np.uint8), time_s)
     results = [make_result(i, 9 + stretch * t, video) for i, t in enumerate(times)]
-    study = Study(store(tmp_path / "run", results, [video], size=(32, 32)))
+    [source] = Study(store(tmp_path / "run", results, [video], size=(32, 32))).sources
     monkeypatch.setattr(recording, "_SEEK_BEYOND_FRAMES", 5)
     if stretch == 1:
         monkeypatch.setattr(recording, "read_video", lambda *_: (none for none in ()))
-    with closing(recording.open_pictures(study.sources[0], None)) as reader:
+    with closing(recording.open_pictures(source.info, None, source)) as reader:
         for index in 9, 10, 30:
             assert reader.read(str(video), index).mean() == pytest.approx(5 * index, abs=2)

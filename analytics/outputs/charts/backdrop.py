@@ -24,7 +24,7 @@ def draw_backdrop(study: Study, floor: FloorMap, video: Path | None = None) -> n
     """RGB over the floor's extent, white out of view. People who stay put are blurred."""
     source = study.sources[0].info
     stored = [c for c in source.calibrations if c["id"] == floor.calibration_id]
-    reader = open_pictures(study.sources[0], video)
+    reader = open_pictures(source, video, study.sources[0])
     if not (reader and stored):
         raise QueryError(
             f"the source {source.name!r} was not a calibrated recording, so there is no picture "

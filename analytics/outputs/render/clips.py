@@ -46,7 +46,7 @@ def render_clips(
 ) -> None:
     """`clips` are in order of start. Each file appears whole or not at all."""
     source = study.require_one_source("a video").info
-    recording = None if plan_only else open_pictures(study.sources[0], video)
+    recording = None if plan_only else open_pictures(source, video, study.sources[0])
     _refuse_overwriting(study, clips, video)
     if not (total := count_frames(study)):
         where = " in that time range" if study.filters.limits_time else ""

@@ -106,9 +106,10 @@ class PictureReader:
             self._frames.close()
 
 
-def open_pictures(rows: SourceRows, moved_to: Path | None) -> PictureReader | None:
+def open_pictures(
+    source: SourceInfo, moved_to: Path | None, rows: SourceRows | None = None
+) -> PictureReader | None:
     """None where there are none. For another tool's boxes, `moved_to` may give their video."""
-    source = rows.info
     if moved_to and not (source.files and source.picture_size):
         raise QueryError(f"the source {source.name!r} was not a recording, so --video has no use.")
     return PictureReader(source, moved_to, rows) if moved_to or has_pictures(source) else None

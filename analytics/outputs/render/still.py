@@ -43,7 +43,7 @@ def draw_still(
 ) -> np.ndarray:
     """RGB: the picture, if there is one, beside the floor plan."""
     shown, source = find_frame(study, at), study.sources[0].info
-    pictures = None if plan_only else open_pictures(study.sources[0], video)
+    pictures = None if plan_only else open_pictures(source, video, study.sources[0])
     canvas, picture = Canvas(study, pictures is not None, blur), None
     if pictures and shown.file and shown.file_frame is not None:
         with closing(pictures):
