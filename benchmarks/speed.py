@@ -12,15 +12,12 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
 
-from analytics.cores import count_cores
 from analytics.importers.detections import StoredDetections
-from analytics.media.video import read_video
 from analytics.pipeline.models import Models, load_extractor
 from analytics.running.jobs import leave_cores_to_the_networks
 from analytics.running.recorder import Recorder
@@ -41,8 +38,9 @@ from trackers.detectors.detr import load_detr
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 PRESETS = ["fast", "default", "accurate"]
-PETS, CAMPUS, SHOP = "pets09_s2l1", "epfl_campus4_c0", "mot16_09"
-BASELINE_FRAMES = 30
+PETS, CAMPUS, SHOP, CAFE = "pets09_s2l1", "epfl_campus4_c0", "mot16_09", "cafe_f"
+OURS: list[object] = [sys.executable, "-m", "analytics"]
+PEER = sys.executable, Path(__file__).with_name("speed_peer.py")
 
 
 @dataclass(frozen=True)
@@ -83,22 +81,56 @@ def time_run(video: Path, out: Path, *options: object) -> Timed:
     return Timed(Run(out), wall_s, cpu_s, peak_kb / 1000, json.loads(stages.read_text()))
 
 
-def time_baseline(video: Path) -> float:
-    """Seconds a frame for the default detector in float32 on whole pictures, and nothing else."""
-    detector = load_detr(int8=False, threads=count_cores())
-    first, *images = (frame.to_rgb() for frame in islice(read_video(video), BASELINE_FRAMES + 1))
-    detector.detect(first)
+def time_command(*command: object) -> float:
     start = time.perf_counter()
-    for image in images:
-        detector.detect(image)
-    return (time.perf_counter() - start) / len(images)
+    ended = subprocess.run(list(map(str, command)), capture_output=True, encoding="utf-8")
+    if ended.returncode:
+        sys.exit(ended.stderr)
+    return time.perf_counter() - start
+
+
+def time_fformation(command: list[object], video: Path, out: Path) -> float:
+    if (out / MARKER).exists():
+        shutil.rmtree(out)
+    return time_command(*command, "run", video, "--out", out)
+
+
+def list_videos(data: Path, work: Path) -> dict[str, Path]:
+    cafe = work / "cafe.mp4"
+    if not cafe.exists():
+        speed_scenes.film_to_and_fro(data / "rooms" / CAFE / "video.mp4", cafe)
+    return {name: data / "video" / name / "video.mp4" for name in (PETS, SHOP)} | {CAFE: cafe}
+
+
+def measure_peers(
+    data: Path, work: Path, earlier: Path | None, peer: Path | None
+) -> Iterator[list[Row]]:
+    """Ratios say how many times as fast this code is."""
+    load_detr()
+    rows = []
+    for name, video in list_videos(data, work).items():
+        ours_s = time_fformation(OURS, video, work / name)
+        others = {"Decoding alone": time_command(*PEER, video)}
+        if peer:
+            others["The peer"] = time_command(*PEER, video, peer)
+        if earlier:
+            others["Earlier code"] = time_fformation([earlier], video, work / f"{name}-earlier")
+        rows.append(
+            {"Seconds": name, "This code": f"{ours_s:.1f}"}
+            | {other: f"{s:.1f} ({s / ours_s:.2f}×)" for other, s in others.items()}
+        )
+    yield rows
+
+
+def measure_stages(data: Path, work: Path) -> Iterator[list[Row]]:
+    videos = list_videos(data, work)
+    yield [describe(name, time_run(video, work / name)) for name, video in videos.items()]
 
 
 def measure_presets(data: Path, work: Path, presets: list[str] = PRESETS) -> Iterator[list[Row]]:
     pets, campus = data / "video" / PETS, data / "video" / CAMPUS
     load_detr()
-    frame_s, rows, stages = time_baseline(pets / "video.mp4"), [], []
-    print(f"The baseline takes {frame_s:.3f} s a frame.\n")
+    rows = []
     for preset in presets:
         walk, talk = (
             time_run(
@@ -114,7 +146,6 @@ def measure_presets(data: Path, work: Path, presets: list[str] = PRESETS) -> Ite
             {
                 "Preset": preset,
                 "PETS, s": f"{walk.wall_s:.1f}",
-                "× baseline": f"{frame_s * len(walked) / walk.wall_s:.1f}",
                 "Peak MB": f"{walk.peak_mb:.0f}",
                 "HOTA": f"{tracked['HOTA']:.1f}",
                 "IDF1": f"{tracked['IDF1']:.1f}",
@@ -123,8 +154,7 @@ def measure_presets(data: Path, work: Path, presets: list[str] = PRESETS) -> Ite
                 "Trio found": f"{score_conversation(talk.run).trio_found:.2f}",
             }
         )
-        stages += [describe(f"PETS, {preset}", walk), describe(f"campus4, {preset}", talk)]
-    yield from (rows, stages)
+    yield rows
 
 
 def describe(name: str, timed: Timed) -> Row:
@@ -138,16 +168,6 @@ def describe(name: str, timed: Timed) -> Row:
     }
 
 
-def measure_large(data: Path, work: Path) -> Iterator[list[Row]]:
-    video = data / "video" / SHOP / "video.mp4"
-    yield [
-        describe(
-            f"{SHOP}, {name}", time_run(video, work / SHOP, "--config", CONFIGS / f"{name}.toml")
-        )
-        for name in ("fast", "default")
-    ]
-
-
 def measure_long(data: Path, work: Path) -> Iterator[list[Row]]:
     speed_scenes.join_videos([data / "video" / CAMPUS / "video.mp4"] * 10, work / "long.mp4")
     yield [describe("campus4, ten times over", time_run(work / "long.mp4", work / "long"))]
@@ -157,15 +177,14 @@ def measure_empty(data: Path, work: Path) -> Iterator[list[Row]]:
     video = work / "empty.mp4"
     if not video.exists():
         speed_scenes.film_late_entry(video)
-    start = time.perf_counter()
-    count = sum(1 for _ in read_video(video))
-    decoding_s, timed = time.perf_counter() - start, time_run(video, work / "empty")
-    first_s = pc.min(timed.run.read("people")["time_s"]).as_py()
+    decoding_s, ours_s = time_command(*PEER, video), time_fformation(OURS, video, work / "empty")
+    first_s = pc.min(Run(work / "empty").read("people")["time_s"]).as_py()
     yield [
-        describe("ten empty minutes at 1080p", timed)
-        | {
-            "decoding alone": f"{decoding_s:.1f} ({count / decoding_s:.0f} fps)",
-            "first row after the entry": f"{first_s - speed_scenes.find_entry_s():.2f}",
+        {
+            "Seconds": "ten empty minutes at 1080p",
+            "This code": f"{ours_s:.1f}",
+            "Decoding alone": f"{decoding_s:.1f} ({decoding_s / ours_s:.2f}×)",
+            "First row after the entry": f"{first_s - speed_scenes.find_entry_s():.2f}",
         }
     ]
 
@@ -226,8 +245,9 @@ def measure_start(data: Path, work: Path) -> Iterator[list[Row]]:
 
 def main() -> None:
     parts = {
+        "peers": lambda data, work: measure_peers(data, work, arguments.earlier, arguments.peer),
+        "stages": measure_stages,
         "presets": lambda data, work: measure_presets(data, work, arguments.preset or PRESETS),
-        "large": measure_large,
         "long": measure_long,
         "empty": measure_empty,
         "start": measure_start,
@@ -238,6 +258,8 @@ def main() -> None:
     parser.add_argument("work", type=Path, help="a folder for videos and runs")
     parser.add_argument("--only", choices=parts, action="append", help="may be repeated")
     parser.add_argument("--preset", choices=PRESETS, action="append", help="may be repeated")
+    parser.add_argument("--earlier", type=Path, help="another version's `fformation` command")
+    parser.add_argument("--peer", type=Path, help="yolo11n-pose.onnx (docs/speed.md)")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     for part in arguments.only or parts:

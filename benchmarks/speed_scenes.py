@@ -1,4 +1,4 @@
-"""Rendered scenes for benchmarks.speed."""
+"""The videos that benchmarks.speed makes for itself."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from analytics.media.video import VideoWriter, read_video
 from analytics.scenes.filming import film_scene
 from analytics.scenes.looks import invent_look
 from analytics.scenes.pinhole import Pinhole
@@ -14,6 +15,7 @@ from analytics.scenes.script import Actor, Circle
 
 FPS = 25
 EMPTY_S, LOOP_S = 600, 2
+CAFE_FRAMES, CAFE_ROUNDS = 94, 8  # each way, and there and back: a minute in all
 ENTRY = Scene(
     Pinhole.overlooking(tilt_deg=22, field_of_view_deg=60, span_m=8, size=(1920, 1080)),
     [Actor(invent_look(3), (-5.2, 0)).walk((0, 0))],
@@ -27,6 +29,17 @@ def film_late_entry(path: Path) -> None:
     film_scene(replace(ENTRY, actors=[], duration_s=LOOP_S), empty, FPS)
     film_scene(ENTRY, entry, FPS)
     join_videos([empty] * (EMPTY_S // LOOP_S) + [entry], path)
+
+
+def film_to_and_fro(video: Path, path: Path) -> None:
+    """A short clip, enlarged to 1080p and played forwards and backwards."""
+    size, once = (1920, 1080), path.with_name("round.mp4")
+    frames = list(read_video(video, size))
+    chosen = np.searchsorted([frame.time_s for frame in frames], np.arange(CAFE_FRAMES) / FPS)
+    with VideoWriter(once, size, FPS) as writer:
+        for number, index in enumerate([*chosen, *chosen[::-1]]):
+            writer.write(frames[index].to_rgb(), number / FPS)
+    join_videos([once] * CAFE_ROUNDS, path)
 
 
 def join_videos(parts: list[Path], path: Path) -> None:
