@@ -68,6 +68,7 @@ class _Picture:
     size: tuple[int, int]
     to_rgb: Callable[[], np.ndarray]
     is_late: bool = False
+    camera: LiveCamera | None = None
 
 
 def stream(
@@ -135,7 +136,10 @@ def _analyse(
             continue
         pipeline = pipeline or start(picture.size)
         taken = pipeline.camera.keyframes.take(picture.stamp, picture.to_rgb, picture.is_late)
-        yield from _describe(pipeline.push(picture.stamp, taken))
+        for frame in _describe(pipeline.push(picture.stamp, taken)):
+            if picture.camera:  # only a picture of people can be told to be frozen
+                picture.camera.has_people = bool(frame.people and pipeline.camera.people_in_view)
+            yield frame
     yield from _describe(pipeline.flush() if pipeline else [])
 
 
@@ -155,7 +159,9 @@ def _follow(source: Source) -> Iterator[_Picture | Outage]:
             for read in camera.read(timeout_s=0.2):
                 if not isinstance(read, Outage):
                     reason = None
-                    yield _Picture(read.stamp, read.frame.size, read.frame.to_rgb, read.is_late)
+                    yield _Picture(
+                        read.stamp, read.frame.size, read.frame.to_rgb, read.is_late, camera
+                    )
                 elif reason != read.reason:
                     reason = read.reason
                     log.warning("The camera is down: %s. Still trying.", reason)
