@@ -35,7 +35,7 @@ from analytics.store.schema import BOX_COLUMNS
 from analytics.store.source_rows import SourceRows
 
 MOMENTS = 50  # a quarter of an hour's work
-MOST_MOMENTS = 1000
+MOST_MOMENTS = 1000  # five hours' work
 FEWEST_ANSWERS = 10  # fewer give no interval to speak of
 UNBOXED = "?"
 STILL_WIDTH_PX = 960  # smaller pictures are enlarged, so that letters hide nobody

@@ -25,7 +25,7 @@ from analytics.store.status import Status
 
 log = logging.getLogger(__name__)
 
-MOST_NOTES = 12
+MOST_NOTES = 12  # so that a source's summary fits one screen
 
 
 class _Stop(threading.Event):

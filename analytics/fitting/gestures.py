@@ -15,7 +15,7 @@ from fformation.gestures import krawtchouk
 from fformation.gestures.classifier import Classifier, cross_validate
 from fformation.gestures.silhouette import find_silhouette
 
-FOLDS = 5
+FOLDS = 5  # each fit then sees four fifths of the pictures
 FEWEST_PICTURES = FOLDS
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 _log = logging.getLogger(__name__)

@@ -26,8 +26,8 @@ COLUMNS = [
     Column("person", "text", required=False),
     *(Column(name, required=False) for name in BOX),
 ]
-FEWEST_LABELS = 10
-FOLDS = 5
+FEWEST_LABELS = 10  # two for each fold
+FOLDS = 5  # each fit then sees four fifths of the labels
 # The shipped sums always keep a share: they cover views that the user's pictures may lack.
 SHARES = (0.0, 0.1, 0.25, 0.5, 0.75, 0.9)
 

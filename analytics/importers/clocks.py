@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from analytics.durations import DAY_S
 from analytics.errors import InputError
 from analytics.importers.cells import DATE, Cells
 from analytics.importers.steps import Steps
 from analytics.importers.tables import Table
 from analytics.importers.units import SECONDS, Units
 
-DAY_S = 86400
 UNIX_TIMES_S = 1e9, 4e9  # 2001 to 2096
 # Day numbers for those years, and the number of 1 January 1970, in spreadsheets and in MATLAB.
 DAY_ZEROS = 25569, 719529

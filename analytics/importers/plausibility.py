@@ -10,11 +10,11 @@ from analytics.importers.steps import Steps
 from analytics.importers.units import METRES
 from fformation.grouping.recording import Recording
 
-FRAMES_CHECKED = 200
+FRAMES_CHECKED = 200  # enough for a steady median, however long the table
 HEIGHTS_M = -0.3, 2.3  # of a tag, from a shoe to a hat
 HEIGHT_SPREAD_M = 0.9  # from a seated person's to a standing one's
 LEVEL_M = 0.3  # the spread of the heights of people who all stand
-STOREY_M = 2.5
+STOREY_M = 2.5  # the lowest ceiling
 CLOSEST_USUAL_M = 0.2  # bodies are thicker than this
 # The nearest tenth of neighbours are within 0.4 to 0.7 m in eleven labelled sets: 1.4 to 2.2 ft.
 DISTANT_M = 1.35

@@ -16,7 +16,7 @@ from analytics.media.video import VideoFile, open_video
 GRID = 8  # cells a side
 LEAST_DETAIL = 0.4  # grey levels; a blank wall has less
 LEAST_CELLS = 16  # of 32; with fewer that show anything, two pictures are no evidence
-CELL_CORRELATION = 0.7
+CELL_CORRELATION = 0.7  # above this, a cell shows the same thing in both
 # Trades joining two rooms against parting one: `python -m benchmarks.planning views`.
 ALIKE_SHARE = 0.12
 SAMPLED_AT = 1, 0.5, 0.25, 0.75  # of a file's length

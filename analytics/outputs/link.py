@@ -20,7 +20,7 @@ from analytics.store.schema import BOX_COLUMNS
 from analytics.store.source_rows import SourceRows
 from trackers.camera.model import Camera
 from trackers.linking.glimpses import GlimpseCollector, Glimpses
-from trackers.linking.linker import Link, link_tracks
+from trackers.linking.linker import Assignment, link_tracks
 from trackers.linking.overlaps import Life, part_overlaps
 
 LOOKS_PER_S = 4  # more only repeat each other
@@ -68,7 +68,7 @@ def propose_links(
         links = part_overlaps(links, glimpses, lives)
         # Posters, and those seen too briefly for a look, stay as they are.
         unseen = enumerate(sorted(lives.keys() - glimpses.keys()), found + 1)
-        links += [Link(person_id, None, None, person, 0.0) for person, person_id in unseen]
+        links += [Assignment(person_id, None, None, person, 0.0) for person, person_id in unseen]
         rows += [_to_row(link, named, extras) for link in links]
         named += max((link.person for link in links), default=0)
         extras -= min((link.person for link in links if link.person < 0), default=0)
@@ -89,7 +89,7 @@ def check_replaceable(out: Path, study: Study) -> None:
         raise QueryError(f"{out} holds more than proposed names: choose another --out.")
 
 
-def _to_row(link: Link, named: int, extras: int) -> dict:
+def _to_row(link: Assignment, named: int, extras: int) -> dict:
     name = f"person {named + link.person}" if link.person > 0 else f"extra {extras - link.person}"
     return {**vars(link), "name": name, "confidence": round(link.confidence, 2)}
 

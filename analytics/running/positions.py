@@ -15,7 +15,7 @@ from analytics.store.writer import SourceWriter
 from fformation.grouping import Decider, GroupingSettings
 from fformation.grouping.affinity import compute_checksum
 
-FRAMES_PER_COMMIT = 2000
+FRAMES_PER_COMMIT = 2000  # few enough to hold as Python objects
 
 
 def write_groups(positions: Positions, out: Path, settings: GroupingSettings) -> Iterator[int]:

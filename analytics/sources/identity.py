@@ -16,7 +16,7 @@ from analytics.media.video import read_packets, to_text
 from analytics.store.info import SourceInfo
 
 FIRST_FORMAT_BYTES = 2**16  # the first runs' fingerprints are a hash of this much of a file
-SAMPLE_BYTES = 2**12
+SAMPLE_BYTES = 2**12  # one block of a disk
 # Late in the file, but before the index or the part that a recorder has yet to finish.
 SAMPLE_AT = 0.8
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from fformation.gestures.selection import select_features
 
-HIDDEN = 600
+HIDDEN = 600  # units: more fit closer, and make a larger model
 GAIN = 0.5  # the spread of a hidden unit's input
-RIDGE = 0.5
+RIDGE = 0.5  # higher suits fewer pictures
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.special import comb
 
-SIDE = 30
+SIDE = 30  # this and the foci are Kaur and Joshi's (2016)
 ORDERS = 3  # along each axis, so nine moments at each focus
 FOCI = ((0.5, 0.5), (0.3, 0.3), (0.4, 0.7), (0.6, 0.3), (0.6, 0.7))
 COUNT = len(FOCI) * ORDERS**2

@@ -5,7 +5,7 @@ import numpy as np
 
 from fformation.errors import DataError
 
-SIDE_PX = 160
+SIDE_PX = 160  # fingers stay apart, and the cut stays quick
 # Shadows and vignettes change lightness a lot and hue a little.
 LAB_WEIGHTS = np.array([0.15, 1.0, 1.0], np.float32)
 LEAST_CONTRAST = 2.0  # in those weighted units

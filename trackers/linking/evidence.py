@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from trackers.linking.glimpses import GLIMPSE_S, Glimpses
-from trackers.linking.metric import LAGS, Appearances, measure_unlikeness
+from trackers.linking.metric import LAGS, Embeddings, measure_unlikeness
 
 # One person's unlikeness to themselves, in units of their scatter, as measured on outdoor clips.
 GLIMPSES_PER_VIEW = 3  # that many in a row say as much as one new view
@@ -29,18 +29,18 @@ FORGETTING_S = 10.0  # after which those count for less and less
 # just now and just there. Set on the terrace and on PETS, where a later visit is a stranger's.
 STEPPING_OUT_S, STEPPING_OUT_M = 7.0, 3.0
 RETURN = -2.0  # otherwise, where people are known to come back
-FASTEST_M_S, PLACE_NOISE_M = 3.0, 1.5
+FASTEST_M_S, PLACE_NOISE_M = 3.0, 1.5  # a jog; a half-hidden person's error
 APART_M = 0.7  # nearer than this, two tracks may be two boxes on one person
 
 
 @dataclass(frozen=True)
-class Piece:
+class Tracklet:
     """A part of a track that shows one person."""
 
     person_id: int
     rows: slice
     glimpses: Glimpses  # of the whole track
-    look: Appearances  # one row
+    look: Embeddings  # one row
 
     @property
     def start_s(self) -> float:
@@ -51,7 +51,7 @@ class Piece:
         return float(self.glimpses.start_s[self.rows.stop - 1]) + GLIMPSE_S
 
 
-def measure_scatter(tracks: Sequence[Appearances]) -> float:
+def measure_scatter(tracks: Sequence[Embeddings]) -> float:
     """Half of the usual unlikeness between two glimpses of one track."""
     found = []
     for track, lag in ((track, lag) for track in tracks for lag in LAGS):
@@ -64,14 +64,14 @@ def measure_scatter(tracks: Sequence[Appearances]) -> float:
 class LookEvidence:
     """`together` marks the pairs of `looks` that were in view at once, and so are two people."""
 
-    def __init__(self, looks: Appearances, together: np.ndarray, scatter: float) -> None:
+    def __init__(self, looks: Embeddings, together: np.ndarray, scatter: float) -> None:
         self._scatter = scatter
         unlikeness, shared = measure_unlikeness(looks, looks)
         logs = np.log(unlikeness[np.triu(together) & (shared > 0.5)] / scatter + 1e-3)
         assumed = ASSUMED_PAIRS * np.log(USUAL_UNLIKENESS)
         self._usual = np.exp((logs.sum() + assumed) / (len(logs) + ASSUMED_PAIRS))
 
-    def weigh(self, first: Appearances, second: Appearances) -> np.ndarray:
+    def weigh(self, first: Embeddings, second: Embeddings) -> np.ndarray:
         unlikeness, shared = measure_unlikeness(first, second)
         views = [
             1 + (each.weights.mean(1) - 1).clip(0) / GLIMPSES_PER_VIEW for each in (first, second)
@@ -90,7 +90,7 @@ def _log_density(value: np.ndarray, mean: np.ndarray, spread: float) -> np.ndarr
     return -(((value - mean) / spread) ** 2) / 2 - np.log(spread)
 
 
-def count_seconds_apart(pieces: Sequence[Piece]) -> np.ndarray:
+def count_seconds_apart(pieces: Sequence[Tracklet]) -> np.ndarray:
     """For each pair, how long both were seen at once in two places."""
     seconds: dict[int, list[tuple[int, np.ndarray]]] = {}
     for index, piece in enumerate(pieces):
@@ -108,7 +108,7 @@ def count_seconds_apart(pieces: Sequence[Piece]) -> np.ndarray:
     return apart
 
 
-def weigh_continuity(pieces: Sequence[Piece]) -> np.ndarray:
+def weigh_continuity(pieces: Sequence[Tracklet]) -> np.ndarray:
     """For each pair that follow each other in one track, the tracker's word for it. Else 0."""
     odds = np.zeros((len(pieces), len(pieces)), np.float32)
     for index, (before, after) in enumerate(pairwise(pieces)):
@@ -118,7 +118,7 @@ def weigh_continuity(pieces: Sequence[Piece]) -> np.ndarray:
     return odds + odds.T
 
 
-def weigh_arrivals(pieces: Sequence[Piece], returns: bool) -> np.ndarray:
+def weigh_arrivals(pieces: Sequence[Tracklet], returns: bool) -> np.ndarray:
     """For each pair, the log odds that the later one is the earlier one again."""
     start_s, end_s = np.array([(piece.start_s, piece.end_s) for piece in pieces]).T
     firsts = np.array([piece.glimpses.places[piece.rows.start] for piece in pieces])

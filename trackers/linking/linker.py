@@ -9,9 +9,9 @@ from scipy.special import softmax
 
 from trackers.errors import TooManyTracksError
 from trackers.linking import evidence
-from trackers.linking.evidence import LookEvidence, Piece
+from trackers.linking.evidence import LookEvidence, Tracklet
 from trackers.linking.glimpses import GLIMPSE_S, Glimpses
-from trackers.linking.metric import Appearances, embed
+from trackers.linking.metric import Embeddings, embed
 from trackers.linking.splitting import find_cuts
 
 # A swap is timed only to a glimpse, so one person may seem to be in two places for a moment.
@@ -22,7 +22,7 @@ FROM_NOWHERE, SHORTEST_VISIT_S = 6.0, 4.0
 
 
 @dataclass(frozen=True)
-class Link:
+class Assignment:
     """A track shows this person from `from_s` until before `to_s`. None is the track's own end."""
 
     person_id: int
@@ -34,7 +34,7 @@ class Link:
 
 def link_tracks(
     tracks: Mapping[int, Glimpses], people: int | None = None, returns: bool = False
-) -> list[Link]:
+) -> list[Assignment]:
     """At least one link for each track. `people` is how many there were, if that is known.
 
     With that or with `returns`, someone who leaves the view for long may come back.
@@ -42,7 +42,7 @@ def link_tracks(
     embedded = embed(list(tracks.values()))
     scatter = evidence.measure_scatter(embedded)
     pieces = [
-        Piece(person_id, slice(start, stop), own, looks[start:stop].average())
+        Tracklet(person_id, slice(start, stop), own, looks[start:stop].average())
         for (person_id, own), looks in zip(tracks.items(), embedded, strict=True)
         for start, stop in pairwise(
             [*find_cuts(looks, own.is_confusable, scatter), len(own.start_s)]
@@ -69,27 +69,27 @@ def link_tracks(
         from_s = float(times_s[rows.start]) if rows.start else None
         to_s = float(times_s[rows.stop]) if rows.stop < len(times_s) else None
         confidence = _find_confidence(odds, own, clusters, looks, person)
-        links.append(Link(person_id, from_s, to_s, person + 1, confidence))
+        links.append(Assignment(person_id, from_s, to_s, person + 1, confidence))
     return links
 
 
 class _Odds:
     """All of the evidence, between sets of pieces."""
 
-    def __init__(self, pieces: Sequence[Piece], scatter: float, returns: bool) -> None:
+    def __init__(self, pieces: Sequence[Tracklet], scatter: float, returns: bool) -> None:
         self.count, self.doubts_newcomers = len(pieces), False
         self.lengths_s = np.array([piece.end_s - piece.start_s for piece in pieces])
-        self._looks = Appearances.join([piece.look for piece in pieces])
+        self._looks = Embeddings.join([piece.look for piece in pieces])
         self._apart_s = evidence.count_seconds_apart(pieces)
         self._continuity = evidence.weigh_continuity(pieces)
         self._arrivals = evidence.weigh_arrivals(pieces, returns)
         self._by_looks = LookEvidence(self._looks, self._apart_s > 2 * GLIMPSE_S, scatter)
 
-    def average(self, sets: Sequence[Sequence[int]]) -> Appearances:
-        return Appearances.join([self._looks[np.array(own)].average() for own in sets])
+    def average(self, sets: Sequence[Sequence[int]]) -> Embeddings:
+        return Embeddings.join([self._looks[np.array(own)].average() for own in sets])
 
     def weigh(
-        self, own: Sequence[int], others: Sequence[Sequence[int]], looks: Appearances
+        self, own: Sequence[int], others: Sequence[Sequence[int]], looks: Embeddings
     ) -> np.ndarray:
         """Of `own` with each of `others`, whose averages are `looks`. None of them is empty."""
         order, starts = np.concatenate(others), np.cumsum([0, *map(len, others)])[:-1]
@@ -133,7 +133,7 @@ def _agglomerate(odds: _Odds, sets: list[list[int]], fewest: int, least: float) 
 
 
 def _find_confidence(
-    odds: _Odds, own: list[int], clusters: list[list[int]], looks: Appearances, person: int
+    odds: _Odds, own: list[int], clusters: list[list[int]], looks: Embeddings, person: int
 ) -> float:
     """The chance of this person, among all who could be there and a stranger."""
     options = odds.weigh(own, clusters, looks)

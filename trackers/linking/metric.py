@@ -15,12 +15,12 @@ from trackers.linking.glimpses import Glimpses
 
 DIMENSIONS = 12  # of each band; a short clip cannot teach more
 LAGS = 3, 8, 20  # glimpses apart: far enough for someone to turn, and to walk into other light
-MOST_EXAMPLES = 20_000
+MOST_EXAMPLES = 20_000  # over a hundred for each bin of a histogram
 HEIGHT_NOISE_M = 0.06  # of one glimpse
 
 
 @dataclass(frozen=True)
-class Appearances:
+class Embeddings:
     """Glimpses, or means of them, in coordinates where one person's scatter is about 1."""
 
     points: np.ndarray  # (n, parts, DIMENSIONS): the bands of the body, then its height
@@ -41,7 +41,7 @@ class Appearances:
         return type(self)(summed / (total[..., None] + 1e-9), total)
 
 
-def embed(tracks: Sequence[Glimpses]) -> list[Appearances]:
+def embed(tracks: Sequence[Glimpses]) -> list[Embeddings]:
     # Several keyframes of one second are hardly more than one view.
     weights = [track.weights.clip(0, 1) for track in tracks]
     bands = range(weights[0].shape[1])
@@ -54,9 +54,7 @@ def embed(tracks: Sequence[Glimpses]) -> list[Appearances]:
         for band, matrix in enumerate(maps):
             points[:, band] = track.colours[:, band].astype(np.float32) @ matrix
         points[:, -1, 0] = np.nan_to_num(track.heights_m) / HEIGHT_NOISE_M
-        embedded.append(
-            Appearances(points, np.column_stack([weight, np.isfinite(track.heights_m)]))
-        )
+        embedded.append(Embeddings(points, np.column_stack([weight, np.isfinite(track.heights_m)])))
     return embedded
 
 
@@ -80,7 +78,7 @@ def _learn_band(colours: list[np.ndarray], weights: list[np.ndarray]) -> np.ndar
     return directions * np.sqrt(ratios.clip(0) / (1 + ratios.clip(0)))
 
 
-def measure_unlikeness(first: Appearances, second: Appearances) -> tuple[np.ndarray, np.ndarray]:
+def measure_unlikeness(first: Embeddings, second: Embeddings) -> tuple[np.ndarray, np.ndarray]:
     """Mean squared distances over the parts that both show, and the share of those parts."""
     a, b = first.points.swapaxes(0, 1), second.points.swapaxes(0, 1)
     squares = (a**2).sum(2)[:, :, None] + (b**2).sum(2)[:, None] - 2 * a @ b.swapaxes(1, 2)

@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from trackers.linking.glimpses import GLIMPSE_S, Glimpses
-from trackers.linking.linker import Link
+from trackers.linking.linker import Assignment
 
 Life = tuple[float, float]  # from a track's first frame until just after its last
 
 
 def part_overlaps(
-    links: list[Link], tracks: Mapping[int, Glimpses], lives: Mapping[int, Life]
-) -> list[Link]:
+    links: list[Assignment], tracks: Mapping[int, Glimpses], lives: Mapping[int, Life]
+) -> list[Assignment]:
     """Extras, such as a second box on someone, are as few persons as can be: -1, -2 and so on."""
     by_person = defaultdict(list)
     for link in links:
@@ -32,7 +32,7 @@ def part_overlaps(
     for from_s, to_s, person_id in sorted(extras):
         free = next((i for i, end in enumerate(busy_until) if end <= from_s), len(busy_until))
         busy_until[free : free + 1] = [to_s]
-        parts.append((person_id, from_s, to_s, Link(person_id, None, None, -1 - free, 0.0)))
+        parts.append((person_id, from_s, to_s, Assignment(person_id, None, None, -1 - free, 0.0)))
     parted = []
     for link, run in groupby(sorted(parts, key=lambda part: part[:2]), lambda part: part[3]):
         spans, (first_s, end_s) = list(run), lives[link.person_id]

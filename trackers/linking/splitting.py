@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trackers.linking.metric import Appearances
+from trackers.linking.metric import Embeddings
 
 # In glimpses' worth of squared distance. Lower finds shorter swaps, and leaves more to link.
 CUT_COST = 2.5
@@ -10,7 +10,7 @@ CLEAR_CUT_COST = 12.0  # where the person was in plain view and touched nobody
 LONGEST_PIECE = 300  # glimpses; it bounds the search, and costs a cut that linking undoes
 
 
-def find_cuts(track: Appearances, is_confusable: np.ndarray, scatter: float) -> list[int]:
+def find_cuts(track: Embeddings, is_confusable: np.ndarray, scatter: float) -> list[int]:
     """The first glimpse of each piece, in the split with the least error and cost of cuts."""
     weights = track.weights.astype(float)
     sums, totals = (

@@ -6,10 +6,10 @@ import typer
 
 app = typer.Typer()
 
-WARNING, CRITICAL = 1, 2
+WARNING, CRITICAL = 1, 2  # exit codes, as Nagios and its kin read them
 
 
-class Format(StrEnum):
+class StatusFormat(StrEnum):
     table = "table"
     json = "json"
 
@@ -17,7 +17,7 @@ class Format(StrEnum):
 @app.command()
 def status(
     run: Annotated[Path, typer.Argument(help="The run's folder.")],
-    format: Annotated[Format, typer.Option(help="How to print it.")] = Format.table,
+    format: Annotated[StatusFormat, typer.Option(help="How to print it.")] = StatusFormat.table,
 ) -> None:
     """Show how each source is doing. Exits with 0 if all is well, 1 if one is late, 2 if down."""
     import json
@@ -38,7 +38,7 @@ def status(
         is_down = now.state != "running" if info.is_live else now.state in ("failed", "dead")
         worst = max(worst, CRITICAL if is_down else WARNING if now.is_late else 0)
         found.append(now)
-    if format == Format.json:
+    if format == StatusFormat.json:
         print(json.dumps([now.model_dump(mode="json") for now in found], indent=2))
         raise typer.Exit(worst)
     rows = [["source", "state", "time", "fps", "delay_s", "skipped", "reconnects", "problem"]]
