@@ -12,7 +12,7 @@ from analytics.importers.boxes import MOT_FIRST_PIXEL
 from trackers.boxes import Tracks, compute_iou
 
 with contextlib.redirect_stdout(io.StringIO()):  # it prints which data sets it cannot read
-    from trackeval.metrics import HOTA, Identity
+    from trackeval.metrics import CLEAR, HOTA, Identity
 
 PEDESTRIAN = 1
 # Riders, sitters, dummies and reflections: finding one is neither right nor wrong.
@@ -53,15 +53,24 @@ def score_tracks(truth_file: Path, frames: Iterable[tuple[int, Tracks]]) -> dict
         true_ids.append(truth[rows[scored[rows]], 1])
         found_ids.append(np.delete(ids, ignored))
         overlaps.append(np.delete(overlap[scored[rows]], ignored, axis=1))
+    scores = score_ids(true_ids, found_ids, overlaps)
+    return {name: scores[name] for name in ("HOTA", "DetA", "AssA", "IDF1")}
+
+
+def score_ids(
+    true_ids: list[np.ndarray], found_ids: list[np.ndarray], likeness: list[np.ndarray]
+) -> dict[str, float]:
+    """From each frame's ids, and how alike each true person is to each found one, from 0 to 1."""
     sequence = {
-        "num_timesteps": len(overlaps),
-        "similarity_scores": overlaps,
+        "num_timesteps": len(likeness),
+        "similarity_scores": likeness,
         **_describe_ids("gt", true_ids),
         **_describe_ids("tracker", found_ids),
     }
     hota = HOTA().eval_sequence(sequence)
     return {
         **{name: 100 * float(hota[name].mean()) for name in ("HOTA", "DetA", "AssA")},
+        "MOTA": 100 * float(CLEAR({"PRINT_CONFIG": False}).eval_sequence(sequence)["MOTA"]),
         "IDF1": 100 * float(Identity({"PRINT_CONFIG": False}).eval_sequence(sequence)["IDF1"]),
     }
 

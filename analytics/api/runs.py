@@ -11,12 +11,14 @@ from typing import Any
 from analytics.api.options import Config, StrPath, read_config, with_ground_points
 from analytics.cores import count_cores
 from analytics.errors import InputError, SettingsError
+from analytics.running.boxes import are_box_files, run_boxes
 from analytics.running.camera import follow_camera
 from analytics.running.events.groups import Event
 from analytics.running.events.outlets import Outlets
 from analytics.running.jobs import Job
 from analytics.running.planning import plan_run
 from analytics.running.recording import analyse_recording
+from analytics.running.shared_floor import SharedFloor, choose_floor
 from analytics.running.supervisor import register
 from analytics.settings.sources import EventSettings
 from analytics.store.status import Status
@@ -66,20 +68,28 @@ def run(
     if duration_s is not None and not duration_s > 0:
         raise SettingsError("duration_s must be a number of seconds above 0.")
     given = [source] if isinstance(source, str | os.PathLike) else source
-    settings, folder = read_config(config), Path(out)
-    plan = plan_run(
-        list(map(os.fspath, given)), settings, folder, with_ground_points(ground_points)
-    )
+    settings, names = read_config(config), [os.fspath(each) for each in given]
+    if are_box_files(names):
+        for name in names:
+            run_boxes(
+                Path(name), Path(out), with_ground_points(ground_points)(settings), None, duration_s
+            )
+        return open(out)
+    floor = choose_floor(names, settings, Path(out))
+    folder = floor.cameras_out if floor else Path(out)
+    plan = plan_run(names, settings, folder, with_ground_points(ground_points))
     if plan.failures or not plan.sources:
         raise InputError(" ".join(plan.failures) or "there is no video among those files.")
     models = None if model_dir is None else Path(model_dir)
     cameras = sum(bool(planned.address) for planned in plan.sources)
     threads = max(count_cores() // (cameras + (cameras < len(plan.sources))), 1)
     jobs = [Job(each, folder, duration_s, models, threads, detector) for each in plan.sources]
-    if len(jobs) > 1:
+    if floor:
+        floor.prepare(jobs)
+    elif len(jobs) > 1:
         register(jobs)
-    _work_here(jobs, settings.events)
-    return open(folder)
+    _work_here(jobs, settings.events, floor)
+    return open(out)
 
 
 def open(runs: StrPath | Sequence[StrPath], **filters: Any) -> Study:
@@ -100,18 +110,21 @@ def open(runs: StrPath | Sequence[StrPath], **filters: Any) -> Study:
     return Study([Path(path) for path in paths], **filters)
 
 
-def _work_here(jobs: Sequence[Job], events: EventSettings) -> None:
+def _work_here(jobs: Sequence[Job], events: EventSettings, floor: SharedFloor | None) -> None:
     """With no worker processes, which would import the caller's script again."""
     stop, cameras = threading.Event(), [job for job in jobs if job.source.address]
     with ExitStack() as stack:
-        outlets = stack.enter_context(closing(Outlets(jobs[0].out, events))) if cameras else None
+        out = floor.out if floor else jobs[0].out
+        outlets = stack.enter_context(closing(Outlets(out, events))) if cameras else None
 
-        def report(message: Status | Event) -> None:
+        def send(message: Status | Event) -> None:
             if outlets and not isinstance(message, Status):
                 outlets.send(message)
 
+        report = stack.enter_context(floor.fusing(jobs, stop, send)) if floor else send
         threads = stack.enter_context(ThreadPoolExecutor(len(cameras) or 1))
-        stack.callback(stop.set)
+        if cameras:
+            stack.callback(stop.set)
         followed = [threads.submit(follow_camera, job, stop, report) for job in cameras]
         for job in jobs:
             if not job.source.address:

@@ -15,6 +15,7 @@ from analytics.running.boxes import run_boxes
 from analytics.running.events.groups import Event
 from analytics.running.events.outlets import Outlets
 from analytics.running.jobs import Job
+from analytics.running.shared_floor import SharedFloor
 from analytics.running.supervisor import run_jobs
 from analytics.settings import Settings
 from analytics.settings.sources import EventSettings
@@ -38,9 +39,10 @@ def carry_out(
     events: EventSettings,
     parallel: int | None,
     cluster: str | None,
+    floor: SharedFloor | None = None,
 ) -> int:
     """Gives the exit status."""
-    out, began = jobs[0].out, time.monotonic()
+    out, began = floor.out if floor else jobs[0].out, time.monotonic()
     has_cameras = any(job.source.address for job in jobs)
     for failure in plan.failures:
         log.warning("Left out: %s", failure)
@@ -51,17 +53,20 @@ def carry_out(
         for job in jobs
         if job.source.clips
     }
+    if floor:
+        floor.prepare(jobs)
     with ExitStack() as stack:
         stop = stack.enter_context(_stop_on_signals())
         outlets = stack.enter_context(closing(Outlets(out, events))) if has_cameras else None
         progress = stack.enter_context(RunProgress(lengths))
 
-        def report(message: Status | Event) -> None:
+        def show(message: Status | Event) -> None:
             if isinstance(message, Status):
                 progress.update(message)
             elif outlets:
                 outlets.send(message)
 
+        report = stack.enter_context(floor.fusing(jobs, stop, show)) if floor else show
         if cluster is None:
             ends = run_jobs(jobs, stop, report, parallel)
         else:
@@ -75,7 +80,7 @@ def carry_out(
     failed = [end for end in ends if end.state == "failed"]
     if len(jobs) == len(failed) == 1 and not plan.failures:
         raise SettingsError(failed[0].problem)
-    stored = {info.name: info for info in Run(out).sources()}
+    stored = {info.name: info for info in Run(jobs[0].out).sources()}
     lines = [
         line for end in ends if end.source in stored for line in _sum_up(end, stored[end.source])
     ]

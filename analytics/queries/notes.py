@@ -8,6 +8,7 @@ from typing import Concatenate, ParamSpec
 import pyarrow as pa
 
 from analytics.annotations.file import FILE_NAME
+from analytics.queries.overlaps import list_overlaps
 from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import select_near, stretches, ticks
 from analytics.store.source_rows import SourceRows
@@ -36,6 +37,7 @@ def list_warnings(study: Study) -> list[str]:
         if more := refused[MOST_REFUSALS:]:
             own.append(f"{len(more):,} more lines of {FILE_NAME} are left out.")
         notes += [f"{run}: {note}" if len(study.runs) > 1 else note for note in own]
+    notes += list_overlaps(study)
     return notes + study.fetch(f"FROM {floor_notes(study)}")[0].to_pylist()
 
 

@@ -24,17 +24,27 @@ def list_cameras(
     cameras: Sequence[StoredCamera], aligned: Sequence[Aligned], out: Path
 ) -> list[FloorCamera]:
     listed = [
-        FloorCamera(name=camera.name, run=_locate(camera.run.path, out), source=camera.info.name)
+        FloorCamera(
+            name=camera.name,
+            run=str(camera.run.path.resolve()),
+            relative_run=_locate(camera.run.path, out),
+            source=camera.info.name,
+            origin=camera.info.origin,
+        )
         for camera in cameras
     ]
     for one in aligned:
-        listed[one.stretch.camera_number].views[one.stretch.calibration_id] = PlacedView(
-            view=one.view,
-            is_surveyed=one.is_surveyed,
-            through=one.through,
-            miss_m=None if math.isnan(one.miss_m) else round(one.miss_m, 3),
-        )
+        listed[one.stretch.camera_number].views[one.stretch.calibration_id] = to_placed_view(one)
     return listed
+
+
+def to_placed_view(aligned: Aligned) -> PlacedView:
+    return PlacedView(
+        view=aligned.view,
+        is_surveyed=aligned.is_surveyed,
+        through=aligned.through,
+        miss_m=None if math.isnan(aligned.miss_m) else round(aligned.miss_m, 3),
+    )
 
 
 def lay_grid(

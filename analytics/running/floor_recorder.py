@@ -48,6 +48,11 @@ class FloorRecorder:
         state = self.pipeline.fuser.state
         return state.grid.start_s + state.next_tick * state.grid.step_s
 
+    @property
+    def people_in_view(self) -> int:
+        state = self.pipeline.fuser.state
+        return len(state.identities.by_trail.keys() & set(state.trails.trails.ids.tolist()))
+
     def realign(self, floor: FloorInfo) -> None:
         self.floor = floor
         for feed, camera in zip(self.pipeline.fuser.state.feeds, floor.cameras, strict=True):
@@ -64,9 +69,18 @@ class FloorRecorder:
             for camera, stored in zip(self.floor.cameras, self._cameras, strict=True)
         ]
 
+    def list_late_cameras(self) -> list[str]:
+        """Those with unread frames of times that the floor has passed."""
+        return [
+            camera.name
+            for camera, next_s in zip(self.floor.cameras, self._list_next_s(), strict=True)
+            if next_s < self.reached_s - LONGEST_STEP_S
+            and max(self.checkpoint.read_to_s) > -math.inf
+        ]
+
     def step(self, until_s: float) -> list[FrameResult]:
-        """Fuses the next span, or the rest up to that time."""
-        until_s = min(max(self.reached_s, self._find_next_s()) + SPAN_S, until_s)
+        """Fuses the next span, or the rest up to that time. A long outage takes one step."""
+        until_s = min(max(self.reached_s, min(self._list_next_s())) + SPAN_S, until_s)
         read_to_s = self.checkpoint.read_to_s
         for number, (camera, stored) in enumerate(
             zip(self.floor.cameras, self._cameras, strict=True)
@@ -120,18 +134,17 @@ class FloorRecorder:
             state.fuser.next_tick = stretch.last.frame // grid.frames_per_tick
         return FloorCheckpoint(state, [-math.inf] * len(self._cameras))
 
-    def _find_next_s(self) -> float:
-        """No camera has unread frames before this time, so a long outage takes one step."""
-        return min(
-            (
-                float(placed.view.pose.to_floor_s(stored.find_next_s(read_to_s)))
-                for camera, stored, read_to_s in zip(
-                    self.floor.cameras, self._cameras, self.checkpoint.read_to_s, strict=True
-                )
-                for placed in camera.views.values()
-            ),
-            default=math.inf,
-        )
+    def _list_next_s(self) -> list[float]:
+        """For each camera, a time before which it has no unread frames."""
+        read = zip(self.floor.cameras, self._cameras, self.checkpoint.read_to_s, strict=True)
+        return [
+            min(
+                (float(p.view.pose.to_floor_s(own_s)) for p in camera.views.values()),
+                default=math.inf,
+            )
+            for camera, stored, read_to_s in read
+            for own_s in [stored.find_next_s(read_to_s)]
+        ]
 
     def _keep(self, results: list[FrameResult]) -> list[FrameResult]:
         self._results += results

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from analytics.errors import RunError, SettingsError
@@ -13,7 +14,7 @@ from analytics.running.floor_layout import (
     list_cameras,
 )
 from analytics.running.floor_recorder import FloorRecorder
-from analytics.running.jobs import leave_cores_to_the_networks
+from analytics.running.jobs import leave_cores_to_the_networks, remove_old_rows
 from analytics.running.stored_cameras import StoredCamera, open_cameras
 from analytics.running.used_settings import check_same_settings, describe_settings, recall_settings
 from analytics.settings import Settings
@@ -29,6 +30,10 @@ log = logging.getLogger(__name__)
 
 MOST_CAMERAS = 64  # every pair of them may have to be compared
 STEPS_PER_COMMIT = 5
+_LATE = (
+    "got footage of times that were already fused, and the floor lacks it. `fformation fuse` on "
+    "the cameras' run makes a floor with everything."
+)
 Progress = Callable[[float, float], object]  # seconds done, and in all
 
 
@@ -66,10 +71,12 @@ def find_floor(cameras: Sequence[StoredCamera], out: Path) -> SourceInfo | None:
     return None
 
 
-def align_all(cameras: Sequence[StoredCamera], out: Path) -> list[FloorCamera]:
+def align_all(
+    cameras: Sequence[StoredCamera], out: Path, is_declared: bool = False
+) -> list[FloorCamera]:
     stretches = [s for number, c in enumerate(cameras) for s in _list_stretches(c, number)]
     with leave_cores_to_the_networks():
-        return list_cameras(cameras, align(stretches), out)
+        return list_cameras(cameras, align(stretches, is_declared), out)
 
 
 def describe_floor(
@@ -113,9 +120,13 @@ def record_floor(
     for note in info.notes:
         log.info("%s", note)
     run = Run.create(out, ["sightings"])
-    with leave_cores_to_the_networks(), SourceWriter(run, info) as writer:
-        writer.update_info(finished=False, inherited_shortfalls=_list_shortfalls(cameras))
+    prune = partial(remove_old_rows, keep_days=settings.output.keep_days)
+    with leave_cores_to_the_networks(), SourceWriter(run, info, after_seal=prune) as writer:
         recorder = FloorRecorder(writer, cameras, settings)
+        late = [line for line in info.inherited_shortfalls if line.endswith(_LATE)]
+        late += [f"'{name}' {_LATE}" for name in recorder.list_late_cameras()]
+        shortfalls = _list_shortfalls(cameras) + sorted(set(late))
+        writer.update_info(finished=False, inherited_shortfalls=shortfalls)
         ends_s = [
             (c, end_s)
             for c, end_s in zip(cameras, recorder.list_ends_s(), strict=True)
@@ -136,7 +147,7 @@ def record_floor(
 
 
 def _list_stretches(camera: StoredCamera, number: int) -> list[Stretch]:
-    if stretches := camera.list_stretches(number):
+    if stretches := [stretch for stretch in camera.list_stretches(number) if stretch.bustle]:
         return stretches
     info = camera.info
     if camera.span_s is None:

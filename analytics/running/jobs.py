@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -64,8 +65,9 @@ class Job:
         return models
 
     def open_writer(self) -> SourceWriter:
-        every_s = self.source.settings.output.seal_every_s
-        writer = SourceWriter(Run.create(self.out), self.info, every_s, self._remove_old_rows)
+        output = self.source.settings.output
+        prune = partial(remove_old_rows, keep_days=output.keep_days)
+        writer = SourceWriter(Run.create(self.out), self.info, output.seal_every_s, prune)
         if writer.info.is_live != self.info.is_live:
             raise InputError(
                 f"{self.out} holds another kind of source named '{self.source.name}': choose "
@@ -73,11 +75,12 @@ class Job:
             )
         return writer
 
-    def _remove_old_rows(self, writer: SourceWriter) -> None:
-        if (days := self.source.settings.output.keep_days) is not None:
-            before = datetime.now(UTC) - timedelta(days=days)
-            if removed := remove_rows(writer, before):
-                log.info("Removed %s.", describe_removed(writer.info.name, removed, before))
+
+def remove_old_rows(writer: SourceWriter, keep_days: float | None) -> None:
+    if keep_days is not None:
+        before = datetime.now(UTC) - timedelta(days=keep_days)
+        if removed := remove_rows(writer, before):
+            log.info("Removed %s.", describe_removed(writer.info.name, removed, before))
 
 
 def _check_same_footage(source: Source, stored: SourceInfo) -> None:

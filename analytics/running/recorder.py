@@ -14,6 +14,7 @@ from analytics.pipeline.models import Models
 from analytics.pipeline.single import Pipeline, PipelineState
 from analytics.running.events.groups import Announced
 from analytics.running.recovery import ADAPTATION_FILE, find_last_boxes, recover_pipeline
+from analytics.running.teacher import Teacher, find_own_floor
 from analytics.running.used_settings import check_same_settings, describe_settings, find_change
 from analytics.settings import Settings
 from analytics.sources.recording import Place
@@ -26,6 +27,7 @@ from analytics.store.writer import SourceWriter
 log = logging.getLogger(__name__)
 
 COMMIT_EVERY_S = 4.0  # what a kill costs, against saving the whole state each time
+FLOOR_COMMIT_EVERY_S = 1.0  # a live floor sees only what its cameras have committed
 
 
 @dataclass
@@ -87,6 +89,10 @@ class Recorder:
             trusted_score=self.pipeline.camera.trusted_score,
             **describe_settings(settings),
         )
+        floor = find_own_floor(writer.run) if info.is_live else None
+        self._commit_every_s = FLOOR_COMMIT_EVERY_S if floor else COMMIT_EVERY_S
+        fused, solver = settings.orientation.taught_by or floor, self.pipeline.camera.solver
+        self._teacher = Teacher(fused, writer.info, solver) if fused else None
 
     @property
     def last(self) -> Stamp | None:
@@ -94,6 +100,8 @@ class Recorder:
         return self.pipeline.camera.state.last
 
     def push(self, stamp: Stamp, taken: KeyframeResult) -> list[FrameResult]:
+        if self._teacher and taken:
+            self._teacher.push(stamp.time_s or 0.0, taken[0])
         return self._keep(self.pipeline.push(stamp, taken))
 
     def flush(self) -> list[FrameResult]:
@@ -105,7 +113,7 @@ class Recorder:
         return self._keep(self.pipeline.drain())
 
     def commit_if_due(self) -> None:
-        if time.monotonic() - self._committed_at >= COMMIT_EVERY_S:
+        if time.monotonic() - self._committed_at >= self._commit_every_s:
             self.commit()
 
     def commit(self) -> None:

@@ -25,8 +25,8 @@ RATE_SPAN_S = 60.0  # from which a camera's frame rate is taken
 
 @dataclass
 class _Extent:
-    from_s: float
-    to_s: float
+    from_s: float = 0.0
+    to_s: float = 0.0
     bustle: Counter[int] = field(default_factory=Counter)
 
 
@@ -76,27 +76,28 @@ class StoredCamera:
         return round(counts[is_usual].sum() / steps_s[is_usual].sum(), 3), int(np.median(counts))
 
     def list_stretches(self, number: int, from_s: float = -math.inf) -> list[Stretch]:
-        """Its calibrations under which anyone was seen from that time on."""
-        info = self.info
+        """One for each calibration, with what was seen under it from that time on."""
+        info, extents = self.info, self._measure_extents(from_s)
         known = {stored["id"]: Calibration.model_validate(stored) for stored in info.calibrations}
-        return [
-            Stretch(
-                number,
-                self.name,
-                calibration_id,
-                calibration.camera if calibration else None,
-                is_surveyed=not calibration or calibration.method == "ground_points",
-                has_moved=bool(calibration and calibration.after_move),
-                started_s=info.started.timestamp() if info.started else None,
-                from_s=extent.from_s,
-                to_s=extent.to_s,
-                bustle=dict(extent.bustle),
-                read=self.read,
+        stretches = []
+        for calibration_id in known if info.picture_size else [ONLY_FLOOR]:
+            calibration, extent = known.get(calibration_id), extents.get(calibration_id, _Extent())
+            stretches.append(
+                Stretch(
+                    number,
+                    self.name,
+                    calibration_id,
+                    calibration.camera if calibration else None,
+                    is_surveyed=not calibration or calibration.method == "ground_points",
+                    has_moved=bool(calibration and calibration.after_move),
+                    started_s=info.started.timestamp() if info.started else None,
+                    from_s=extent.from_s,
+                    to_s=extent.to_s,
+                    bustle=dict(extent.bustle),
+                    read=self.read,
+                )
             )
-            for calibration_id, extent in self._measure_extents(from_s).items()
-            if extent.bustle
-            and ((calibration := known.get(calibration_id)) or (calibration_id == ONLY_FLOOR))
-        ]
+        return stretches
 
     def _measure_extents(self, from_s: float) -> dict[int, _Extent]:
         extents: dict[int, _Extent] = {}

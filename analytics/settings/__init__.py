@@ -26,7 +26,7 @@ from trackers.tracking.settings import TrackingSettings
 
 _FILES = {
     "detector": ("model", "detections"),
-    "orientation": ("labelled_sums", "head_model", "start_from"),
+    "orientation": ("labelled_sums", "head_model", "start_from", "taught_by"),
     "live": ("ca_file",),
     "events": ("ca_file",),
 }

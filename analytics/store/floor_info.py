@@ -22,15 +22,18 @@ class PlacedView(BaseModel):
 
 class FloorCamera(BaseModel):
     name: str  # as in `sightings.camera`
-    run: str  # relative to the fused run where possible, so that they can be moved together
+    run: str
+    relative_run: str  # from the fused run, so that the two can be moved together
     source: str
+    origin: str | None = None  # as in that source
     views: dict[int, PlacedView] = {}  # by calibration id
     # Rows of (x, y) of a square metre's corner, the seconds for which people there were seen, and
     # those for which they should have been. Old ones fade.
     record: list[tuple[int, int, float, float]] = []
 
     def find_run(self, fused: Path) -> Path:
-        return (fused.resolve() / self.run).resolve()
+        beside = (fused.resolve() / self.relative_run).resolve()
+        return beside if beside.exists() else Path(self.run)
 
 
 class FloorInfo(BaseModel):

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 
 from analytics.errors import QueryError, RunError
 from analytics.store.files import write_atomically
+from analytics.store.floor_info import CAMERAS_FOLDER
 from analytics.store.guard import MARKER, refuse_inside_run
 from analytics.store.info import SourceInfo
 from analytics.store.journal import Journal, JournalContents
@@ -97,6 +98,11 @@ class Run:
 
     def list_tables(self) -> list[str]:
         return [*SCHEMAS, *(name for name in EXTRA_SCHEMAS if (self.path / name).is_dir())]
+
+    def list_with_cameras(self) -> list["Run"]:
+        """Itself and, for a declared floor, the run of its cameras."""
+        cameras = self.path / CAMERAS_FOLDER
+        return [self, Run.open(cameras)] if (cameras / MARKER).exists() else [self]
 
     def sources(self) -> list[SourceInfo]:
         return [_read_info(path) for path in sorted(self.path.glob("sources/*/source.json"))]

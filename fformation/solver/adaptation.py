@@ -21,6 +21,8 @@ REFIT_EVERY_S = 2.0
 # and so confirm itself.
 CONFIRMED_AFTER_S = 2.0
 LEAST_GROUP_CONFIDENCE = 0.6
+# Another camera's angle begins to count, and counts in full, at these confidences.
+TEACHER_CONFIDENCE = 0.6, 0.95
 # Consecutive pictures of a person are an edge of the graph if they are this close in time.
 NEARBY_S = 1.0
 
@@ -79,6 +81,12 @@ class Adaptation:
         state.unfitted_s += frame.seconds
         if state.unfitted_s >= REFIT_EVERY_S:
             self._refit()
+
+    def teach(
+        self, body: np.ndarray, view_deg: np.ndarray, confidence: np.ndarray, seconds: np.ndarray
+    ) -> None:
+        weights = seconds * np.interp(confidence, TEACHER_CONFIDENCE, [0, 1]) ** 2
+        self._state.sums.add_taught(body, view_deg, weights)
 
     def _connect_in_time(self, now: Sighting, features: Features, weights: np.ndarray) -> None:
         before, sums = self._state.previous, self._state.sums

@@ -72,6 +72,12 @@ class CoupledSolver:
         self.state.unrevised.append(frame.sighting)
         return self._revise(frame.sighting.time_s - self._hindsight_s)
 
+    def teach(
+        self, body: np.ndarray, view_deg: np.ndarray, confidence: np.ndarray, seconds: np.ndarray
+    ) -> None:
+        """Takes bodies' features, other cameras' angles of them, and the time each stands for."""
+        self._adaptation.teach(body, view_deg, confidence, seconds)
+
     def finish(self) -> list[Solved]:
         """The final reading of every frame that has been learned from."""
         return self._revise(np.inf) + [_read_angles(frame) for frame in self._reviser.flush()]

@@ -17,6 +17,10 @@ class OrientationSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=
     start_from: Path | None = Field(
         default=None, description="The adaptation.npz of an earlier run of the same camera."
     )
+    taught_by: Path | None = Field(
+        default=None,
+        description="A fused run, whose other cameras' angles are labels for this one.",
+    )
     lag_s: float = Field(
         default=1.5, ge=0, le=10, description="How far ahead an angle may look along its track."
     )
@@ -39,3 +43,4 @@ class OrientationSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=
     formation: float = Field(
         default=0.8, ge=0, description="λ_F: bodies face their group's centre."
     )
+    teaching: float = Field(default=1.0, ge=0, description="λ_T: other cameras' angles are labels.")

@@ -49,6 +49,8 @@ class SceneSums:
     walker_targets: RunningSum  # Y X̂ᵀ
     members: RunningSum  # X_B X_Bᵀ of formations' members
     member_offsets: RunningSum  # (C − P) X_Bᵀ
+    taught: RunningSum  # X̂X̂ᵀ of bodies that other cameras have labelled
+    taught_targets: RunningSum  # Y X̂ᵀ
 
     @classmethod
     def empty(cls, body: int, head: int) -> Self:
@@ -58,6 +60,7 @@ class SceneSums:
             "cross": (head, body),
             "head_edges": (head, head),
             "walker_targets": (directions.COUNT, body),
+            "taught_targets": (directions.COUNT, body),
             "member_offsets": (2, body),
         }
         return cls(*(RunningSum(np.zeros(shapes.get(f.name, (body, body)))) for f in fields(cls)))
@@ -68,8 +71,10 @@ class SceneSums:
         try:
             with np.load(path) as stored:
                 made_for = str(stored["checksum"])
-                names = [field.name for field in fields(cls)]
-                sums = cls(*(RunningSum(stored[n], float(stored[f"{n}_weight"])) for n in names))
+                sums = cls.empty(len(stored["body"]), len(stored["head"]))
+                # Version 0.1.0 had no teaching.
+                for name in vars(sums).keys() & stored.keys():
+                    setattr(sums, name, RunningSum(stored[name], float(stored[f"{name}_weight"])))
         except (KeyError, ValueError, TypeError, EOFError, BadZipFile):
             raise DataError(f"{path} is not the adaptation.npz of a run.") from None
         if made_for != checksum:
@@ -89,6 +94,10 @@ class SceneSums:
     def add_walkers(self, body: np.ndarray, view_deg: np.ndarray, weights: np.ndarray) -> None:
         self.walkers.add(body, body, weights)
         self.walker_targets.add(directions.encode(view_deg), body, weights)
+
+    def add_taught(self, body: np.ndarray, view_deg: np.ndarray, weights: np.ndarray) -> None:
+        self.taught.add(body, body, weights)
+        self.taught_targets.add(directions.encode(view_deg), body, weights)
 
     def add_members(self, body: np.ndarray, offsets: np.ndarray, weights: np.ndarray) -> None:
         """`offsets` lead from each person to their centre, in their own viewing frame."""
@@ -113,15 +122,19 @@ class SceneSums:
         # Walks and formations are rough labels, so they count as far as the features are in doubt.
         doubt = self.measure_doubt(body)
         walking, formation = doubt * settings.walking, doubt * settings.formation
+        teaching = doubt * settings.teaching
         return Problem(
             body_scatter=body.gram
             + walking * self.walkers.mean
+            + teaching * self.taught.mean
             + settings.manifold * self.body_edges.mean
             + settings.coupling * self.body.mean,
             head_scatter=head.gram
             + settings.manifold * self.head_edges.mean
             + settings.coupling * self.head.mean,
-            body_targets=body.targets + walking * self.walker_targets.mean,
+            body_targets=body.targets
+            + walking * self.walker_targets.mean
+            + teaching * self.taught_targets.mean,
             head_targets=head.targets,
             cross=settings.coupling * self.cross.mean,
             member_scatter=formation * self.members.mean,

@@ -12,6 +12,8 @@ from trackers.fusion.search import WINDOW_STEP_S, Finding, search
 from trackers.fusion.walks import BLOCK_S, Stretch
 
 EXCERPTS = 8  # spread over the recording, beside those in which cameras were found to overlap
+# In a recording that is not long, a drift of less than this in all is the tracks' own noise.
+LONG_S, SURE_DRIFT_S = 600.0, 0.6
 # The lower quartile of two views' distance that the boxes' own noise explains. In a Rayleigh
 # distribution, that quartile is 1.07 times each view's error along one axis.
 NOISE_MISS_M = 0.11
@@ -39,31 +41,47 @@ class Chain:
     doubts: dict[Stretch, tuple[Stretch, Finding]]
 
 
-def align(stretches: Sequence[Stretch], must_place_all: bool = True) -> list[Aligned]:
-    """The clock is that of the first stretch's camera. The floor is that of the first stretch with
-    ground points, or else that camera's too. A stretch that cannot be placed is left out.
+def align(stretches: Sequence[Stretch], is_declared: bool = False) -> list[Aligned]:
+    """The clock is the first camera's. The floor is that of the first ground points, or else the
+    first camera's too. A stretch that cannot be placed is left out.
 
-    Raises AlignmentError if that leaves out a whole camera.
+    Raises AlignmentError if that leaves out a whole camera. If the user has declared them to share
+    a floor, ground points and start times place a camera that shares nobody.
     """
     longest = sorted(stretches, key=lambda s: (s.camera_number, s.from_s - s.to_s))
-    chain = _grow(next((s for s in longest if s.is_surveyed), longest[0]), longest)
-    if must_place_all:
-        _check_all_placed(chain, longest)
-    placed = list(chain.poses)
-    excerpts = _read_excerpts(chain)
-    fixed = [0, *(k for k, stretch in enumerate(placed) if stretch in chain.surveyed)]
-    poses = refine(excerpts, dict(enumerate(chain.poses.values())), fixed, [0])
+    chain = _grow(next((s for s in longest if s.is_surveyed), longest[0]), longest, is_declared)
+    _check_all_placed(chain, longest)
+    return _refine_all(chain, clock=next(s for s in longest if s in chain.poses))
+
+
+def align_to(root: Stretch, stretches: Sequence[Stretch]) -> list[Aligned]:
+    """Those of the stretches that can be put on the floor and the clock of one of them."""
+    return _refine_all(_grow(root, stretches), clock=root)
+
+
+def _refine_all(chain: Chain, clock: Stretch) -> list[Aligned]:
+    placed, excerpts = list(chain.poses), _read_excerpts(chain)
+    fixed = [k for k, stretch in enumerate(placed) if stretch in chain.surveyed]
+    first = dict(enumerate(chain.poses.values()))
+    poses, lengths_s = refine(excerpts, first, fixed, first), [s.to_s - s.from_s for s in placed]
+    drifting = [
+        k
+        for k, length_s in enumerate(lengths_s)
+        if length_s > LONG_S or abs(poses[k].drift) * length_s > SURE_DRIFT_S
+    ]
+    if len(drifting) < len(placed):
+        poses = refine(excerpts, first, fixed, drifting)
     matches = match(excerpts, poses, TOLERANCES_M[-1])
 
-    clock = poses[placed.index(next(s for s in longest if s in chain.poses))]
-    to_clock = Pose(offset_s=float(clock.to_camera_s(0)), drift=1 / (1 + clock.drift) - 1)
+    own = poses[placed.index(clock)]
+    to_clock = Pose(offset_s=float(own.to_camera_s(0)), drift=1 / (1 + own.drift) - 1)
     aligned = []
     for k, stretch in enumerate(placed):
         excess_m = np.sqrt(max(measure_miss_m(matches, k, 0.25) ** 2 - NOISE_MISS_M**2, 0))
         pose = replace(to_clock.after(poses[k]), error_m=float(np.fmax(excess_m, LEAST_ERROR_M)))
-        view = View(pose, stretch.camera and pose.move_camera(stretch.camera))
-        is_surveyed, through = stretch in chain.surveyed, chain.through.get(stretch)
-        aligned.append(Aligned(stretch, view, through, is_surveyed, measure_miss_m(matches, k)))
+        view, through = View.place(stretch.camera, pose), chain.through.get(stretch)
+        miss_m = measure_miss_m(matches, k)
+        aligned.append(Aligned(stretch, view, through, stretch in chain.surveyed, miss_m))
     return sorted(aligned, key=lambda one: (one.stretch.camera_number, one.stretch.from_s))
 
 
@@ -84,7 +102,7 @@ def carry_over(known: Stretch, pose: Pose, other: Stretch) -> Pose | None:
     return pose.after(Pose(mirrored=mirrored).with_similarity(turn, shift))
 
 
-def _grow(root: Stretch, stretches: Sequence[Stretch]) -> Chain:
+def _grow(root: Stretch, stretches: Sequence[Stretch], is_declared: bool = False) -> Chain:
     """Each stretch that is placed becomes an anchor for the rest. Far-off clocks are tried last."""
     chain = Chain({root: Pose()}, {}, {root} if root.is_surveyed else set(), [], {})
     untried = [(far, root) for far in (False, True)]
@@ -93,6 +111,8 @@ def _grow(root: Stretch, stretches: Sequence[Stretch]) -> Chain:
         for other in stretches:
             if other not in chain.poses and _link(chain, anchor, other, is_far):
                 untried += [(far, other) for far in (False, True)]
+        if is_declared and not untried and (trusted := _take_on_trust(chain, root, stretches)):
+            untried += [(far, trusted) for far in (False, True)]
     for other in stretches:
         for known, pose in list(chain.poses.items()):
             is_open = known.camera_number == other.camera_number and other not in chain.poses
@@ -102,6 +122,18 @@ def _grow(root: Stretch, stretches: Sequence[Stretch]) -> Chain:
                     {other} if known in chain.surveyed and other.is_surveyed else set()
                 )
     return chain
+
+
+def _take_on_trust(chain: Chain, root: Stretch, stretches: Sequence[Stretch]) -> Stretch | None:
+    """Places the next stretch that has ground points and a start time, as the root has."""
+    placed = {stretch.camera_number for stretch in chain.poses}
+    for other in stretches:
+        is_open = root.is_surveyed and other.is_surveyed and other.camera_number not in placed
+        if is_open and root.started_s is not None and other.started_s is not None:
+            chain.poses[other] = Pose(offset_s=other.started_s - root.started_s)
+            chain.surveyed.add(other)
+            return other
+    return None
 
 
 def _link(chain: Chain, anchor: Stretch, other: Stretch, is_far: bool) -> bool:

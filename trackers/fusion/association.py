@@ -87,9 +87,9 @@ def _find_candidates(
     own = sightings.covariance[:, 0, 0] + sightings.covariance[:, 1, 1]
     x, y = (sightings.points[:, axis, None] - points[:, axis] for axis in (0, 1))
     is_near = x * x + y * y < GATE**2 * (own[:, None] + covariance[:, 0, 0])
-    return np.nonzero(
-        is_near & (sightings.seen[:, None] | (owners[:, None] == np.arange(len(points))))
-    )
+    is_owner = owners[:, None] == np.arange(len(points))
+    rows, columns = np.nonzero(is_near & (sightings.seen[:, None] | is_owner))
+    return rows, columns
 
 
 def _improve(
@@ -115,7 +115,7 @@ def _improve(
             changes.append((float(gains[flips] @ np.where(taken[flips], -1, 1)), flips))
     if not changes:
         return None
-    taken, touched = taken.copy(), set()
+    taken, touched = taken.copy(), set[int]()
     for _, flips in sorted(changes, key=lambda change: -change[0]):
         if touched.isdisjoint(people := columns[flips].tolist()):
             taken[flips] ^= True

@@ -10,7 +10,7 @@ import numpy as np
 
 from trackers.camera.model import Camera
 from trackers.fusion.columns import max_by, pair_up
-from trackers.fusion.sightings import Sightings, intersect
+from trackers.fusion.sightings import USUAL_TOP_M, Sightings, intersect
 
 CELL_M = 1.0
 BODY_WIDTH_M = 0.5
@@ -18,6 +18,7 @@ BODY_WIDTH_M = 0.5
 USUAL_CHANCE, USUAL_WEIGHT_S = 0.5, 2.0
 # Even a camera with a perfect record does not outvote another on its own.
 BEST_CHANCE = 0.75
+BLIND_CHANCE = 0.2  # below this, something is in the way
 SEEN_VOTE = 1.5  # log odds
 MEMORY_S = 60.0  # of a spot's record, since furniture is moved
 # A camera that misses everybody, such as one that is covered, loses its vote within this long.
@@ -66,6 +67,20 @@ def measure_plain_view(
     # Whoever the box shows, a detector seldom finds a second person within it.
     hidden = intersect(boxes[rows], sightings.boxes[others]).prod(1) / area[rows]
     return shown**2 * (1 - max_by(rows, hidden * sightings.seen[others], len(boxes)))
+
+
+def find_covered(
+    camera: Camera | None, record: dict[tuple[int, int], tuple[float, float]], positions: np.ndarray
+) -> np.ndarray:
+    """Whether it sees someone at each position, going by its picture and by its record."""
+    is_covered = Coverage(record).estimate_chance(positions) >= BLIND_CHANCE
+    if camera:
+        boxes = project_bodies(
+            camera, np.column_stack([positions, np.full(len(positions), USUAL_TOP_M)])
+        )
+        middles = boxes[:, :2] + boxes[:, 2:] / 2
+        is_covered &= ((middles > 0) & (middles < camera.picture_size)).all(1)
+    return is_covered
 
 
 def project_bodies(camera: Camera, points: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ class Pose:
         below = to_pairs(self.to_floor(np.array(complex(*camera.position[:2]))))
         return Camera(
             lens=camera.lens,
-            position=(*below.tolist(), self.scale * camera.height_m),
+            position=(below[0], below[1], self.scale * camera.height_m),
             axes=(np.array(camera.axes) @ [[*x, 0], [*y, 0], [0, 0, 1]]).tolist(),
         )
 
@@ -88,6 +88,10 @@ class View:
 
     pose: Pose
     camera: Camera | None  # already moved by the pose; None for positions without pictures
+
+    @classmethod
+    def place(cls, camera: Camera | None, pose: Pose) -> "View":
+        return cls(pose, camera and pose.move_camera(camera))
 
 
 def to_complex(pairs: np.ndarray) -> np.ndarray:

@@ -74,12 +74,16 @@ def refine(
     excerpts: Sequence[Excerpt],
     poses: Mapping[int, Pose],
     fixed_floors: Collection[int],
-    fixed_clocks: Collection[int],
+    drifting: Collection[int] = (),
 ) -> dict[int, Pose]:
-    """Iterative closest points, over every pair of views at once and over time too."""
+    """Iterative closest points, over every pair of views at once and over time too.
+
+    View 0 keeps its floor and its clock. Only the clocks that are `drifting` may change their rate.
+    """
     poses = dict(poses)
     is_free = np.ones((max(poses) + 1, len(STEADYING)), bool)
-    is_free[list(fixed_floors), :4] = is_free[list(fixed_clocks), 4:] = False
+    is_free[:, 5] = np.isin(np.arange(len(is_free)), list(drifting))
+    is_free[list(fixed_floors), :4] = is_free[0] = False
     for tolerance_m in TOLERANCES_M:
         matches = match(excerpts, poses, tolerance_m)
         if not len(matches):

@@ -11,7 +11,7 @@ from trackers.fusion.feeds import Feed
 from trackers.fusion.footage import UNTRACKED, Footage, PersonRows
 from trackers.fusion.identities import Links
 from trackers.fusion.paths import Paths
-from trackers.fusion.sightings import to_keys
+from trackers.fusion.sightings import ID_BITS, to_keys
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ def _find_rows(
     moments, own = footage.find_rows(footage.find_nearest_frames(times_s))
     is_tracked = footage.people.ids[own] != UNTRACKED
     moments, own = moments[is_tracked], own[is_tracked]
-    links = links[(links.key >= to_keys(camera, 0)) & (links.key < to_keys(camera + 1, 0))]
+    links = links[links.key >> ID_BITS == camera]
     keys, tracks = np.unique(links.key, return_inverse=True)
     track = look_up(to_keys(camera, footage.people.ids[own]), keys, np.arange(len(keys)), -1)
     first, last = ticks.min(), ticks.max()

@@ -47,11 +47,11 @@ class Fit:
 
     @property
     def offset_s(self) -> float:
-        middle_s = np.mean(self.window_s)
+        middle_s = sum(self.window_s) / 2
         return float(self.pose.to_floor_s(middle_s) - middle_s)
 
     def differs_from(self, rival: "Fit") -> bool:
-        middle_s = np.mean(self.window_s)
+        middle_s = sum(self.window_s) / 2
         late_s = self.pose.to_floor_s(middle_s) - rival.pose.to_floor_s(middle_s)
         apart_m = np.abs(self.pose.to_floor(self.places) - rival.pose.to_floor(self.places))
         return bool(abs(late_s) > SAME_CLOCK_S or apart_m.mean() > SAME_PLACE_M)
@@ -81,7 +81,7 @@ def search(anchor: Stretch, other: Stretch, clock_s: float | None, is_far: bool)
         mirrors = [anchor.camera.handedness != other.camera.handedness]
     blocks = other.list_busy_blocks(4 * PIECES)
     blocks.sort(key=lambda block: -np.abs(other.get_flow(block)).sum())
-    finding, done = Finding(), set()
+    finding, done = Finding(), set[int]()
     for block in blocks:
         if block in done or len(done) >= PIECES * (2 * PIECE_REACH + 1):
             continue
@@ -168,7 +168,7 @@ def _try_offset(anchor: Stretch, other: Stretch, flows: FlowMatch, offset_s: flo
         guesses.append((start, True))
     fits = []
     for guess, is_surveyed in guesses:
-        pose = refine([excerpt], {0: Pose(), 1: guess}, [0, 1] if is_surveyed else [0], [0])[1]
+        pose = refine([excerpt], {0: Pose(), 1: guess}, [1] if is_surveyed else [])[1]
         if 1 / MOST_SCALE < pose.scale < MOST_SCALE:
             places = own.positions[own.paces > 0]
             fits.append(Fit(pose, weigh(excerpt, pose), window_s, places, is_surveyed))

@@ -188,14 +188,14 @@ def _merge_twins(
     odds, _ = gaussians.compare(
         fixes.points[first] - fixes.points[second], covariance[first] + covariance[second]
     )
-    is_seen = seen_by.any(1)
+    is_seen = seen_by.sum(1) > 0
     odds *= weight * (is_seen[first] & is_seen[second])
     pairs = zip(fixes.trail[first].tolist(), fixes.trail[second].tolist(), strict=True)
     for pair, gain in zip(pairs, odds.tolist(), strict=True):
         total, since = earlier.get(pair, (0.0, tick))
         if total + gain > 0:
             state.twins[pair] = total + gain, since
-    merges, used = [], set()
+    merges, used = [], set[int]()
     for (older, younger), (total, since) in sorted(state.twins.items(), key=lambda t: -t[1][0]):
         if total >= MERGE_ODDS and used.isdisjoint((older, younger)):
             used.update((older, younger))

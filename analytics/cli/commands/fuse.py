@@ -23,20 +23,12 @@ def fuse(
     """Join cameras into one floor, aligned by the people who walk through it."""
     # BLAS starts its threads when it is loaded, and they would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from rich.console import Console
-    from rich.progress import Progress
-
+    from analytics.cli.progress import show_progress
     from analytics.running.fuse import fuse_runs
     from analytics.settings import load_settings
     from analytics.store.guard import refuse_inside_run
 
     refuse_inside_run(out)
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Fusing", total=None)
-
-        def show(done_s: float, all_s: float) -> None:
-            progress.update(task, completed=done_s, total=all_s)
-
+    with show_progress("Fusing") as show:
         fuse_runs(runs, out, load_settings(config), show)
     logger.info("Wrote %s. Next: fformation query %s episodes", out, out)

@@ -29,9 +29,8 @@ def prune(
     if not (age := _AGE.fullmatch(older_than.strip())):
         raise SettingsError("give --older-than in hours, days or weeks, such as 12h, 30d or 6w.")
     before = datetime.now(UTC) - timedelta(hours=float(age[1]) * _HOURS[age[2][0].lower()])
-    sources, busy = Run.open(run).sources(), []
-    opened = Run.create(run)
-    for info in sources:
+    runs, busy = [Run.create(each.path) for each in Run.open(run).list_with_cameras()], []
+    for opened, info in [(each, info) for each in runs for info in each.sources()]:
         try:
             opened.lock_source(info).close()
         except RunError:

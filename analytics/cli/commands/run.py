@@ -112,6 +112,7 @@ def run(
     from analytics.running.boxes import are_box_files
     from analytics.running.jobs import Job
     from analytics.running.planning import plan_run
+    from analytics.running.shared_floor import choose_floor
     from analytics.settings import load_settings
     from analytics.store.run import Run
 
@@ -150,6 +151,8 @@ def run(
         raise typer.Exit(
             carry_out_boxes(sources or [], out, settings.replace(**given), size, duration)
         )
+    floor = choose_floor(sources or [], settings, out)
+    out = floor.cameras_out if floor else out
     plan = plan_run(sources or [], settings, out, lambda own: own.replace(**given))
     if not plan.sources:
         raise SettingsError(" ".join(plan.failures) or "there is no video among those files.")
@@ -163,4 +166,4 @@ def run(
         raise typer.Exit(bool(plan.failures))
     model_dir = model_dir and model_dir.resolve()
     work = [Job(source, out, duration, model_dir) for source in plan.sources]
-    raise typer.Exit(carry_out(plan, work, settings.replace(**given).events, jobs, cluster))
+    raise typer.Exit(carry_out(plan, work, settings.replace(**given).events, jobs, cluster, floor))

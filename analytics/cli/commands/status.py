@@ -26,8 +26,8 @@ def status(
     from analytics.store.run import Run
     from analytics.store.status import Status, is_alive, read_status
 
-    opened, found, worst = Run.open(run), [], 0
-    for info in opened.sources():
+    runs, found, worst = Run.open(run).list_with_cameras(), [], 0
+    for opened, info in [(each, info) for each in runs for info in each.sources()]:
         folder = opened.source_folder(info.number)
         now = read_status(folder)
         if now is None:

@@ -10,6 +10,7 @@ from analytics.outputs.render.frames import ShownFrame, sample_positions
 from analytics.outputs.render.marks import Marks
 from analytics.outputs.render.overlay import blur_people, draw_overlay
 from analytics.outputs.render.plan import FloorPlan
+from analytics.outputs.render.views import Views
 from analytics.queries import Study
 from analytics.queries.floor import list_floor_zones
 from analytics.queries.notes import list_notes
@@ -22,8 +23,10 @@ PLAN_ALONE = (960, 720)
 
 
 class Canvas:
-    def __init__(self, study: Study, with_picture: bool, blur: bool) -> None:
-        source = study.sources[0].info
+    def __init__(
+        self, study: Study, with_picture: bool, blur: bool, views: Views | None = None
+    ) -> None:
+        source, self._views = study.sources[0].info, views
         self._study, self._positions, self._blur = study, sample_positions(study), blur
         self._notes = list_notes(study)
         self._calibrations: dict[int | None, Calibration] = {
@@ -35,6 +38,9 @@ class Canvas:
             self._picture_size = _fit_picture(*source.picture_size)
             self._plan_size = PLAN_WIDTH_PX, max(self._picture_size[1], LOWEST_PX)
             self._zoom = np.divide(self._picture_size, source.picture_size)
+        if views:
+            self._picture_size = views.size
+            self._plan_size = PLAN_WIDTH_PX, max(views.size[1], LOWEST_PX)
         self.size = self._picture_size[0] + self._plan_size[0], self._plan_size[1]
 
     def prepare(self, picture: np.ndarray, shown: ShownFrame) -> np.ndarray:
@@ -55,15 +61,19 @@ class Canvas:
                 source.list_furniture(floor),
             )
             plan = FloorPlan(self._plan_size, self._positions, camera, zones, tables, self._notes)
+            for name, place in self._views.places.items() if self._views else ():
+                plan.mark_camera(name, place)
             self._plan = shown.calibration_id, plan
         frame = np.empty((self.size[1], self.size[0], 3), np.uint8)
         width, height = self._picture_size
         frame[:, width:] = self._plan[1].draw(marks, _tell_time(shown))
         if prepared is None or height < len(frame):
             frame[:, :width] = pen.INK
+        picture = self._views.draw(shown, marks) if self._views else None
         if prepared is not None:
             picture = prepared.copy()
             draw_overlay(picture, marks, camera, self._zoom)
+        if picture is not None:
             top = (len(frame) - height) // 2
             frame[top : top + height, :width] = picture
         return frame

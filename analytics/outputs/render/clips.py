@@ -17,6 +17,7 @@ from analytics.outputs.render.colours import Palette
 from analytics.outputs.render.frames import ShownFrame, count_frames, read_frames
 from analytics.outputs.render.marks import Marks
 from analytics.outputs.render.recording import open_pictures
+from analytics.outputs.render.views import open_views
 from analytics.queries import Study
 from analytics.queries.notes import tell_notes
 from analytics.store.guard import refuse_inside_run
@@ -46,18 +47,23 @@ def render_clips(
 ) -> None:
     """`clips` are in order of start. Each file appears whole or not at all."""
     source = study.require_one_source("a video").info
-    recording = None if plan_only else open_pictures(source, video, study.sources[0])
-    _refuse_overwriting(study, clips, video)
+    recording = (
+        None if plan_only or source.floor else open_pictures(source, video, study.sources[0])
+    )
+    views = None if plan_only else open_views(study, video, blur)
+    _refuse_overwriting(study, clips, video, views.files if views else [])
     if not (total := count_frames(study)):
         where = " in that time range" if study.filters.limits_time else ""
         raise QueryError(f"the source {source.name!r} has no frames{where}.")
-    canvas = Canvas(study, recording is not None, blur)
+    canvas = Canvas(study, recording is not None, blur, views)
     fps, frames = _peek_rate(read_frames(study, blur and recording is not None))
     waiting, films = deque(clips), list[_Film]()
     tell_notes(study)
     with ExitStack() as stack:
         if recording:
             stack.enter_context(closing(recording))
+        if views:
+            stack.enter_context(closing(views))
         stack.callback(_discard, films)
         for done, shown in enumerate(frames):
             on_progress(done, total)
@@ -79,11 +85,13 @@ def render_clips(
             films.pop().finish()
 
 
-def _refuse_overwriting(study: Study, clips: list[Clip], video: Path | None) -> None:
+def _refuse_overwriting(
+    study: Study, clips: list[Clip], video: Path | None, others: list[Path]
+) -> None:
     for clip in clips:
         refuse_inside_run(clip.path)
     sources = [source for run in study.runs.values() for source in Run(run).sources()]
-    recordings = [Path(file) for source in sources for file in source.files]
+    recordings = [Path(file) for source in sources for file in source.files] + others
     if video:
         recordings += [video, *(video / recording.name for recording in recordings)]
     for path in (clip.path for clip in clips if clip.path.exists()):

@@ -63,6 +63,19 @@ class FloorPlan:
     def to_pixels(self, points: np.ndarray) -> np.ndarray:
         return points @ self._matrix + self._offset
 
+    def mark_camera(self, name: str, place: np.ndarray) -> None:
+        """One of several, at its place or at the plan's edge."""
+        shown = np.clip(self.to_pixels(place), 12, self._size - 12)
+        pen.fill_shape(self._floor, shown + 6 * UNIT_SQUARE, FAINT)
+        is_left = shown[0] < self._size[0] / 2
+        pen.write(
+            self._floor,
+            name,
+            shown + np.array([7 if is_left else -7, 0]),
+            FAINT,
+            (not is_left, 0.5),
+        )
+
     def draw(self, marks: Marks, clock: str) -> np.ndarray:
         floor = self._floor.copy()
         for group in marks.groups:

@@ -1,6 +1,6 @@
 """One moment, drawn as in the annotated video."""
 
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import datetime
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from analytics.outputs.render.colours import Palette
 from analytics.outputs.render.frames import ShownFrame, read_frame
 from analytics.outputs.render.marks import Marks
 from analytics.outputs.render.recording import open_pictures
+from analytics.outputs.render.views import open_views
 from analytics.queries import Study, clock
 from analytics.queries.ticks import ticks
 
@@ -43,9 +44,13 @@ def draw_still(
 ) -> np.ndarray:
     """RGB: the picture, if there is one, beside the floor plan."""
     shown, source = find_frame(study, at), study.sources[0].info
-    pictures = None if plan_only else open_pictures(source, video, study.sources[0])
-    canvas, picture = Canvas(study, pictures is not None, blur), None
+    pictures = None if plan_only or source.floor else open_pictures(source, video, study.sources[0])
+    views = None if plan_only else open_views(study, video, blur)
+    canvas, picture = Canvas(study, pictures is not None, blur, views), None
     if pictures and shown.file and shown.file_frame is not None:
         with closing(pictures):
             picture = canvas.prepare(pictures.read(shown.file, shown.file_frame), shown)
-    return canvas.draw(shown, Marks.from_rows(shown.people, source.id_offset, Palette()), picture)
+    with closing(views) if views else nullcontext():
+        return canvas.draw(
+            shown, Marks.from_rows(shown.people, source.id_offset, Palette()), picture
+        )

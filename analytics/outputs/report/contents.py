@@ -8,6 +8,7 @@ from pathlib import Path
 from analytics import queries
 from analytics.outputs.export.files import create
 from analytics.outputs.methods import describe_methods, list_filters
+from analytics.outputs.report.cameras import describe_cameras
 from analytics.outputs.report.charts import gather_charts
 from analytics.outputs.report.page import render_page
 from analytics.queries import Study
@@ -96,6 +97,7 @@ def _describe_source(study: Study, share: float, floor_picture: bool, video: Pat
         "pairs": _list_pairs(study),
         "zones": queries.compute_zones(study).to_pylist() if list_zone_names(study) else [],
         "calibrations": [c for c in source.info.calibrations if c["id"] in used],
+        "cameras": describe_cameras(study) if source.info.floor else None,
         "methods": describe_methods(study),
         "charts": charts,
     }
