@@ -1,7 +1,9 @@
 """A new run from a stored one's people, with other grouping, calibration, zones or start."""
 
+import shutil
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -52,20 +54,35 @@ def regroup_run(
             "each its own under [sources.NAME] in --config."
         )
     relocations = [_plan_relocation(*each) for each in zip(infos, own, strict=True)]
-    new = Run.create(out, [name for name in old.list_tables() if name in EXTRA_SCHEMAS])
-    for info, chosen, relocation in zip(infos, own, relocations, strict=True):
-        update = {
-            **describe_settings(chosen),
-            "models": info.models | {"affinity": compute_checksum()},
-            "finished": False,
-            "finished_bytes": info.finished_bytes if info.finished else None,
-            "inherited_shortfalls": [f"In {source_run.name}: {s}" for s in shortfalls[info.name]],
-            "removed_before": None,
-        }
-        with SourceWriter(new, info.model_copy(update=update)) as writer:
-            _write_source(old, info, writer, chosen, relocation, on_frames)
-    copy_corrections(source_run, out)
+    with _whole_or_nothing(out):
+        new = Run.create(out, [name for name in old.list_tables() if name in EXTRA_SCHEMAS])
+        for info, chosen, relocation in zip(infos, own, relocations, strict=True):
+            update = {
+                **describe_settings(chosen),
+                "models": info.models | {"affinity": compute_checksum()},
+                "finished": False,
+                "finished_bytes": info.finished_bytes if info.finished else None,
+                "inherited_shortfalls": [
+                    f"In {source_run.name}: {s}" for s in shortfalls[info.name]
+                ],
+                "removed_before": None,
+            }
+            with SourceWriter(new, info.model_copy(update=update)) as writer:
+                _write_source(old, info, writer, chosen, relocation, on_frames)
+        copy_corrections(source_run, out)
     return new
+
+
+@contextmanager
+def _whole_or_nothing(out: Path) -> Iterator[None]:
+    """Nothing carries a regrouping on, so one that fails leaves its folder free for the next."""
+    before = set(out.iterdir()) if out.exists() else None
+    try:
+        yield
+    except BaseException:
+        for path in set(out.glob("*")) - before if before is not None else {out}:
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        raise
 
 
 def _choose_settings(

@@ -341,3 +341,14 @@ def test_regrouping_gives_the_stored_groups_or_those_of_another_floor(cli, in_th
     ]:
         with pytest.raises(ValueError, match=message):
             regroup_run(in_thirds.path, out, settings)
+
+
+def test_a_regrouping_that_fails_leaves_its_folder_free(in_thirds, tmp_path):
+    def interrupt(count):
+        raise KeyboardInterrupt
+
+    (tmp_path / "empty").mkdir()
+    for out in tmp_path / "new", tmp_path / "empty":
+        with pytest.raises(KeyboardInterrupt):
+            regroup_run(in_thirds.path, out, Settings(), on_frames=interrupt)
+    assert list(tmp_path.rglob("*")) == [tmp_path / "empty"]
