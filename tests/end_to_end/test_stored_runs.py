@@ -336,7 +336,8 @@ def test_regrouping_gives_the_stored_groups_or_those_of_another_floor(cli, in_th
 
     for out, settings, message in [
         (tmp_path / "same", Settings(), "already holds a run"),
-        (in_thirds.path / "people" / "new", Settings(), "inside"),
+        (in_thirds.path / "people" / "new", Settings(), "part of the run"),
+        (in_thirds.path / "new", Settings(), "inside"),
         (tmp_path / "new", Settings().replace(tracking={"lag_s": 1}), "needs the pictures"),
     ]:
         with pytest.raises(ValueError, match=message):
