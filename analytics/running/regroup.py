@@ -100,11 +100,12 @@ def _choose_settings(
             f"{others[0]} differs from what '{info.name}' used, and needs the pictures: give it to "
             f"`fformation run VIDEO --detections RUN` instead."
         )
-    if "camera.zones" not in describe_settings(given)["given_settings"]:
-        # Zones are in the metres of the old calibration, which stay only if they were the user's.
-        was_measured = any(known["method"] == "ground_points" for known in info.calibrations)
-        is_same_floor = not asked & _CALIBRATION or was_measured
-        chosen = chosen.replace(camera={"zones": info.zones if is_same_floor else {}})
+    # These are in the metres of the old calibration, which stay only if they were the user's.
+    was_measured = any(known["method"] == "ground_points" for known in info.calibrations)
+    is_same_floor = not asked & _CALIBRATION or was_measured
+    for name, before in {"zones": info.zones, "tables": chosen.camera.tables}.items():
+        if f"camera.{name}" not in describe_settings(given)["given_settings"]:
+            chosen = chosen.replace(camera={name: before if is_same_floor else {}})
     return chosen
 
 
