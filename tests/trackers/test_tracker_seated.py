@@ -88,3 +88,13 @@ def test_with_rare_frames_standers_keep_their_ids_and_a_walker_is_counted(step_s
     assert [ids_of(figure, frames) for figure in standers] == [{1}, {2}, {3}]
     assert None not in ids_of(walker, frames)
     assert not any(tracks.lifeless.any() for tracks in frames)
+
+
+def test_from_above_a_walker_whose_box_keeps_changing_shape_is_followed_by_their_head():
+    sizes = [(100, 70), (95, 150), (140, 80), (90, 140)] * 2
+    walker = [[100 + 50 * k, 500 - 60 * k, *size] for k, size in enumerate(sizes)]
+    frames = track(
+        (k / 2, see([*box, box[0] + 30, box[1] + 20, 36], seated=0.1))
+        for k, box in enumerate(walker)
+    )
+    assert [tracks.ids.tolist() for tracks in frames] == [[1]] * len(sizes)

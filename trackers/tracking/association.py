@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from trackers.boxes import HEAD
+from trackers.boxes import HEAD, HEAD_PX, SEATED
 from trackers.tracking import motion, occlusion
 from trackers.tracking.screening import OTHER_HEAD, SAME_HEAD, Candidates, measure_head_gaps
 from trackers.tracking.track import SQUAT, Track
@@ -28,6 +28,7 @@ STAYED_DOUBT_S = 0.5  # as much doubt as from one keyframe to the next
 # Their box may flicker between torso and whole body, but their head stays: the evidence of a head
 # that many head sizes from where it was.
 HEAD_GAPS, HEAD_EVIDENCE = (0.0, 0.4, 1.5), (5.0, 5.0, -2.0)
+PACE_HEADS_S, HEAD_GROWTH = 7.0, 0.3  # the most for a walker: 1.7 m a second; in log size
 
 
 class Match(NamedTuple):
@@ -42,7 +43,7 @@ def match(
 ) -> list[Match]:
     """Trusted boxes choose first; doubtful ones carry on a track that got none.
 
-    Faint tracks get what is left, and only while they stay in their place.
+    Faint tracks get what is left, while they stay in their place. Last, heads pair the rest.
     """
     unseen_s = time_s - np.array([track.last.time_s for track in tracks])
     latest = motion.stack([track.last.estimate for track in tracks])
@@ -57,8 +58,8 @@ def match(
     turned = np.where((unseen_s > step_s)[:, None], -np.inf, turned + TURNED - STRANGER)
     evidence, cut = np.maximum(evidence, turned), cut & (evidence > turned)
     still = np.array([[track.still or track.faint] for track in tracks])
-    heads = np.array([track.last.cues[HEAD] for track in tracks])
-    gaps = np.where(still, measure_head_gaps(heads, found.cues[:, HEAD]), np.nan)
+    cues = np.array([track.last.cues for track in tracks])
+    gaps = np.where(still, measure_head_gaps(cues[:, HEAD], found.cues[:, HEAD]), np.nan)
     stayed = np.where(still, _weigh_stays(latest, edge_noise, found.boxes, gaps), -np.inf)
     evidence, has_stayed = np.maximum(evidence, stayed), stayed > evidence
     confirmed = np.array([track.confirmed for track in tracks])
@@ -68,11 +69,12 @@ def match(
     faint = np.array([[track.faint] for track in tracks])
     # Better a doubtful box with their own head than the trusted box of a neighbour.
     is_neighbour = (gaps < SAME_HEAD).any(1, keepdims=True) & (gaps > OTHER_HEAD)
-    pairs: list[tuple[int, int]] = []
-    for may_choose in ~faint & found.trusted & ~is_neighbour, ~faint, faint & (stayed > 0):
-        pairs += (chosen := assign(np.where(may_choose, evidence, 0)))
-        for row, column in chosen:
-            evidence[row] = evidence[:, column] = 0
+    rounds = [
+        np.where(may_choose, evidence, 0)
+        for may_choose in (~faint & found.trusted & ~is_neighbour, ~faint, faint & (stayed > 0))
+    ]
+    stepped = _weigh_steps(cues, found, step_s) + np.minimum(likeness, 0)
+    pairs = _assign_in_turn([*rounds, np.where((unseen_s <= step_s)[:, None], stepped, 0)])
     matches = []
     for row, column in pairs:
         box = found.boxes[column].copy()
@@ -91,6 +93,28 @@ def assign(evidence: np.ndarray) -> list[tuple[int, int]]:
     rows, columns = linear_sum_assignment(evidence.clip(0), maximize=True)
     good = evidence[rows, columns] > 0
     return list(zip(rows[good].tolist(), columns[good].tolist(), strict=True))
+
+
+def _assign_in_turn(rounds: list[np.ndarray]) -> list[tuple[int, int]]:
+    """Each round pairs what the earlier ones left."""
+    pairs: list[tuple[int, int]] = []
+    for evidence in rounds:
+        for row, column in pairs:
+            evidence[row] = evidence[:, column] = 0
+        pairs += assign(evidence)
+    return pairs
+
+
+def _weigh_steps(cues: np.ndarray, found: Candidates, step_s: float) -> np.ndarray:
+    """From above, a walker's box changes shape at every step. Their head only moves on."""
+    reach = measure_head_gaps(cues[:, HEAD], found.cues[:, HEAD]) / (
+        PACE_HEADS_S * min(step_s, DOUBT_S)
+    )
+    growth = np.abs(np.log(cues[:, [HEAD_PX]] / found.cues[:, HEAD_PX])) / HEAD_GROWTH
+    stands = (cues[:, [SEATED]] < 0.5) | (found.cues[:, SEATED] < 0.5)
+    is_squat = found.boxes[:, 3] < SQUAT * found.boxes[:, 2]
+    is_possible = stands & is_squat & (found.proof > 0)
+    return np.where(is_possible, np.nan_to_num(2 * (1 - np.maximum(reach, growth))), 0)
 
 
 def _weigh_stays(

@@ -10,6 +10,7 @@ STILL_HIDDEN_SHARE = 0.5  # boxes jitter, so it takes less to stay hidden than t
 MISSING_S = 1.0  # from plain view, before someone is lost
 SEATED_MISSING_S = 5.0  # nobody leaves a seat without getting up, which a detector would see
 UNCONFIRMED_S = 0.5  # longer joins separate slips of the detector into a person
+STIRRED_S = 5.0  # unless they have shown life: a child behind a table is detected now and then
 PASSING_S = 1.5  # a walker stays hidden for longer only by stopping behind someone who stands
 HIDDEN_PER_SEEN = 10.0  # a brief track may be a repeated box, which would hide for ever
 SIDE = 0.25  # body heights from the picture's left or right edge
@@ -49,9 +50,9 @@ def coast(
             absence.hidden, absence.exposed_s = True, 0.0
         else:
             absence.exposed_s += step_s
-        longest_s = (
-            compute_longest_hiding(track, max_hidden_s) if track.confirmed else UNCONFIRMED_S
-        )
+        longest_s = compute_longest_hiding(track, max_hidden_s)
+        if not track.confirmed:
+            longest_s = STIRRED_S if track.stirs and track.still else UNCONFIRMED_S
         patience_s = SEATED_MISSING_S if track.seated and track.still else MISSING_S
         if outside[row] or absence.exposed_s > patience_s or unseen_s[row] > longest_s:
             left, _, width, height = track.last.box

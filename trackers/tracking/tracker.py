@@ -121,7 +121,9 @@ class Tracker:
         track.times_trusted += proof == 1
         track.times_seen += 1
         track.proof += proof
-        total = track.proof if track.stirs and track.still else track.times_trusted
+        total = (
+            track.proof if track.walked or (track.stirs and track.still) else track.times_trusted
+        )
         lasted = state.keyframe_s - track.born_s >= CONFIRM_S
         is_sparse = SPARSE_S <= state.step_s < np.inf
         track.confirmed |= (lasted and total >= ENOUGH_PROOF) or (is_sparse and proof == 1)
