@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,7 +28,7 @@ _EXACT = {"start_s", "end_s", "joined_s", "left_s"}
 _FROM_TIMES = ("_s", "_minutes", "in_group_share")
 _SPARING_MB = 500  # a batch of frames needs about a third of it
 
-Rows = str | pa.Table | Iterator[pa.Table]  # SQL, or rows whole or in parts
+Rows: TypeAlias = str | pa.Table | Iterator[pa.Table]  # SQL, or rows whole or in parts
 
 
 class Study:

@@ -153,7 +153,7 @@ def _read_frames(study: Study, source: SourceRows) -> Iterator[tuple[pa.Table, s
     frames, start = None, 0
     with study.db.cursor() as reading, reading_run():
         for batch in reading.sql(sql).to_arrow_reader(_TICKS_AT_ONCE):
-            earlier = []
+            earlier: list[pa.RecordBatch] = []
             if frames:
                 yield frames, slice(start, len(frames) - 1)
                 earlier, start = frames[-2:].to_batches(), min(len(frames) - 1, 1)

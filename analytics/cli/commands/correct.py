@@ -35,7 +35,7 @@ def correct(
     action: Annotated[Action, typer.Argument(metavar="ACTION", show_default=False)],
     ids: Annotated[
         list[int] | None,
-        typer.Argument(metavar="[TRACK]...", help="For undo, the corrections' numbers."),
+        typer.Argument(metavar="TRACK", help="For undo, the corrections' numbers."),
     ] = None,
     episode: Annotated[
         int | None, typer.Option(metavar="N", help="Its number in `query RUN episodes`.")

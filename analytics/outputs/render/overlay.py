@@ -12,7 +12,8 @@ from fformation.directions import to_vectors
 from trackers.camera.model import Camera
 
 BODY_ARROW_M, HEAD_ARROW_M = 0.5, 0.4  # short of reaching a neighbour
-SEATED_RING_M = 0.75  # a table's height: on the hidden floor, a ring would lie over the next table
+# Marks of the seated lie at a table's height: on the hidden floor they would cover the next table.
+SEATED_MARKS_M = 0.75
 SHORTEST_ARROW = 0.14  # of the box's height
 # Without a camera model, arrows lie on a floor that is assumed to be this foreshortened.
 ASSUMED_SLOPE = 0.35
@@ -30,7 +31,7 @@ def draw_overlay(
         return camera.to_pixels(np.c_[points, np.full(len(points), height_m)]) * zoom
 
     for group in marks.groups if camera else []:
-        draw_group(picture, partial(project, SEATED_RING_M * group.seated), group)
+        draw_group(picture, partial(project, SEATED_MARKS_M * group.seated), group)
     for person in sorted(marks.people, key=lambda person: person.box[1] + person.box[3]):
         _draw_box(picture, person.box * np.tile(zoom, 2), person)
         if camera and np.isfinite(person.position).all():
@@ -79,7 +80,8 @@ def _project_arrows(person: PersonMark, camera: Camera) -> np.ndarray:
     shown = np.linalg.norm(reach[1] - reach[0]) / person.box[3]
     body_m = BODY_ARROW_M * np.clip(SHORTEST_ARROW / (shown + 1e-9), 1, 3)
     gaze = eyes + np.outer([0.12, 0.12 + HEAD_ARROW_M], head)
-    return camera.to_pixels(np.array([[feet, feet + body_m * body], gaze]))
+    base = np.r_[person.position, SEATED_MARKS_M * person.seated]
+    return camera.to_pixels(np.array([[base, base + body_m * body], gaze]))
 
 
 def _guess_arrows(person: PersonMark) -> np.ndarray:
