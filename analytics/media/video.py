@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 ASSUMED_FPS = 25  # as FFmpeg assumes
 RESET_S = 1.0  # timestamps that fall by more than this have started again
+SEEKABLE = "mov", "matroska"  # in other formats one timestamp can occur twice
 SHORTFALL_S = 0.5  # whole files declare up to a few frames more than they hold
 
 # FFmpeg also opens text, pictures, and playlists that name other files and addresses.
@@ -262,8 +263,7 @@ def _seek(
     pts: int | None,
 ) -> float | None:
     """Reads up to the picture with that timestamp, and gives its time if it is found."""
-    # In other formats one timestamp can occur twice.
-    if pts is None or not container.format.name.startswith(("mov", "matroska")):
+    if pts is None or not container.format.name.startswith(SEEKABLE):
         return None
     try:
         container.seek(pts, stream=stream)

@@ -91,8 +91,9 @@ class CameraStages:
         found = keyframe.detections
         people = found.boxes[found.confidence >= self.trusted_score]
         self.people_in_view = len(people)
-        self.locator.look(time_s, image, people, found.tables)
-        return self._locate(self.tracker.push(time_s, found, image, self.locator.camera))
+        picture, background = (image, image) if isinstance(image, np.ndarray) else image
+        self.locator.look(time_s, background, people, found.tables)
+        return self._locate(self.tracker.push(time_s, found, picture, self.locator.camera))
 
     def place_rest(self, end_tracks: bool) -> list[PlacedFrame]:
         placed = self._locate(self.tracker.flush() if end_tracks else self.tracker.drain())

@@ -8,6 +8,7 @@ import numpy as np
 from analytics.errors import InputError
 from analytics.importers.detections import StoredDetections
 from analytics.pipeline.models import Models
+from analytics.pipeline.summaries import PictureSummary
 from analytics.store.rows import Stamp
 from fformation.features import Anatomy, Features
 from trackers.boxes import Detections, compute_iou, make_unknown_cues
@@ -20,9 +21,6 @@ MOST_PEOPLE = 1000  # in one frame: the work grows with the square
 REPEAT_IOU = 0.8  # boxes so alike are described once
 MOST_HEAD_ERROR = 0.3  # of its size: a head that is known less well is taken as not seen
 LONGEST_WAIT_S = 0.99  # in a hurry
-# The detector's memory is pictures, which are never saved. Starting it afresh this often bounds
-# what an exact resume has to look at again.
-AFRESH_EVERY_S = 600.0
 
 
 @dataclass(frozen=True)
@@ -40,13 +38,8 @@ class Keyframe:
         return has, self.features[np.searchsorted(self.described, rows[has])]
 
 
-# A keyframe with its upright RGB picture, or None for a frame between keyframes.
-KeyframeResult = tuple[Keyframe, np.ndarray] | None
-
-
-def starts_afresh(previous_s: float | None, time_s: float | None) -> bool:
-    """Whether the detector forgets a recording's earlier pictures between these two frames."""
-    return (previous_s or 0.0) // AFRESH_EVERY_S != (time_s or 0.0) // AFRESH_EVERY_S
+# A keyframe with its upright RGB picture or a summary of that; None between keyframes.
+KeyframeResult = tuple[Keyframe, np.ndarray | PictureSummary] | None
 
 
 class Keyframes:
@@ -80,11 +73,12 @@ class Keyframes:
 
     def take(
         self, stamp: Stamp, get_image: Callable[[], np.ndarray], hurry: bool = False
-    ) -> KeyframeResult:
+    ) -> tuple[Keyframe, np.ndarray] | None:
         """With `hurry`, keyframes are put off for as long as tracking allows."""
         previous_s, time_s = self.previous_s, stamp.time_s or 0.0
         self.previous_s = time_s
-        if not self._is_live and starts_afresh(previous_s, time_s):
+        stretch_s = self._settings.stretch_s
+        if not self._is_live and (previous_s or 0.0) // stretch_s != time_s // stretch_s:
             self._forget()
         is_due = previous_s is None or self._is_due(previous_s, time_s, hurry)
         if isinstance(self._finder, Search):

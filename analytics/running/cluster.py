@@ -1,19 +1,24 @@
 """Recordings spread over Dask workers, which must see the files and the run at the same paths.
 
-A task that Dask runs again after a worker's death is a resumed run, and an exact one.
+Each recording is a task, which hands out its stretches as further tasks. One that Dask runs again
+after a worker's death is a resumed run.
 """
 
 import logging
+import math
 import threading
-import time
 import uuid
+from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
 from dataclasses import replace
 
 import distributed
 
 from analytics.errors import SettingsError
 from analytics.running.jobs import REPORT_EVERY_S, Job, Report
+from analytics.running.stretches import Findings, Piece, Viewer, look_ahead
 from analytics.running.supervisor import register
 from analytics.running.workers import work
 from analytics.store.guard import MARKER
@@ -41,28 +46,28 @@ def run_on_cluster(
         run = Run(jobs[0].out.resolve())
         folders = {info.name: run.source_folder(info.number) for info in run.sources()}
         halt = distributed.Event(f"fformation-{uuid.uuid4().hex}", client)
-        futures = [
-            client.submit(
-                _work,
-                replace(job, out=run.path, is_exact=True),
-                halt.name,
-                pure=False,
-                key=f"{halt.name}-{i}",
-            )
-            for i, job in enumerate(jobs)
-        ]
+        # The longest first, so that none is left to run alone at the end.
+        waiting = deque(sorted(range(len(jobs)), key=lambda i: -jobs[i].source.duration_s))
+        total_s = sum(job.source.duration_s for job in jobs) or 1
+        futures: dict[int, distributed.Future] = {}
         ends: dict[int, Status] = {}
-        while len(ends) < len(jobs):
+        while futures or waiting:
+            threads = sum(client.nthreads().values())
+            # A task that waits for its stretches frees its slot, so Dask would begin them all.
+            while waiting and (len(futures) < max(threads, 1) or stop.is_set()):
+                job = replace(jobs[index := waiting.popleft()], out=run.path)
+                share, key = job.source.duration_s / total_s, f"{halt.name}-{index}"
+                futures[index] = client.submit(_work, job, halt.name, share, pure=False, key=key)
             if stop.is_set():
                 halt.set()
-                if not client.nthreads():
-                    client.cancel(futures)
-            time.sleep(REPORT_EVERY_S / 2)
-            for index, (job, future) in enumerate(zip(jobs, futures, strict=True)):
-                if index in ends:
-                    continue
+                if not threads:
+                    client.cancel(list(futures.values()))
+            with client.as_current(), suppress(TimeoutError, CancelledError):
+                distributed.wait(list(futures.values()), REPORT_EVERY_S / 2, "FIRST_COMPLETED")
+            for index, future in list(futures.items()):
+                job = jobs[index]
                 if future.done():
-                    ends[index] = _collect(job, future, stop)
+                    ends[index] = _collect(job, futures.pop(index), stop)
                     report(ends[index])
                 elif (status := read_status(folders[job.source.name])) and status.is_active:
                     report(status)
@@ -79,11 +84,30 @@ def _collect(job: Job, future: distributed.Future, stop: threading.Event) -> Sta
         return Status(source=job.source.name, state="failed", problem=problem)
 
 
-def _work(job: Job, halt_name: str) -> Status:
+class _ClusterPool:
+    """For a task, whose recording is that share of all the footage."""
+
+    def __init__(self, share: float) -> None:
+        self._share, self._client = share, distributed.get_client()
+        self._executor = self._client.get_executor(pure=False)
+
+    def count_ahead(self) -> int:
+        """Twice its share of the workers there are now, so that a slow stretch leaves none idle."""
+        return max(math.ceil(2 * self._share * sum(self._client.nthreads().values())), 2)
+
+    def submit(self, viewer: Viewer, pieces: Sequence[Piece]) -> Future[list[Findings]]:
+        return self._executor.submit(look_ahead, viewer, pieces)
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False)
+
+
+def _work(job: Job, halt_name: str, share: float) -> Status:
     if not (job.out / MARKER).exists():
         problem = f"a worker cannot see {job.out}: put the run and the files on a shared disk."
         return Status(source=job.source.name, state="failed", problem=problem)
     halt, stop = distributed.Event(halt_name), threading.Event()
     if halt.is_set():
         return Status(source=job.source.name, state="stopped")
-    return work(job, stop, lambda status: stop.set() if halt.is_set() else None)
+    distributed.secede()  # or its stretches might wait for ever for this very slot
+    return work(job, stop, lambda _: stop.set() if halt.is_set() else None, _ClusterPool(share))

@@ -1,6 +1,7 @@
 """What a worker is given, and what it reports."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -41,7 +42,6 @@ class Job:
     model_dir: Path | None = None
     threads: int = 1
     detector: Detector | None = None
-    is_exact: bool = False  # a resume first replays some minutes, and so changes no number
 
     @property
     def info(self) -> SourceInfo:
@@ -103,17 +103,18 @@ class Reporter:
     def __init__(self, writer: SourceWriter, report: Report) -> None:
         self.status = Status(source=writer.info.name)
         self._folder, self._report = writer.folder, report
-        self._sent_at = -REPORT_EVERY_S
+        self._sent_at, self._lock = -REPORT_EVERY_S, threading.Lock()
 
     @property
     def is_due(self) -> bool:
         return time.monotonic() - self._sent_at >= REPORT_EVERY_S
 
     def send(self, **changes: Any) -> None:
-        self.status = self.status.model_copy(update={**changes, "updated": datetime.now(UTC)})
-        self._sent_at = time.monotonic()
-        save_status(self._folder, self.status)
-        self._report(self.status)
+        with self._lock:
+            self.status = self.status.model_copy(update={**changes, "updated": datetime.now(UTC)})
+            self._sent_at = time.monotonic()
+            save_status(self._folder, self.status)
+            self._report(self.status)
 
     @contextmanager
     def noting_failure(self) -> Iterator[None]:

@@ -38,7 +38,6 @@ class Checkpoint:
     row_slot: int = -1  # of the last frame written, where rows are thinned
     last_boxes_frame: int = -1  # of the boxes that were written before a recovery
     place: Place | None = None  # in a recording
-    before_afresh: Place | None = None  # the frame before the detector last started afresh
     announced: Announced = field(default_factory=Announced)  # of a live camera
 
 

@@ -1,22 +1,27 @@
 """Analysing a recording, or what is left of it."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
-from itertools import accumulate, dropwhile, takewhile
+from contextlib import ExitStack, closing, suppress
+from itertools import accumulate, chain, islice
 from threading import Event
 
+from analytics.importers.detections import StoredDetections
 from analytics.media.frames import Frame, Size
-from analytics.pipeline.keyframes import KeyframeResult, Keyframes, starts_afresh
+from analytics.pipeline.keyframes import KeyframeResult, Keyframes
+from analytics.pipeline.models import Models
 from analytics.running.jobs import Job, Report, Reporter, leave_cores_to_the_networks
 from analytics.running.mending import apply_clock_and_zones, list_mendable, refill_losses
 from analytics.running.recorder import Recorder
 from analytics.running.recovery import find_place
+from analytics.running.spreading import Interrupted, LocalPool, Pool, SpreadRecording
+from analytics.running.stretches import SeenFrame, Viewer, plan_stretches
 from analytics.running.used_settings import check_same_settings
 from analytics.sources.plan import Source
-from analytics.sources.prefetch import read_ahead
-from analytics.sources.recording import Place, VideoClip, read_recording
+from analytics.sources.prefetch import count_waiting, read_ahead
+from analytics.sources.recording import Place, VideoClip, read_recording, stamp_frames
 from analytics.sources.remaining import holds_all, list_remaining, recognise, record_file
 from analytics.store.info import SourceInfo
 from analytics.store.run import Run
@@ -25,9 +30,7 @@ from analytics.store.writer import SourceWriter
 
 log = logging.getLogger(__name__)
 
-# How far decoding may run ahead of the networks, and they ahead of tracking.
-MOST_WAITING_FRAMES = 32
-MOST_WAITING_PIXELS = 25_000_000
+FEWEST_STRETCHES = 3  # of two, the second may be a moment long
 
 
 def analyse_recording(
@@ -35,7 +38,9 @@ def analyse_recording(
     stop: Event,
     report: Report,
     on_frame: Callable[[float], None] = lambda time_s: None,
+    pool: Pool | None = None,
 ) -> Status:
+    """With no `pool`, a long recording is spread over `job.threads` processes."""
     source = job.source
     known = next((info for info in Run(job.out).sources() if info.name == source.name), None)
     if known and known.fingerprints:
@@ -55,9 +60,7 @@ def analyse_recording(
         clips = _list_remaining(source, writer, recorder, size)
         reporter = Reporter(writer, report)
         with reporter.noting_failure():
-            if job.is_exact:
-                _replay(source, writer, recorder, size)
-            is_whole = _record(job, clips, writer, recorder, reporter, stop, on_frame)
+            is_whole = _record(job, clips, writer, recorder, models, reporter, stop, on_frame, pool)
             recorder.flush() if is_whole else recorder.drain()
             recorder.close(is_over=is_whole)
             if is_whole:
@@ -81,9 +84,11 @@ def _record(
     clips: Sequence[VideoClip],
     writer: SourceWriter,
     recorder: Recorder,
+    models: Models,
     reporter: Reporter,
     stop: Event,
     on_frame: Callable[[float], None],
+    pool: Pool | None,
 ) -> bool:
     """True if it reached the end."""
     source, checkpoint, size = job.source, recorder.checkpoint, writer.info.picture_size
@@ -96,9 +101,13 @@ def _record(
     lengths = [clip.duration_s for clip in clips]
     starts_s = accumulate(lengths, initial=source.duration_s - sum(lengths))
     before_s = dict(zip(unrecorded, starts_s, strict=False))
-    frames = read_recording(clips, source.settings.recording, size, checkpoint.place, notes.append)
-    most = min(max(MOST_WAITING_PIXELS // (size[0] * size[1]), 2), MOST_WAITING_FRAMES)
-    began, count, is_whole = time.monotonic(), 0, True
+    began, count, is_whole, is_over = time.monotonic(), 0, False, Event()
+
+    def on_wait() -> None:
+        if stop.is_set() or is_over.is_set():
+            raise Interrupted
+        if reporter.is_due:
+            reporter.send()
 
     def send(place: Place) -> None:
         writer.update_info(notes=list(dict.fromkeys(notes)))
@@ -111,25 +120,32 @@ def _record(
             fps=count / (time.monotonic() - began + 1e-9),
         )
 
-    looks = _look(read_ahead(frames, most), recorder.pipeline.camera.keyframes)
-    with closing(read_ahead(looks, most)) as waiting:
+    reading, most = (clips, source.settings.recording, size, checkpoint.place), count_waiting(size)
+    with ExitStack() as stack, suppress(Interrupted):
+        if spread := _spread(job, clips, recorder, models, size, pool, on_wait):
+            seen = stamp_frames(*reading, notes.append, stack.enter_context(closing(spread)).open)
+            looks = _unwrap(seen)
+        else:
+            frames = read_ahead(read_recording(*reading, notes.append), most)
+            looks = _look(frames, recorder.pipeline.camera.keyframes)
+        waiting = stack.enter_context(closing(read_ahead(looks, most)))
+        stack.callback(is_over.set)
         for taken, place in waiting:
             stamp, time_s = place.stamp, place.stamp.time_s or 0.0
             if stop.is_set() or (job.duration_s is not None and time_s >= job.duration_s):
-                is_whole = False
                 break
             if clip := unrecorded.pop(stamp.file or "", None):
                 writer.update_info(**record_file(writer.info, clip))
             if stamp.frame == 0:
                 writer.update_info(started=stamp.timestamp)
-            if checkpoint.place and starts_afresh(checkpoint.place.stamp.time_s, time_s):
-                checkpoint.before_afresh = checkpoint.place
             recorder.push(stamp, taken)
             checkpoint.place, count = place, count + 1
             recorder.commit_if_due()
             on_frame(time_s)
             if reporter.is_due:
                 send(place)
+        else:
+            is_whole = True
     if checkpoint.place:
         send(checkpoint.place)
     writer.update_info(finished_bytes=source.clips[-1].facts.size_bytes)
@@ -144,22 +160,44 @@ def _look(
             yield keyframes.take(place.stamp, frame.to_rgb), place
 
 
-def _replay(source: Source, writer: SourceWriter, recorder: Recorder, size: Size) -> None:
-    """Shows the detector the frames before a resume, to restore its memory."""
-    before, until = recorder.checkpoint.before_afresh, recorder.checkpoint.place
-    if until is None:
-        return
-    clips = recognise(source.clips, writer.info)
-    if before is not None:
-        clips = list(dropwhile(lambda clip: clip.file != before.stamp.file, clips))
-    keyframes = recorder.pipeline.camera.keyframes
-    keyframes.previous_s = before.stamp.time_s if before else None
-    frames = read_recording(clips, source.settings.recording, size, before, lambda note: None)
+def _unwrap(frames: Generator[tuple[SeenFrame, Place]]) -> Generator[tuple[KeyframeResult, Place]]:
     with closing(frames):
-        for frame, place in takewhile(
-            lambda read: read[1].stamp.frame <= until.stamp.frame, frames
-        ):
-            keyframes.take(place.stamp, frame.to_rgb)
+        for frame, place in frames:
+            yield frame.taken, place
+
+
+def _spread(
+    job: Job,
+    clips: Sequence[VideoClip],
+    recorder: Recorder,
+    models: Models,
+    size: Size,
+    pool: Pool | None,
+    on_wait: Callable[[], None],
+) -> SpreadRecording | None:
+    """None where spreading cannot be done, or would not repay starting the workers."""
+    settings, place = job.source.settings, recorder.checkpoint.place
+    if not clips or isinstance(models.detector, StoredDetections):  # they go by frames' numbers
+        return None
+    start_s = from_s = 0.0
+    if place and place.stamp.file == clips[0].file:
+        start_s, from_s = place.file_start_s, place.bookmark.time_s
+    elif place:
+        start_s = (place.stamp.time_s or 0.0) + place.step_s
+    stretches = plan_stretches(clips, settings, start_s, from_s)
+    until_s = math.inf if job.duration_s is None else job.duration_s
+    if pool is None:
+        # A detector of the user's own may not bear being copied.
+        if job.threads == 1 or job.detector:
+            return None
+        first = list(islice(stretches, job.threads + FEWEST_STRETCHES))
+        count = sum(pieces[0].start_s < until_s for pieces in first)
+        if count < FEWEST_STRETCHES:
+            return None
+        pool, stretches = LocalPool(job.threads, count), chain(first, stretches)
+    masks = recorder.pipeline.camera.locator.settings.masks
+    viewer = Viewer(settings, size, masks, job.model_dir, job.detector, models.checksums)
+    return SpreadRecording(viewer, models, stretches, until_s, pool, on_wait)
 
 
 def _list_remaining(

@@ -15,6 +15,7 @@ from analytics.running.camera import follow_camera
 from analytics.running.events.groups import Event
 from analytics.running.jobs import Job, Report, explain
 from analytics.running.recording import analyse_recording
+from analytics.running.spreading import Pool
 from analytics.store.status import Status
 
 STOP = "stop"
@@ -34,10 +35,12 @@ class LogLine:
 Message = Status | Event | LogLine | Done
 
 
-def work(job: Job, stop: threading.Event, report: Report) -> Status:
+def work(job: Job, stop: threading.Event, report: Report, pool: Pool | None = None) -> Status:
     """An ordinary failure comes back as a status."""
     try:
-        return (follow_camera if job.source.address else analyse_recording)(job, stop, report)
+        if job.source.address:
+            return follow_camera(job, stop, report)
+        return analyse_recording(job, stop, report, pool=pool)
     except MENDABLE as error:
         if os.environ.get("FFORMATION_DEBUG"):
             raise
@@ -50,7 +53,8 @@ class Worker:
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        # Not a daemon, which could have no workers of its own. It ends when its pipe does.
+        self._process = context.Process(target=_serve, args=(theirs,))
         # Ctrl-C reaches every process of a terminal. The worker inherits that it is ignored.
         is_main = threading.current_thread() is threading.main_thread()
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN) if is_main else None

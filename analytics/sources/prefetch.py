@@ -8,6 +8,14 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 
+# How far decoding may run ahead of the networks, and they ahead of tracking.
+MOST_WAITING_FRAMES = 32
+MOST_WAITING_PIXELS = 25_000_000
+
+
+def count_waiting(size: tuple[int, int]) -> int:
+    return min(max(MOST_WAITING_PIXELS // (size[0] * size[1]), 2), MOST_WAITING_FRAMES)
+
 
 def read_ahead(items: Generator[Item], most: int) -> Generator[Item]:
     """The same items and errors, with at most `most` of them waiting."""

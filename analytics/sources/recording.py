@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import chain, pairwise
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 from analytics.media.frames import Bookmark, Frame, Size
 from analytics.media.thumbnails import find_repeats
@@ -78,6 +79,34 @@ def read_recording(
     note: Callable[[str], None],
 ) -> Generator[tuple[Frame, Place]]:
     """The frames after `place`. `note` is told of damage."""
+    return stamp_frames(clips, settings, size, place, note, lambda video: video)
+
+
+class Timed(Protocol):
+    @property
+    def bookmark(self) -> Bookmark: ...
+
+
+Read_co = TypeVar("Read_co", bound=Timed, covariant=True)
+
+
+class Reader(Protocol[Read_co]):
+    """A `VideoFile`, or something that has read one already."""
+
+    problems: list[str]
+    ended_early: bool
+
+    def read(self, size: Size, after: Bookmark | None) -> Generator[Read_co]: ...
+
+
+def stamp_frames(
+    clips: Sequence[VideoClip],
+    settings: RecordingSettings,
+    size: Size,
+    place: Place | None,
+    note: Callable[[str], None],
+    open_reader: Callable[[VideoFile], Reader[Read_co]],
+) -> Generator[tuple[Read_co, Place]]:
     was_cut_short, path = False, Path(place.stamp.file or "") if place else None
     for clip in clips:
         file, video = clip.file, VideoFile(clip.path, settings.fps, settings.pixel_aspect)
@@ -91,25 +120,25 @@ def read_recording(
             start_s, origin, is_gap = _join(place, clip, skipped_s, was_cut_short)
             if after:
                 note(f"The first {skipped_s:.1f} s of {file} are repeats, and count once.")
-        with _reading(video, size, after, note) as frames:
+        with _reading(reader := open_reader(video), size, after, note) as frames:
             for frame, following in pairwise(chain(frames, [None])):
                 assert frame is not None
                 step_s = 1 / clip.facts.fps
                 if place is not None and is_gap is None:
                     is_gap, step_s = _judge_step(place, frame, following, step_s)
-                time_s = round(start_s + frame.time_s, 6)
+                time_s = round(start_s + frame.bookmark.time_s, 6)
                 timestamp = origin + timedelta(seconds=time_s) if origin and origin.tzinfo else None
                 number = place.stamp.frame + 1 if place else 0
-                stamp = Stamp(number, time_s, timestamp, file, frame.index, bool(is_gap))
+                stamp = Stamp(number, time_s, timestamp, file, frame.bookmark.index, bool(is_gap))
                 place, is_gap = Place(stamp, frame.bookmark, start_s, origin, step_s), None
                 yield frame, place
-        was_cut_short, path = video.ended_early, clip.path
+        was_cut_short, path = reader.ended_early, clip.path
 
 
 @contextmanager
 def _reading(
-    video: VideoFile, size: Size, after: Bookmark | None, note: Callable[[str], None]
-) -> Iterator[Iterator[Frame]]:
+    video: Reader[Read_co], size: Size, after: Bookmark | None, note: Callable[[str], None]
+) -> Iterator[Iterator[Read_co]]:
     """Tells of the damage that was met, however far the frames are read."""
     try:
         with closing(video.read(size, after)) as frames:
@@ -120,11 +149,12 @@ def _reading(
 
 
 def _judge_step(
-    last: Place, frame: Frame, following: Frame | None, usual_s: float
+    last: Place, frame: Timed, following: Timed | None, usual_s: float
 ) -> tuple[bool, float]:
     """Whether a gap comes before the frame, and for how long the frame is taken to last."""
-    step_s = frame.time_s - last.bookmark.time_s
-    beside_s = max(last.step_s, following.time_s - frame.time_s if following else 0)
+    time_s = frame.bookmark.time_s
+    step_s = time_s - last.bookmark.time_s
+    beside_s = max(last.step_s, following.bookmark.time_s - time_s if following else 0)
     is_slow_here = step_s <= min(SLOWEST_STEP_S, LONGEST_STEP_FRAMES * beside_s)
     if step_s > max(LONGEST_STEP_S, LONGEST_STEP_FRAMES * usual_s) and not is_slow_here:
         return True, usual_s

@@ -15,7 +15,6 @@ import pandas as pd
 import psutil
 import pytest
 
-from analytics.pipeline import keyframes
 from analytics.running import recorder, run_video
 from analytics.running.jobs import Job
 from analytics.running.recording import analyse_recording
@@ -74,8 +73,7 @@ def start(*arguments):
     return subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8")
 
 
-@pytest.mark.parametrize("is_exact", [False, True])
-def test_a_run_is_resumed_after_kills(video, whole, tmp_path, monkeypatch, is_exact):
+def test_a_run_is_resumed_after_kills(video, whole, tmp_path, monkeypatch):
     def analyse_until(kill_s):
         seen = []
 
@@ -88,18 +86,13 @@ def test_a_run_is_resumed_after_kills(video, whole, tmp_path, monkeypatch, is_ex
             analyse_recording(job, threading.Event(), lambda status: None, kill)
         return seen
 
-    if is_exact:
-        monkeypatch.setattr(keyframes, "AFRESH_EVERY_S", 4)
-        whole = analyse(video, tmp_path / "whole")
     monkeypatch.setattr(recorder, "COMMIT_EVERY_S", 0.05)
     [source] = make_plan([str(video)], party.SETTINGS).sources
-    job = Job(source, tmp_path / "run", detector=party.Oracle(), is_exact=is_exact)
+    job = Job(source, tmp_path / "run", detector=party.Oracle())
     for kill_s in 1.3, 6.7, 15.1:
         analyse_until(kill_s)
     assert analyse_until(math.inf)[0] > 6
     assert_same_conversation(Run(job.out), whole)
-    for name in SCHEMAS if is_exact else ():
-        assert Run(job.out).read(name).equals(whole.read(name)), name
 
 
 def test_a_stop_or_a_duration_shows_its_rows_and_the_conversation_goes_on(video, whole, tmp_path):

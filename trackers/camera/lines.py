@@ -13,6 +13,7 @@ from trackers.camera.model import Camera
 from trackers.camera.robust import soften, temper
 
 WORKING_WIDTH = 800  # pixels: finer pictures give more noise, not more edges
+LINES_EVERY_S = 20.0  # the picture with the most lines is kept, as people hide them
 SHORTEST = 0.03  # of the picture's width
 MOST_LINES = 250  # the longest; the fit's time grows with them
 STRAY = 0.08  # how likely an edge is to follow no direction, against one that fits exactly

@@ -9,6 +9,7 @@ import numpy as np
 
 from trackers.boxes import SEATED, Tracks
 from trackers.camera import stature
+from trackers.camera.background import Background
 from trackers.camera.bodies import WIDTH_PER_HEIGHT
 from trackers.camera.builds import Builds
 from trackers.camera.calibration import (
@@ -20,7 +21,7 @@ from trackers.camera.drift import undo_boxes, undo_points, undo_tracks
 from trackers.camera.estimate import CameraFit, Knowns
 from trackers.camera.evidence import Evidence
 from trackers.camera.learning import POOR_ERROR, Learner, LearningState
-from trackers.camera.lines import find_lines
+from trackers.camera.lines import LINES_EVERY_S, find_lines
 from trackers.camera.located import Located
 from trackers.camera.model import Camera
 from trackers.camera.placement import Placed, Placer
@@ -34,7 +35,6 @@ log = logging.getLogger(__name__)
 
 LONGEST_HOLD_S = 120.0  # of frames that wait for a calibration
 LIVE_PATIENCE_S = 15.0  # after which a live camera makes do with a rough one
-LINES_EVERY_S = 20.0  # the picture with the most lines is kept, as people hide them
 RECALLED_LOOKS = 60  # what an earlier run's tables count for, against new looks
 MOVING = (
     "The camera moved by more than can be followed, so people have no positions, and no groups, "
@@ -130,14 +130,24 @@ class FloorLocator:
                 self._adopt(known)
 
     def look(
-        self, time_s: float, image: np.ndarray, boxes: np.ndarray, tables: np.ndarray | None = None
+        self,
+        time_s: float,
+        image: np.ndarray | Background,
+        boxes: np.ndarray,
+        tables: np.ndarray | None = None,
     ) -> None:
         """Takes each keyframe with its people's and tables' boxes, before that moment's tracks.
 
         It watches for a moved camera, and notes straight edges while they could help.
         """
         state, watch = self.state, CameraWatch(self.state.watch)
-        if watch.update(time_s, image, boxes):
+        if isinstance(image, Background):
+            long_side_px = max(state.learning.evidence.picture_size)
+            corners = image.corners and replace(image.corners, time_s=time_s)
+            has_moved = corners and watch.compare(corners, long_side_px, boxes)
+        else:
+            has_moved = watch.update(time_s, image, boxes)
+        if has_moved:
             self.restart(*state.watch.move, is_back=state.watch.is_home)
         if state.watch.doubted_s < np.inf:
             return
@@ -147,7 +157,10 @@ class FloorLocator:
             evidence.tables.add(np.column_stack([steadied, tables[:, 4]]))
         is_due = state.watch.cleared_s == time_s and time_s - state.lines_found_s >= LINES_EVERY_S
         if is_due and (state.moves or self._is_learning()):
-            lines = undo_points(state.watch.drift, find_lines(image, boxes))
+            lines = image.lines if isinstance(image, Background) else find_lines(image, boxes)
+            if lines is None:
+                return
+            lines = undo_points(state.watch.drift, lines)
             # A blank picture, as when a camera starts, is worth another look soon.
             state.lines_found_s = time_s if len(lines) else time_s - LINES_EVERY_S + 2
             evidence.lines = max(evidence.lines, lines, key=_measure_length)

@@ -60,9 +60,13 @@ class CameraWatch:
         is_drifting = not np.array_equal(state.drift, NO_DRIFT) and state.doubted_s == np.inf
         if time_s - state.checked_s < CHECK_EVERY_S - 0.01 and not is_drifting:
             return False
-        state.checked_s, state.long_side_px = time_s, max(image.shape[:2])
-        people = boxes / state.long_side_px
-        now = _find_corners(time_s, image, people)
+        return self.compare(find_corners(time_s, image, boxes), max(image.shape[:2]), boxes)
+
+    def compare(self, now: Corners, long_side_px: int, boxes: np.ndarray) -> bool:
+        """`update`, for a picture whose corners are found already."""
+        state, time_s = self.state, now.time_s
+        state.checked_s, state.long_side_px = time_s, long_side_px
+        people = boxes / long_side_px
         if _count_cells(now.points) < LEAST_CELLS:  # dark, blank or blocked: no news
             state.changed = None
             self._clear(time_s)
@@ -128,7 +132,8 @@ class CameraWatch:
         self.state.doubted_s, self.state.cleared_s = np.inf, time_s
 
 
-def _find_corners(time_s: float, image: np.ndarray, people: np.ndarray) -> Corners:
+def find_corners(time_s: float, image: np.ndarray, boxes: np.ndarray) -> Corners:
+    people = boxes / max(image.shape[:2])
     nothing = Corners(time_s, np.zeros((0, 2)), np.zeros((0, 32), np.uint8))
     step = max(1, max(image.shape[:2]) // (2 * WORKING_SIZE))
     grey = cv2.cvtColor(image[::step, ::step], cv2.COLOR_RGB2GRAY)

@@ -51,6 +51,12 @@ class DetectorSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fal
     changes_only: bool = Field(
         default=True, description="Look only at the parts of a keyframe that changed."
     )
+    stretch_s: float = Field(
+        default=120.0,
+        ge=1,
+        le=900,
+        description="It starts afresh this often, so that cores can share a recording's stretches.",
+    )
     provider: Provider | None = Field(
         default=None, description="What runs it. Unset: CUDA or OpenVINO if installed, or the CPU."
     )

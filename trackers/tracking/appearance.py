@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trackers.tracking import signatures
+from trackers.tracking.cutouts import Picture, take_thumbnails
 from trackers.tracking.track import Track
 
 TEMPLATE_LOOKS = 10.0  # a template is the mean of about this many
@@ -93,11 +94,11 @@ class Appearance:
         # These two can be turned back into a blurred picture, so they stay out of the saved state.
         self._state = AppearanceState() if signature in ("pca", "dct") else state
 
-    def describe(self, image: np.ndarray, boxes: np.ndarray, cover: np.ndarray) -> Looks | None:
+    def describe(self, image: Picture, boxes: np.ndarray, cover: np.ndarray) -> Looks | None:
         if self._signature is None or not len(boxes):
             return None
         in_view = np.repeat(~cover, signatures.ROWS // cover.shape[1], axis=1)
-        parts = self._signature(signatures.cut_thumbnails(image, boxes), in_view)
+        parts = self._signature(take_thumbnails(image, boxes), in_view)
         if parts is None:
             return None
         self._state.blank = Looks(np.zeros_like(parts[0]), np.zeros(parts.shape[1]))

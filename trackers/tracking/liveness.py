@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 from trackers.boxes import SEATED
-from trackers.tracking import occlusion, signatures
+from trackers.tracking import occlusion
+from trackers.tracking.cutouts import Cutouts, Picture, take_thumbnails
 from trackers.tracking.track import Track
 
 FIRST_PATIENCE_S = 5.0  # nobody stands for longer without a sway or a glance
@@ -35,14 +36,15 @@ class Liveness:
     def __init__(self) -> None:
         self._references: dict[Track, _View] = {}
 
-    def watch(self, tracks: list[Track], image: np.ndarray, time_s: float, step_s: float) -> None:
+    def watch(self, tracks: list[Track], image: Picture, time_s: float, step_s: float) -> None:
         """Takes the tracks seen in this picture."""
         boxes = np.array([track.last.box for track in tracks])
         for index, track in enumerate(tracks):
             if track.walked:
                 continue
             others = np.delete(boxes, index, axis=0)
-            if before := self._references.get(track):
+            before = self._references.get(track)
+            if before and (not isinstance(image, Cutouts) or image.holds(before.box)):
                 now = _view(image, before.box, others, time_s)
                 clear = before.clear & now.clear
                 if clear.mean() > 0.25:
@@ -51,7 +53,8 @@ class Liveness:
                     _note(track, stirred, min(step_s, LONGEST_LOOK_S) * clear.mean() ** 2)
                     if not stirred and time_s - before.time_s < REFERENCE_S:
                         continue
-            self._references[track] = _view(image, boxes[index], others, time_s)
+            box = image.find_place(boxes[index]) if isinstance(image, Cutouts) else boxes[index]
+            self._references[track] = _view(image, box, others, time_s)
 
     def keep(self, tracks: list[Track]) -> None:
         self._references = {t: self._references[t] for t in tracks if t in self._references}
@@ -68,8 +71,8 @@ def _note(track: Track, stirred: bool, watched_s: float) -> None:
         track.stirs = 0
 
 
-def _view(image: np.ndarray, box: np.ndarray, others: np.ndarray, time_s: float) -> _View:
-    grey = cv2.cvtColor(signatures.cut_thumbnails(image, box[None])[0], cv2.COLOR_RGB2GRAY)
+def _view(image: Picture, box: np.ndarray, others: np.ndarray, time_s: float) -> _View:
+    grey = cv2.cvtColor(take_thumbnails(image, box[None])[0], cv2.COLOR_RGB2GRAY)
     margins = REACH * others[:, 3:] * [-1, -1, 2, 2]
     cover = occlusion.compute_cover(box[None], others + margins, np.array(True))[0]
     clear = np.repeat(~cover, len(grey) // len(cover), axis=0)

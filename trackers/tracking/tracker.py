@@ -8,6 +8,7 @@ import numpy as np
 from trackers.boxes import Detections, Tracks
 from trackers.tracking import association, coasting, mending, motion, occlusion
 from trackers.tracking.appearance import RECENT_S, Appearance, AppearanceState, Looks
+from trackers.tracking.cutouts import Picture
 from trackers.tracking.liveness import Liveness
 from trackers.tracking.rows import release_rows
 from trackers.tracking.screening import Candidates, find_newcomers, screen
@@ -55,7 +56,7 @@ class Tracker:
         self,
         time_s: float,
         detections: Detections | None,
-        image: np.ndarray | None = None,
+        image: Picture | None = None,
         camera: mending.Floor | None = None,
     ) -> list[Tracks]:
         """Takes every frame, in order. `detections` is None where the detector did not run."""
@@ -92,7 +93,7 @@ class Tracker:
         self._keep([])
         return frames
 
-    def _follow(self, found: Candidates, image: np.ndarray | None) -> list[Track]:
+    def _follow(self, found: Candidates, image: Picture | None) -> list[Track]:
         """Carries on and starts tracks, and returns those seen in this keyframe."""
         state = self.state
         time_s = state.keyframe_s
@@ -128,7 +129,7 @@ class Tracker:
         is_sparse = SPARSE_S <= state.step_s < np.inf
         track.confirmed |= (lasted and total >= ENOUGH_PROOF) or (is_sparse and proof == 1)
 
-    def _describe(self, image: np.ndarray, found: Candidates) -> Looks | None:
+    def _describe(self, image: Picture, found: Candidates) -> Looks | None:
         feet = found.boxes[:, 1] + found.boxes[:, 3]
         hides = (feet > feet[:, None]) & found.trusted
         cover = occlusion.compute_cover(found.boxes, found.boxes, hides)
@@ -156,7 +157,7 @@ class Tracker:
             frame, time_s, row, confidence, box, noise, found.cues[index], motion.start(box)
         )
 
-    def _review(self, seen: list[Track], image: np.ndarray) -> None:
+    def _review(self, seen: list[Track], image: Picture) -> None:
         state = self.state
         time_s = state.keyframe_s
         self._liveness.watch(seen, image, time_s, time_s - state.reviewed_s)
