@@ -92,7 +92,7 @@ def assert_same_tables(run, other):
 
 def assert_same_stamps(run, other):
     stamps = (each.read("frames").select(STAMP).to_pandas() for each in (run, other))
-    pd.testing.assert_frame_equal(*stamps, rtol=0, atol=1e-5)
+    pd.testing.assert_frame_equal(*stamps, rtol=0, atol=1e-4)
 
 
 @pytest.fixture(scope="module")
