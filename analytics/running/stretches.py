@@ -84,8 +84,9 @@ class Viewer:
                         yield SeenFrame(frame, None)
                         continue
                     time_s = round(piece.file_start_s + frame.time_s, 6)
-                    if taken := keyframes.take(Stamp(frame.index, time_s), frame.to_rgb):
-                        keyframe, image = taken
+                    taken: KeyframeResult = None
+                    if looked := keyframes.take(Stamp(frame.index, time_s), frame.to_rgb):
+                        keyframe, image = looked
                         taken = keyframe, summariser.summarise(time_s, image, keyframe.detections)
                     yield SeenFrame(frame.bookmark, taken)
 
