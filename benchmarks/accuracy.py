@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks import ablation, groups, orientation_network
+from benchmarks import ablation, anatomy, groups, orientation_network
 from benchmarks.clip_runs import analyse
 from benchmarks.clip_scores import score_conversation, score_orientation
 from benchmarks.command import print_parts
@@ -28,6 +28,7 @@ if __name__ == "__main__":
         "video": measure_video,
         "groups": lambda data, _: groups.measure(data),
         "crops": lambda data, _: orientation_network.measure(data),
+        "anatomy": lambda data, _: anatomy.measure(data),
         "ablation": ablation.measure,
     }
     print_parts(__doc__, parts)

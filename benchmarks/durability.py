@@ -121,7 +121,7 @@ class RememberedFeatures:
     def __init__(self) -> None:
         self._network, self._known = load_extractor(Settings().orientation, 1), {}
         self.body_sums, self.head_sums = self._network.body_sums, self._network.head_sums
-        self.checksum = self._network.checksum
+        self.checksum, self.conversions = self._network.checksum, self._network.conversions
 
     def extract(self, image: np.ndarray, boxes: np.ndarray) -> Features:
         if boxes.tobytes() not in self._known:

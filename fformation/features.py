@@ -63,12 +63,34 @@ class LabelledSums:
         return cls(rows.T @ rows / count, directions.encode(view_deg).T @ rows / count, count)
 
 
+@dataclass(frozen=True)
+class Conversion:
+    """One part's features, as a linear function of an earlier network's and a remainder."""
+
+    matrix: np.ndarray  # (d, earlier d)
+    rest_gram: np.ndarray  # the remainder's own labelled sums
+    rest_targets: np.ndarray
+
+    @classmethod
+    def identity(cls, length: int) -> Self:
+        return cls(np.eye(length), np.zeros((length, length)), np.zeros((directions.COUNT, length)))
+
+    def convert(self, earlier: LabelledSums) -> LabelledSums:
+        return LabelledSums(
+            self.matrix @ earlier.gram @ self.matrix.T + self.rest_gram,
+            earlier.targets @ self.matrix.T + self.rest_targets,
+            earlier.count,
+        )
+
+
 class FeatureExtractor(Protocol):
     """Turns boxes in a picture into features, and knows the labelled sums that go with them."""
 
     body_sums: LabelledSums
     head_sums: LabelledSums
     checksum: str
+    # The body's and the head's, by the checksum of the features that they replace.
+    conversions: dict[str, tuple[Conversion, Conversion]]
 
     def extract(self, image: np.ndarray, boxes: np.ndarray) -> Features:
         """`image` is RGB uint8; `boxes` are (left, top, width, height) and may leave it."""

@@ -37,7 +37,7 @@ def recover_pipeline(
     if after:
         # Sums of other features are of no use, and are soon learned again.
         with suppress(FileNotFoundError, DataError):
-            SceneSums.load(learned, models.extractor.checksum)
+            SceneSums.load(learned, models.extractor)
             settings = settings.replace(orientation={"start_from": learned})
     pipeline = Pipeline(settings, models, size, info.is_live)
     camera = pipeline.camera

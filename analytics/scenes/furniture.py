@@ -91,7 +91,11 @@ def make_chair(rng: np.random.Generator, seat_m: float = SEAT_M) -> Piece:
     """For someone whose hips are over the origin."""
     colour, back_m = pick_finish(rng), rng.uniform(0.3, 0.5)
     frame = colour if rng.random() < 0.6 else pick_finish(rng)
-    style = rng.choice(["slats", "rail", "solid", "armchair"], p=[0.3, 0.3, 0.3, 0.1])
+    style = rng.choice(
+        ["slats", "rail", "solid", "office", "armchair"], p=[0.3, 0.3, 0.1, 0.2, 0.1]
+    )
+    if style == "office":
+        return Piece("chair", _office_chair(colour.clip(0, 70), seat_m, back_m + 0.2))
     solids = [_solid((0, 0, seat_m - 0.03), (0.44, 0.44, 0.05), colour, style == "slats")]
     solids += _legs((0.4, 0.4), seat_m - 0.05, rng.uniform(0.02, 0.04), frame)
     if style in ("slats", "rail"):
@@ -107,6 +111,25 @@ def make_chair(rng: np.random.Generator, seat_m: float = SEAT_M) -> Piece:
     if style == "armchair":
         solids += [_solid((0, y, 0.36), (0.54, 0.08, 0.56), colour) for y in (-0.29, 0.29)]
     return Piece("chair", [solid.move((0.05, 0)) for solid in solids])
+
+
+def _office_chair(cloth: np.ndarray, seat_m: float, back_m: float) -> list[Solid]:
+    """Dark and rounded, with arms and a headrest, so that it is easily taken for a person."""
+    upright, frame = np.pi / 2 - 0.12, np.full(3, 30.0)
+    solids = [
+        _solid((0.05, 0, seat_m - 0.04), (0.52, 0.52, 0.09), cloth, True),
+        _solid((-0.2, 0, seat_m + back_m / 2), (1.15 * back_m, 0.5, 0.08), cloth, True, upright),
+        _solid((0.05, 0, seat_m / 2), (0.06, 0.06, seat_m), frame, True),
+        *(_solid((0.03, y, seat_m + 0.2), (0.3, 0.06, 0.04), frame) for y in (-0.29, 0.29)),
+        *(_solid((-0.05, y, seat_m + 0.1), (0.04, 0.03, 0.2), frame) for y in (-0.29, 0.29)),
+    ]
+    foot = _solid((0.16, 0, 0.06), (0.32, 0.04, 0.05), frame)
+    solids += [foot.move((0.05, 0), angle) for angle in range(0, 360, 72)]
+    if back_m > 0.56:
+        solids.append(
+            _solid((-0.24, 0, seat_m + back_m + 0.11), (0.2, 0.28, 0.09), cloth, True, upright)
+        )
+    return solids
 
 
 def make_laptop(rng: np.random.Generator) -> Piece:

@@ -1,24 +1,39 @@
 """Cuts people and heads out of a picture, at the sizes that features are made from."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
-BODY_SIZE = (48, 112)  # width, height
 HEAD_SIZE = (40, 40)
-MARGIN = 1.06
+HEAD_WINDOW = 1.65  # in head sizes
 OUTSIDE = (114, 114, 114)
 
 
-def frame_bodies(boxes: np.ndarray) -> np.ndarray:
-    """The window to cut for each box. Narrow boxes are widened, since shape hints at direction."""
-    height = boxes[:, 3].clip(1)
-    width = np.maximum(boxes[:, 2], height * BODY_SIZE[0] / BODY_SIZE[1])
-    size = MARGIN * np.stack([width, height], axis=1)
-    return np.hstack([boxes[:, :2] + (boxes[:, 2:] - size) / 2, size])
+@dataclass(frozen=True)
+class Framing:
+    size: tuple[int, int]  # width, height
+    margins: tuple[float, float]  # the window's least width and its height, over the box's
+
+    def frame(self, boxes: np.ndarray) -> np.ndarray:
+        """The window for each box. Narrow ones are widened, since shape hints at direction."""
+        height = self.margins[1] * boxes[:, 3].clip(1)
+        width = np.maximum(self.margins[0] * boxes[:, 2], height * self.size[0] / self.size[1])
+        extent = np.stack([width, height], axis=1)
+        return np.hstack([boxes[:, :2] + (boxes[:, 2:] - extent) / 2, extent])
+
+
+BODY = Framing((48, 112), (1.06, 1.06))
+# Shows the table and the chair, and a person who has moved since the box was found.
+PERSON = Framing((64, 112), (1.3, 1.16))
 
 
 def frame_squares(centres: np.ndarray, sides: np.ndarray) -> np.ndarray:
     return np.column_stack([centres - sides[:, None] / 2, sides, sides])
+
+
+def frame_heads(heads: np.ndarray) -> np.ndarray:
+    return frame_squares(heads[:, :2], HEAD_WINDOW * heads[:, 2])
 
 
 def cut(image: np.ndarray, windows: np.ndarray, size: tuple[int, int]) -> np.ndarray:

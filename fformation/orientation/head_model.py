@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fformation import directions
-from fformation.features import Features, LabelledSums
+from fformation.features import Conversion, Features, LabelledSums
 from fformation.model_files import load_model
 from fformation.orientation.hog import HogFeatures
 from fformation.orientation.multilinear import (
@@ -68,7 +68,14 @@ class MultilinearHeads:
         self.head_sums = LabelledSums.from_samples(
             model.describe(model.held_out_deg, model.held_out_misfits), model.view_deg
         )
-        self.checksum = hashlib.sha256(bodies.checksum.encode() + path.read_bytes()).hexdigest()
+
+        def join(checksum: str) -> str:
+            return hashlib.sha256(checksum.encode() + path.read_bytes()).hexdigest()
+
+        self.checksum, same = join(bodies.checksum), Conversion.identity(len(self.head_sums.gram))
+        self.conversions = {
+            join(checksum): (body, same) for checksum, (body, _) in bodies.conversions.items()
+        }
 
     def extract(self, image: np.ndarray, boxes: np.ndarray) -> Features:
         """`image` is RGB uint8; `boxes` are (left, top, width, height) and may leave it."""

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fformation.features import Anatomy, Features
+from fformation.features import Anatomy, Conversion, Features
 from fformation.orientation import crops
 from fformation.orientation.sums import MODELS, load_sums
 
@@ -28,11 +28,12 @@ class HogFeatures:
         self.checksum = hashlib.sha256(path.read_bytes()).hexdigest()
         with np.load(path) as arrays:
             self._pca = {name: values.astype(np.float32) for name, values in arrays.items()}
+        self.conversions: dict[str, tuple[Conversion, Conversion]] = {}
         self.body_sums, self.head_sums = load_sums(folder / "hog_sums.npz", self)
 
     def extract(self, image: np.ndarray, boxes: np.ndarray) -> Features:
         """`image` is RGB uint8; `boxes` are (left, top, width, height) and may leave it."""
-        bodies = crops.cut(image, crops.frame_bodies(boxes), crops.BODY_SIZE)
+        bodies = crops.cut(image, crops.BODY.frame(boxes), crops.BODY.size)
         heads = self.locate_heads(image, boxes)
         body, head = self._describe(bodies, "body"), self.describe_heads(image, heads)
         return Features(body, head, Anatomy.unknown(len(boxes)))

@@ -2,15 +2,19 @@
 
 import zipfile
 import zlib
+from dataclasses import fields
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from fformation.errors import DataError
-from fformation.features import FeatureExtractor, LabelledSums
+from fformation.features import Conversion, FeatureExtractor, LabelledSums
 
 MODELS = Path(__file__).with_name("models")
-RIDGE = 0.01
+RIDGE = 0.01  # small beside the features' unit variance; it only keeps the inverse stable
+
+Part = TypeVar("Part", LabelledSums, Conversion)
 
 
 def fit_regressor(sums: LabelledSums) -> np.ndarray:
@@ -18,7 +22,8 @@ def fit_regressor(sums: LabelledSums) -> np.ndarray:
     return np.linalg.solve(sums.gram + RIDGE * np.eye(len(sums.gram)), sums.targets.T).T
 
 
-def save_sums(path: Path, checksum: str, body: LabelledSums, head: LabelledSums) -> None:
+def save_sums(path: Path, checksum: str, body: Part, head: Part) -> None:
+    """Labelled sums or conversions, of the features with this checksum."""
     arrays = {
         f"{part}_{name}": value
         for part, sums in {"body": body, "head": head}.items()
@@ -29,23 +34,32 @@ def save_sums(path: Path, checksum: str, body: LabelledSums, head: LabelledSums)
 
 
 def load_sums(path: Path, extractor: FeatureExtractor) -> tuple[LabelledSums, LabelledSums]:
-    """The body's and the head's sums. Refuses those made for other features."""
+    """The body's and the head's sums. Converts an earlier network's, and refuses any others."""
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            checksum = str(arrays["checksum"])
-            body, head = _read_part(arrays, "body"), _read_part(arrays, "head")
+        checksum, (body, head) = _read_parts(path, LabelledSums)
     except (KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise DataError(
             f"{path} does not hold labelled sums; make them with `fformation train`."
         ) from error
-    if checksum != extractor.checksum:
+    if checksum == extractor.checksum:
+        return body, head
+    if checksum not in extractor.conversions:
         raise DataError(
             f"{path} was made for other features than the ones in use (another kind or version); "
             "make it again with `fformation train`."
         )
-    return body, head
+    for_body, for_head = extractor.conversions[checksum]
+    return for_body.convert(body), for_head.convert(head)
 
 
-def _read_part(arrays: np.lib.npyio.NpzFile, part: str) -> LabelledSums:
-    gram, targets, count = (arrays[f"{part}_{name}"] for name in ("gram", "targets", "count"))
-    return LabelledSums(gram, targets, float(count))
+def load_conversions(folder: Path) -> dict[str, tuple[Conversion, Conversion]]:
+    return dict(_read_parts(path, Conversion) for path in folder.glob("from_*.npz"))
+
+
+def _read_parts(path: Path, kind: type[Part]) -> tuple[str, tuple[Part, Part]]:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+        body, head = (
+            kind(*(arrays[f"{part}_{field.name}"][()] for field in fields(kind)))
+            for part in ("body", "head")
+        )
+        return str(arrays["checksum"]), (body, head)

@@ -41,7 +41,7 @@ class AdaptationState:
     def start(cls, settings: OrientationSettings, extractor: FeatureExtractor) -> Self:
         body, head = len(extractor.body_sums.gram), len(extractor.head_sums.gram)
         if settings.start_from:
-            sums = SceneSums.load(settings.start_from, extractor.checksum)
+            sums = SceneSums.load(settings.start_from, extractor)
         else:
             sums = SceneSums.empty(body, head)
         blank = Regressors(np.zeros((directions.COUNT, body)), np.zeros((directions.COUNT, head)))

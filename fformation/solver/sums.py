@@ -9,7 +9,7 @@ import numpy as np
 
 from fformation import directions
 from fformation.errors import DataError
-from fformation.features import Features, LabelledSums
+from fformation.features import FeatureExtractor, Features, LabelledSums
 from fformation.orientation.sums import fit_regressor
 from fformation.solver.settings import OrientationSettings
 from fformation.solver.updates import Problem
@@ -66,8 +66,8 @@ class SceneSums:
         return cls(*(RunningSum(np.zeros(shapes.get(f.name, (body, body)))) for f in fields(cls)))
 
     @classmethod
-    def load(cls, path: Path, checksum: str) -> Self:
-        """Sums that `save` wrote for the features with this checksum."""
+    def load(cls, path: Path, extractor: FeatureExtractor) -> Self:
+        """Sums that `save` wrote for this extractor's features, or for those that they replace."""
         try:
             with np.load(path) as stored:
                 made_for = str(stored["checksum"])
@@ -77,9 +77,20 @@ class SceneSums:
                     setattr(sums, name, RunningSum(stored[name], float(stored[f"{name}_weight"])))
         except (KeyError, ValueError, TypeError, EOFError, BadZipFile):
             raise DataError(f"{path} is not the adaptation.npz of a run.") from None
-        if made_for != checksum:
-            raise DataError(f"{path} was adapted with other features than this run uses.")
+        if made_for != extractor.checksum:
+            if made_for not in extractor.conversions:
+                raise DataError(f"{path} was adapted with other features than this run uses.")
+            sums._convert(*(each.matrix for each in extractor.conversions[made_for]))
         return sums
+
+    def _convert(self, body: np.ndarray, head: np.ndarray) -> None:
+        for running in self.body, self.body_edges, self.walkers, self.members, self.taught:
+            running.total = body @ running.total @ body.T
+        for running in self.head, self.head_edges:
+            running.total = head @ running.total @ head.T
+        for running in self.walker_targets, self.member_offsets, self.taught_targets:
+            running.total = running.total @ body.T
+        self.cross.total = head @ self.cross.total @ body.T
 
     def save(self, file: BinaryIO, checksum: str) -> None:
         arrays = {name: running.total for name, running in vars(self).items()}

@@ -204,7 +204,7 @@ def test_saved_adaptation_starts_the_next_run_of_the_same_features(tmp_path):
     fresh = make_solver().state.adaptation.regressors.body
     assert np.abs(carried - learned).max() < np.abs(fresh - learned).max() / 5
     with pytest.raises(ValueError, match="other features"):
-        SceneSums.load(path, "others")
+        SceneSums.load(path, SimpleNamespace(checksum="others", conversions={}))
     path.write_text("no sums")
     with pytest.raises(ValueError, match="not the adaptation"):
-        SceneSums.load(path, "waves")
+        SceneSums.load(path, SimpleNamespace(checksum="waves"))

@@ -1,6 +1,7 @@
 """Cuts people out of the research clips, labelled with where they walk if that is known."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -15,6 +16,8 @@ SAMPLES_PER_S = 5
 MOST_HIDDEN = 0.45
 TALLEST_PX = 176
 WALKING_M_S = 0.6
+TRAINED_ON = "epfl_terrace1_c0", "epfl_terrace1_c1", "mot16_09"
+EMPTY_PLACES = 250
 
 
 def read_clip(data: Path, name: str) -> Iterator[Sample]:
@@ -37,6 +40,28 @@ def read_clip(data: Path, name: str) -> Iterator[Sample]:
                 if is_in_view(box, boxes, image):
                     cut, box = cut_with_margin(image, box)
                     yield Sample(name, row.person, cut, box, row.walk_deg, time_s=index / fps)
+
+
+def read_empty(data: Path, name: str) -> Iterator[Sample]:
+    """Places where nobody is, in the median of the clip's frames."""
+    folder, random = data / "video" / name, np.random.default_rng(0)
+    everyone = pd.read_csv(folder / "gt.txt", header=None)
+    with av.open(folder / "video.mp4") as video:
+        every = video.streams.video[0].frames // 15
+        frames = [
+            f.to_ndarray(format="rgb24") for f in islice(video.decode(video=0), 0, None, every)
+        ]
+    image = np.median(frames, 0).astype(np.uint8)
+    # Whoever stays for long is in the median too.
+    stays = np.zeros(image.shape[:2])
+    for left, top, width, height in everyone[everyone[0] % every == 1].iloc[:, 2:6].to_numpy(int):
+        stays[max(top, 0) : top + height, max(left, 0) : left + width] += 1 / len(frames)
+    for number in range(EMPTY_PLACES):
+        extent = random.uniform(0.15, 0.5) * len(image) * np.array([random.uniform(0.35, 0.8), 1])
+        box = np.r_[random.uniform(0, image.shape[1::-1] - extent), extent]
+        left, top, width, height = box.astype(int)
+        if (stays[top : top + height, left : left + width] > 0.5).mean() < 0.1:
+            yield Sample("empty", number, *cut_with_margin(image, box), present=0)
 
 
 def read_tracks(folder: Path) -> pd.DataFrame:

@@ -13,11 +13,12 @@ from fformation.features import LabelledSums
 from fformation.orientation.network import FILES, Branch, compute_checksum
 from fformation.orientation.sums import save_sums
 from training.orientation.augment import Augmenter
-from training.orientation.labels import load_labelled
 from training.orientation.model import BINS, PARTS, Network
+from training.orientation.render import gather
 
 SEED = 1
-CROPS = 12_800
+CROPS, ROOMS = 16_000, 150
+DEVIATION = 1.25  # over the mean absolute error, in a normal distribution
 
 
 class Shipped(nn.Module):
@@ -31,10 +32,11 @@ class Shipped(nn.Module):
         self.scale = torch.cat([b.var(0).mean().rsqrt().expand(b.shape[1]) for b in blocks])
 
     def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
-        _, features, head_place = self.network(crops, self.part)
-        scaled = (features - self.mean) * self.scale
+        found = self.network(crops, self.part)
+        scaled = (found.features - self.mean) * self.scale
         features = torch.cat([scaled, torch.ones_like(scaled[:, :1])], 1)
-        return (features,) if head_place is None else (features, head_place)
+        outputs = features, found.places, DEVIATION * found.log_errors.exp()
+        return (*outputs, found.flags.sigmoid()) if self.part == "body" else outputs
 
 
 class Examples(CalibrationDataReader):
@@ -48,7 +50,7 @@ class Examples(CalibrationDataReader):
 
 
 def write_onnx(shipped: Shipped, example: Tensor, path: Path) -> None:
-    outputs = ["features", "head_place"][: len(shipped(example))]
+    outputs = ["features", "places", "errors", "flags"][: len(shipped(example))]
     torch.onnx.export(
         shipped,
         (example,),
@@ -86,12 +88,12 @@ def is_pooling(node: onnx.NodeProto) -> bool:
 @torch.no_grad()
 def main(work: Path, folder: Path) -> None:
     network = Network().eval()
-    network.load_state_dict(torch.load(work / "network.pt"))
-    augmenter, sums = Augmenter(load_labelled(work)[0], SEED), []
+    network.load_state_dict(torch.load(work / "network.pt", "cpu"))
+    augmenter, sums = Augmenter(gather(work, ROOMS)[0], SEED), []
     folder.mkdir(parents=True, exist_ok=True)
     for part, name in zip(PARTS, FILES, strict=True):
         # Degraded crops, so that the sums know how often features mislead.
-        pictures, degrees, _ = augmenter.draw(part, CROPS)
+        pictures, degrees = augmenter.draw_directed(part, CROPS)
         some = torch.from_numpy(pictures[:512])
         write_onnx(Shipped(network, part, network(some, part)[1]).eval(), some[:2], work / name)
         quantise(work / name, folder / name, pictures[:512])

@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from fformation.features import LabelledSums
+from fformation.orientation import crops
 from fformation.orientation.hog import compute_hog, project
 from fformation.orientation.sums import save_sums
 from training.orientation.augment import Augmenter
-from training.orientation.labels import load_labelled
+from training.orientation.render import gather
 
 SEED = 2
-CROPS = 20_000
+CROPS, ROOMS = 24_000, 300
 COMPONENTS = {"body": 128, "head": 96}
 
 
@@ -25,10 +26,10 @@ def fit_pca(descriptors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray
 
 
 def main(work: Path, folder: Path) -> None:
-    augmenter = Augmenter(load_labelled(work)[0], SEED)
+    augmenter = Augmenter(gather(work, ROOMS)[0], SEED, crops.BODY)
     arrays, sums = {}, []
     for part, count in COMPONENTS.items():
-        pictures, degrees, _ = augmenter.draw(part, CROPS)
+        pictures, degrees = augmenter.draw_directed(part, CROPS)
         descriptors = np.concatenate([compute_hog(some) for some in np.array_split(pictures, 500)])
         mean, axes = fit_pca(descriptors, count)
         arrays |= {f"{part}_mean": mean, f"{part}_axes": axes}

@@ -1,5 +1,10 @@
-"""Joins the data's own labels with those of the teacher's readings that can be trusted."""
+"""Step 2: labels the real pictures. `python -m training.orientation.labels DATA WORK`
 
+It joins the data's own labels with those of the teacher's readings that can be trusted, and packs
+them small enough to be carried to a machine with a GPU.
+"""
+
+import sys
 from itertools import groupby
 from pathlib import Path
 
@@ -7,41 +12,36 @@ import cv2
 import numpy as np
 
 from fformation.directions import compute_error, to_degrees, to_vectors
-from fformation.orientation.crops import frame_squares
+from fformation.features import HEAD_M
+from fformation.orientation.crops import HEAD_WINDOW
 from trackers.boxes import compute_iou
-from training.orientation import samples
-from training.orientation.samples import Pose, Sample
+from training.orientation import postures, samples
+from training.orientation.samples import Landmarks, Sample
 
-HEAD_WINDOW_M = 0.38
-EARS, SHOULDERS = (7, 8), (11, 12)
-HEAD_AND_TORSO = [0, *EARS, *SHOULDERS, 23, 24]
+EARS, SHOULDERS, MOUTH, ANKLES = (7, 8), (11, 12), [9, 10], [27, 28]
+FACE, HEAD_AND_TORSO = list(range(11)), [0, *EARS, *SHOULDERS, 23, 24]
 # The teacher sees people too flat; a compromise between PKU-Reid, VIPeR and the terrace's walkers.
 DEPTH_GAIN = 1.15
 AGREE_DEG = 35
+# The teacher's torso gives heads of 0.152 of a standing adult's height, where 0.14 is true.
+TORSO_GAIN = 0.93
+# The scale of its faces over that of its torsos, every 20° of yaw: medians over 2,100 who stand.
+FACE_GAINS = np.arange(10, 180, 20), [1.06, 1.01, 0.93, 0.82, 0.76, 0.75, 0.77, 0.8, 0.81]
+FACE_WEIGHT = 0.7  # torsos mislead in children, close-ups and those who lean
+WEBP_QUALITY = 84
 
 
-def load_labelled(work: Path) -> tuple[list[Sample], list[Sample]]:
-    """Training samples, and held-out ones that keep the data's own labels where it has any."""
-    training, held_out = [], []
-    for path in sorted((work / "taught").glob("*.pickle")):
-        found = sorted(samples.load(path), key=lambda sample: sample.person)
-        for _, group in groupby(found, key=lambda sample: sample.person):
-            person = list(group)
-            given = [sample.body_deg for sample in person]
-            label_person(person)
-            if is_held_out(person[0]):
-                for sample, body_deg in zip(person, given, strict=True):
-                    sample.body_deg = body_deg if np.isfinite(body_deg) else sample.body_deg
-                held_out += person
-            else:
-                training += person
-    for sample in samples.load(work / "rendered.pickle"):
-        (held_out if is_held_out(sample) else training).append(sample)
-    return training, held_out
+def load_labelled(work: Path) -> list[Sample]:
+    found = samples.load(work / "labelled.pickle")
+    for sample in found:
+        sample.image = cv2.imdecode(sample.image, cv2.IMREAD_COLOR_RGB)
+        if sample.mask is not None:
+            sample.mask = cv2.imdecode(sample.mask, cv2.IMREAD_GRAYSCALE)
+    return found
 
 
 def is_held_out(sample: Sample) -> bool:
-    return sample.source in ("coco", "tud_campus") or sample.person % 10 == 7
+    return sample.person % 10 == 7
 
 
 def label_person(person: list[Sample]) -> None:
@@ -81,23 +81,38 @@ def label(sample: Sample, body_deg: float, head_deg: float) -> None:
         sample.mask = None
         return
     # The data's labels are coarse and the teacher's are noisy; their mean beats both.
-    sample.body_deg = to_degrees(np.nansum(to_vectors(np.array([body_deg, sample.body_deg])), 0))
-    sample.head_box = find_head(sample.pose)
+    if not (is_held_out(sample) and np.isfinite(sample.body_deg)):
+        both = to_vectors(np.array([body_deg, sample.body_deg]))
+        sample.body_deg = to_degrees(np.nansum(both, 0))
     if compute_error(head_deg, body_deg) < 100:
         sample.head_deg = head_deg
-    if np.isfinite(sample.time_s):
-        sample.box = outline(sample)  # The clips' boxes are looser than a detector's.
+    sample.head = find_head(sample.pose, np.nan_to_num(head_deg, nan=body_deg))
+    pixels = sample.pose.pixels.mean(0)
+    if compute_error(head_deg, 0) < 90:
+        sample.mouth = pixels[MOUTH].mean(0)
+    if sample.source not in postures.WITH_TIGHT_BOXES:
+        sample.box = outline(sample)
+    below = pixels[ANKLES, 1].min() > sample.box[1] + 1.05 * sample.box[3]
+    seen = sample.pose.visibility[ANKLES].max()
+    sample.feet_seen = 0.0 if below or seen < 0.3 else 1.0 if seen > 0.8 else np.nan
+    if sample.feet_seen == 1 and sample.seated == 0:
+        sample.floor_point = pixels[29:33].mean(0)  # the heels and toes
 
 
 def outline(sample: Sample) -> np.ndarray:
     return np.array(cv2.boundingRect((sample.mask > 127).astype(np.uint8)), float)
 
 
-def find_head(pose: Pose) -> np.ndarray:
+def find_head(pose: Landmarks, head_deg: float) -> np.ndarray:
     pixels, metres = pose.pixels.mean(0), pose.metres.mean(0)[:, :2]
-    spread_px, spread_m = (points[HEAD_AND_TORSO].var(0).sum() for points in (pixels, metres))
-    side = HEAD_WINDOW_M * np.sqrt(spread_px / spread_m)
-    return frame_squares(pixels[list(EARS)].mean(0)[None], np.array([side]))[0]
+    face, torso = (
+        np.sqrt(pixels[rows].var(0).sum() / metres[rows].var(0).sum())
+        for rows in (FACE, HEAD_AND_TORSO)
+    )
+    face /= np.interp(compute_error(head_deg, 0), *FACE_GAINS)
+    size = HEAD_M * TORSO_GAIN * face**FACE_WEIGHT * torso ** (1 - FACE_WEIGHT)
+    u, v = pixels[list(EARS)].mean(0)
+    return np.array([u, v - 0.07 * size, size])  # the ears are a little below the centre
 
 
 def frame_portrait(sample: Sample) -> None:
@@ -106,7 +121,33 @@ def frame_portrait(sample: Sample) -> None:
         cv2.resize(layer, (48, 48), interpolation=cv2.INTER_AREA)
         for layer in (sample.image, sample.mask)
     )
-    centre = np.array([24 - 6 * np.sin(np.radians(sample.head_deg)), 23])
-    sample.head_box = frame_squares(centre[None], np.array([56.0]))[0]
+    sample.head = np.array([24 - 6 * np.sin(np.radians(sample.head_deg)), 23, 56 / HEAD_WINDOW])
     if sample.mask[14:36, 16:32].mean() < 240:
         sample.mask = None  # It has missed part of the face.
+
+
+def pack(sample: Sample) -> None:
+    quality = [cv2.IMWRITE_WEBP_QUALITY, WEBP_QUALITY]
+    sample.image, sample.pose = cv2.imencode(".webp", sample.image[..., ::-1], quality)[1], None
+    if sample.mask is not None:
+        sample.mask = cv2.imencode(".webp", sample.mask, [cv2.IMWRITE_WEBP_QUALITY, 50])[1]
+
+
+def main(data: Path, work: Path) -> None:
+    from training.orientation import clips  # only this step decodes video
+
+    labelled = [sample for name in clips.TRAINED_ON for sample in clips.read_empty(data, name)]
+    for path in sorted((work / "taught").glob("*.pickle")):
+        found = sorted(samples.load(path), key=lambda sample: sample.person)
+        postures.label_postures(found, data)
+        for _, person in groupby(found, key=lambda sample: sample.person):
+            label_person(list(person))
+        # A clip's loose box is of no use without the teacher's outline.
+        labelled += [each for each in found if np.isnan(each.time_s) or each.mask is not None]
+    for sample in labelled:
+        pack(sample)
+    samples.save(labelled, work / "labelled.pickle")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

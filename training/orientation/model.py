@@ -1,5 +1,8 @@
 """ResNet-18 up to its third stage, with convolutions shared between bodies and heads."""
 
+from math import log
+from typing import NamedTuple
+
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
@@ -51,7 +54,7 @@ class Trunk(nn.Module):
         self.blocks = nn.ModuleList(
             Block(weights, f"layer{stage}.{index}") for stage in (1, 2, 3) for index in (0, 1)
         )
-        # The earliest layers are general enough, and the dearest to train.
+        # The earliest layers stay as real photographs made them.
         self.stem.requires_grad_(False)
         self.blocks[0].requires_grad_(False)
 
@@ -59,11 +62,12 @@ class Trunk(nn.Module):
         """`crops` are RGB uint8, (n, height, width, 3)."""
         self.stem.eval()
         self.blocks[0].eval()
-        maps = self.stem((crops.permute(0, 3, 1, 2).float() - 114) / 58, part)
-        maps = functional.max_pool2d(maps, 3, 2, 1).relu_()
-        for block in self.blocks:
-            maps = block(maps, part)
-        return maps
+        with torch.autocast("cuda", torch.bfloat16, enabled=crops.is_cuda):
+            maps = self.stem((crops.permute(0, 3, 1, 2).float() - 114) / 58, part)
+            maps = functional.max_pool2d(maps, 3, 2, 1).relu_()
+            for block in self.blocks:
+                maps = block(maps, part)
+        return maps.float()
 
 
 class Readout(nn.Module):
@@ -85,21 +89,50 @@ class Readout(nn.Module):
         return logits, torch.cat([logits.softmax(1), hidden], 1)
 
 
-class HeadFinder(nn.Module):
-    """The head's centre and side as shares of the body crop: a weighted vote of all cells."""
+class Locator(nn.Module):
+    """Each place is a weighted vote of all cells, which also say how far off it will be."""
+
+    def __init__(self, rows: int, columns: int, axes: str) -> None:
+        """`axes` has a letter for each place: x, y, or s for the logarithm of a size."""
+        super().__init__()
+        self.votes = nn.Sequential(
+            nn.Conv2d(WIDTH, 96, 1), nn.ReLU(), nn.Conv2d(96, 3 * len(axes), 1)
+        )
+        nn.init.zeros_(self.votes[2].weight)
+        y, x = torch.meshgrid(torch.arange(rows), torch.arange(columns), indexing="ij")
+        starts = {"x": (x + 0.5) / columns, "y": (y + 0.5) / rows, "s": 0 * x + log(1.7 / rows)}
+        self.register_buffer("cells", torch.stack([starts[axis] for axis in axes]).flatten(1))
+
+    def forward(self, maps: Tensor) -> tuple[Tensor, Tensor]:
+        weights, offsets, log_errors = self.votes(maps).flatten(2).chunk(3, 1)
+        weights = weights.softmax(2)
+        places = (weights * (self.cells + 0.3 * offsets)).sum(2)
+        return places, (weights.detach() * log_errors).sum(2) - 2.5
+
+
+class Judge(nn.Module):
+    """The log odds of someone being there, being seated, and showing their feet."""
 
     def __init__(self, rows: int, columns: int) -> None:
         super().__init__()
-        self.votes = nn.Conv2d(WIDTH, 4, 1)
-        nn.init.zeros_(self.votes.weight)
-        y, x = torch.meshgrid(torch.arange(rows), torch.arange(columns), indexing="ij")
-        cells = torch.stack([(x + 0.5) / columns, (y + 0.5) / rows, torch.full(x.shape, -1.3)])
-        self.register_buffer("cells", cells.flatten(1))
+        self.layers = nn.Sequential(
+            nn.Conv2d(WIDTH, 32, 1),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Dropout(0.2),
+            nn.Linear(32 * rows * columns, 3),
+        )
 
     def forward(self, maps: Tensor) -> Tensor:
-        votes = self.votes(maps).flatten(2)
-        place = ((self.cells + 0.2 * votes[:, 1:]) * votes[:, :1].softmax(2)).sum(2)
-        return torch.cat([place[:, :2], place[:, 2:].exp()], 1)
+        return self.layers(maps)
+
+
+class Outputs(NamedTuple):
+    logits: Tensor
+    features: Tensor
+    places: Tensor  # as in `Crops`; a head has only its own three
+    log_errors: Tensor  # of each place's mean absolute error
+    flags: Tensor  # a head has none
 
 
 class Network(nn.Module):
@@ -107,9 +140,12 @@ class Network(nn.Module):
         super().__init__()
         self.trunk = Trunk()
         self.readouts = nn.ModuleDict({part: Readout() for part in PARTS})
-        self.head_finder = HeadFinder(rows=7, columns=3)
+        self.locators = nn.ModuleDict(
+            {"body": Locator(7, 4, "xysxyxyxy"), "head": Locator(3, 3, "xys")}
+        )
+        self.judge = Judge(7, 4)
 
-    def forward(self, crops: Tensor, part: str) -> tuple[Tensor, Tensor, Tensor | None]:
-        """Logits, features and, for bodies, the head's place."""
+    def forward(self, crops: Tensor, part: str) -> Outputs:
         maps = self.trunk(crops, part)
-        return *self.readouts[part](maps), self.head_finder(maps) if part == "body" else None
+        flags = self.judge(maps) if part == "body" else maps[:, :0, 0, 0]
+        return Outputs(*self.readouts[part](maps), *self.locators[part](maps), flags)

@@ -10,19 +10,17 @@ from ai_edge_litert.interpreter import Interpreter
 from scipy.special import expit
 
 from training.orientation import clips, samples, stills
-from training.orientation.samples import Pose, Sample
+from training.orientation.samples import Landmarks, Sample
 
 SOURCES = {
     "pku_reid": stills.read_bodies,
     "viper": stills.read_bodies,
     "pointing04": stills.read_heads,
-    "coco": stills.read_unlabelled,
     "stanford40": stills.read_unlabelled,
     "cafe_overhead": stills.read_unlabelled,
     "epfl_terrace1_c0": clips.read_clip,
     "epfl_terrace1_c1": clips.read_clip,
     "mot16_09": clips.read_clip,
-    "tud_campus": clips.read_clip,
 }
 SIDE = 256
 # Each landmark's twin on the other side of the body.
@@ -62,7 +60,7 @@ class Teacher:
             # Two extra landmarks say how the model would like the person framed.
             centre, side = pixels[33], 2.5 * np.linalg.norm(pixels[34] - pixels[33]) + 1
         pixels, metres, masks, presence, seen = map(np.array, zip(*readings, strict=True))
-        sample.pose = Pose(pixels, metres, float(presence[1:].min()), seen.mean(0))
+        sample.pose = Landmarks(pixels, metres, float(presence[1:].min()), seen.mean(0))
         sample.mask = (255 * masks[1:].mean(0)).astype(np.uint8)
 
     def read(
