@@ -11,7 +11,7 @@ from analytics.annotations.labels import round_range
 from analytics.errors import InputError
 from analytics.importers.tables import Column, Table, read_table
 
-_COLUMNS = (
+COLUMNS = (
     Column("person_id", "integer", aliases=("track", "track_id", "id")),
     *(Column(name, "text", required=False, allow_blank=True) for name in ("name", "role", "run")),
     Column("from_s", required=False, allow_blank=True, aliases=("start_s", "from", "start")),
@@ -35,7 +35,7 @@ class Naming:
 
 def read_names(path: Path, runs: Collection[str]) -> dict[TrackKey, list[Naming]]:
     """The rows about these runs. Others are ignored, so that one file can serve a whole study."""
-    table = read_table(path, _COLUMNS)
+    table = read_table(path, COLUMNS)
     if "name" not in table and "role" not in table:
         raise InputError(f"{table.path} names nobody: fill in a column called name or role.")
     found: dict[TrackKey, list[Naming]] = {}
@@ -59,7 +59,7 @@ def read_names(path: Path, runs: Collection[str]) -> dict[TrackKey, list[Naming]
 def _read_row(table: Table, row: int, spellings: dict[str, str]) -> Naming:
     """A name in another letter case takes the spelling of its first row."""
     where = table.locate(row)
-    name, role = (_clean(table[c][row], where) if c in table else "" for c in ("name", "role"))
+    name, role = (clean_name(table[c][row], where) if c in table else "" for c in ("name", "role"))
     name, role = (spellings.setdefault(text.casefold(), text) for text in (name, role))
     from_s, to_s = (
         float(table[column][row]) if column in table and not math.isnan(table[column][row]) else end
@@ -70,9 +70,10 @@ def _read_row(table: Table, row: int, spellings: dict[str, str]) -> Naming:
     return Naming(name, role, *round_range(from_s, to_s), where)
 
 
-def _clean(text: str, where: str) -> str:
+def clean_name(text: str, where: str) -> str:
     """One spelling for what looks the same, on one line."""
     text = unicodedata.normalize("NFC", " ".join(text.split()))
+    text = re.sub(r"^'(?=[=+\-@])", "", text)  # which keeps a spreadsheet from running it
     if any(unicodedata.category(letter) == "Cc" for letter in text):
         raise InputError(f"{where}: {text!r} holds a control character; remove it.")
     if _TRACK_LABEL.fullmatch(text):

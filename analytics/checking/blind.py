@@ -1,7 +1,7 @@
 """A blind check: random moments, shown without our answer, and scored against a person's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -73,7 +73,7 @@ def get_check(study: Study) -> BlindCheck:
 
 def draw_stills(
     study: Study, moments: Sequence[CheckMoment], video: Path | None = None
-) -> Iterator[np.ndarray]:
+) -> Generator[np.ndarray, None, None]:
     """An RGB picture of each moment, in a check's order: a letter on everyone, and nothing else."""
     source = _locate(study)[0]
     if not (pictures := open_pictures(source.info, video, source)):

@@ -30,7 +30,7 @@ def write_json(rows: Rows, file: TextIO) -> None:
     """An array with one object for each row."""
     file.write("[")
     for number, row in enumerate(_iterate(rows)):
-        record = _to_plain(dict(zip(rows.schema.names, row, strict=True)))
+        record = to_plain(dict(zip(rows.schema.names, row, strict=True)))
         file.write(("," if number else "") + "\n" + json.dumps(record, ensure_ascii=False))
     file.write("\n]\n")
 
@@ -65,7 +65,7 @@ def _is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
-def _to_plain(value: Any) -> Any:
+def to_plain(value: Any) -> Any:
     """The same value in JSON's types."""
     match value:
         case None | bool() | int() | str():
@@ -77,14 +77,14 @@ def _to_plain(value: Any) -> Any:
         case date() | time():
             return value.isoformat()
         case list() | tuple():
-            return [_to_plain(item) for item in value]
+            return [to_plain(item) for item in value]
         case dict():
-            return {key: _to_plain(item) for key, item in value.items()}
+            return {key: to_plain(item) for key, item in value.items()}
     return str(value)
 
 
 def _to_cell(value: Any) -> Any:
-    value = _to_plain(value)
+    value = to_plain(value)
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
     if isinstance(value, str) and value.startswith(_FORMULA_STARTS):

@@ -19,7 +19,11 @@ def print_episodes(study: Study) -> None:
 
 
 def print_answer(study: Study, answer: pa.Table) -> None:
-    """A table without the columns that say nothing here."""
+    write_table(hide_details(study, answer), sys.stdout)
+
+
+def hide_details(study: Study, answer: pa.Table) -> pa.Table:
+    """The answer without the columns that say nothing here."""
     hidden = set() if study.untimed else set(_DETAILS)
     if len(study.runs) == 1:
         hidden.add("run")
@@ -33,7 +37,7 @@ def print_answer(study: Study, answer: pa.Table) -> None:
         hidden |= {name for name in answer.column_names if answer[name].null_count == len(answer)}
         for name in {"unplaced_s", "unplaced_minutes"} & set(answer.column_names):
             hidden |= set() if pc.max(answer[name]).as_py() else {name}
-    write_table(answer.select([n for n in answer.column_names if n not in hidden]), sys.stdout)
+    return answer.select([name for name in answer.column_names if name not in hidden])
 
 
 def describe_tracks(study: Study) -> list[str]:

@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
 
 from analytics.store.files import write_atomically
+from analytics.store.info import SourceInfo
 
 STATUS_FILE = "status.json"
 STALE_S = 15.0  # a status comes every second, but a seal or a calibration may hold it up
@@ -48,6 +49,17 @@ def read_status(folder: Path) -> Status | None:
         return Status.model_validate_json((folder / STATUS_FILE).read_bytes())
     except (FileNotFoundError, ValidationError):
         return None
+
+
+def find_status(folder: Path, info: SourceInfo) -> Status:
+    """As it is now, also if none was saved, or if its process has gone."""
+    saved = read_status(folder)
+    if saved is None:
+        return Status(source=info.name, state="finished" if info.finished else "waiting")
+    if saved.is_active and not is_alive(folder, saved):
+        gone = {"state": "dead", "problem": "no process is analysing it", "delay_s": None}
+        return saved.model_copy(update={**gone, "fps": 0.0, "people": None})
+    return saved
 
 
 def is_alive(folder: Path, status: Status) -> bool:

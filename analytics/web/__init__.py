@@ -1,1 +1,1 @@
-"""Pages that users work in."""
+"""The app in the browser (docs/app.md), and the calibration page."""

@@ -30,3 +30,5 @@ def demo(
     print(f"\nAnnotated video: {out / ANNOTATED_FILE}")
     print(f"Report:          {out / REPORT_FILE}")
     print(f"Parquet tables:  {out}")
+    typed = f'"{out}"' if " " in str(out) else out
+    print(f"\nTo watch and correct it in your browser: fformation serve {typed}")

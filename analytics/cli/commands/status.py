@@ -24,17 +24,11 @@ def status(
 
     from analytics.cli.progress import format_duration
     from analytics.store.run import Run
-    from analytics.store.status import Status, is_alive, read_status
+    from analytics.store.status import find_status
 
     runs, found, worst = Run.open(run).list_with_cameras(), [], 0
     for opened, info in [(each, info) for each in runs for info in each.sources()]:
-        folder = opened.source_folder(info.number)
-        now = read_status(folder)
-        if now is None:
-            now = Status(source=info.name, state="finished" if info.finished else "waiting")
-        elif now.is_active and not is_alive(folder, now):
-            gone = {"state": "dead", "problem": "no process is analysing it", "delay_s": None}
-            now = now.model_copy(update={**gone, "fps": 0.0, "people": None})
+        now = find_status(opened.source_folder(info.number), info)
         is_down = now.state != "running" if info.is_live else now.state in ("failed", "dead")
         worst = max(worst, CRITICAL if is_down else WARNING if now.is_late else 0)
         found.append(now)

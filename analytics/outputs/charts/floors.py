@@ -49,7 +49,7 @@ def map_floors(study: Study, replay: Replay, share: float = 1) -> list[FloorMap]
     for number in ids[np.argsort(-counts)[: max(1, int(MOST_FLOORS * share))]].tolist():
         floor, own = None if number < 0 else number, rows["floor"] == number
         points, in_group = np.c_[rows["x_m"], rows["y_m"]], own & (rows["group"] > 0)
-        extent = _find_extent(points[own], points[in_group])
+        extent = find_extent(points[own], points[in_group])
         floors.append(
             FloorMap(
                 calibration_id=floor,
@@ -65,7 +65,7 @@ def map_floors(study: Study, replay: Replay, share: float = 1) -> list[FloorMap]
     return floors
 
 
-def _find_extent(everyone: np.ndarray, in_groups: np.ndarray) -> np.ndarray:
+def find_extent(everyone: np.ndarray, in_groups: np.ndarray) -> np.ndarray:
     """A few wild positions near the horizon must not shrink the rest to a dot."""
     corners = [np.quantile(p, (0.005, 0.995), axis=0) for p in (everyone, in_groups) if len(p)]
     return np.array([np.min(corners, (0, 1)) - _MARGIN_M, np.max(corners, (0, 1)) + _MARGIN_M])

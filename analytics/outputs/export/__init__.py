@@ -20,14 +20,14 @@ EXPORTS: dict[str, Callable[..., list[Path]]] = {
     "elan": write_elan,
     "mot": write_mot,
 }
-_WITH_INTERVALS = ("csv", "totals", "sociopatterns")
+WITH_INTERVALS = ("csv", "totals", "sociopatterns")
 
 
 def export(study: Study, out: Path, form: str, every: float | str | None = None) -> list[Path]:
     """Writes one of `EXPORTS`, and returns the paths of its files."""
     if form not in EXPORTS:
         raise QueryError(f"there is no format {form!r}: choose from {', '.join(EXPORTS)}.")
-    if every and form not in _WITH_INTERVALS:
+    if every and form not in WITH_INTERVALS:
         raise QueryError(f"the {form} format has no intervals: leave out --every.")
     refuse_inside_run(out)
     paths = EXPORTS[form](study, out, *([every] if every else []))

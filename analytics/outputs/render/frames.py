@@ -60,6 +60,11 @@ def read_frame(study: Study, frame: int, time_s: float) -> ShownFrame:
     return next(_read_batch(study, frame, frame, time_s, time_s, with_boxes=not study.untimed))
 
 
+def read_range(study: Study, first: int, last: int) -> list[ShownFrame]:
+    """By frame number, with nothing to blur."""
+    return list(_read_batch(study, first, last, 0, 0, with_boxes=False))
+
+
 def _read_batch(
     study: Study, first: int, last: int, from_s: float, to_s: float, *, with_boxes: bool
 ) -> Iterator[ShownFrame]:

@@ -34,12 +34,16 @@ def draw_overlay(
         draw_group(picture, partial(project, SEATED_MARKS_M * group.seated), group)
     for person in sorted(marks.people, key=lambda person: person.box[1] + person.box[3]):
         _draw_box(picture, person.box * np.tile(zoom, 2), person)
-        if camera and np.isfinite(person.position).all():
-            body, head = _project_arrows(person, camera) * zoom
-        else:
-            body, head = _guess_arrows(person) * zoom
+        body, head = find_arrows(person, camera) * zoom
         pen.draw_broad_arrow(picture, body[0], body[1], person.colour)
         pen.draw_thin_arrow(picture, head[0], head[1])
+
+
+def find_arrows(person: PersonMark, camera: Camera | None) -> np.ndarray:
+    """The pixels of both ends of the body's arrow and of the head's. NaN where unknown."""
+    if camera and np.isfinite(person.position).all():
+        return _project_arrows(person, camera)
+    return _guess_arrows(person)
 
 
 def blur_people(picture: np.ndarray, boxes: np.ndarray) -> None:
@@ -67,7 +71,6 @@ def _draw_box(picture: np.ndarray, box: np.ndarray, person: PersonMark) -> None:
 
 
 def _project_arrows(person: PersonMark, camera: Camera) -> np.ndarray:
-    """The pixels of both ends of the body's arrow and of the head's."""
     body, head = np.c_[to_vectors(np.array([person.body_deg, person.head_deg])), [0, 0]]
     feet = np.r_[person.position, 0]
     # The eyes are a little below where the body's axis leaves the box.

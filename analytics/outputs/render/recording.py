@@ -1,5 +1,6 @@
 """Finds the picture that belongs to each frame of a run."""
 
+import math
 from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path, PureWindowsPath
@@ -7,14 +8,14 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from analytics.errors import QueryError
-from analytics.media.frames import Bookmark, Frame
+from analytics.media.frames import Frame
+from analytics.media.seeking import Seeker
 from analytics.media.video import VideoFile, read_video
 from analytics.sources.identity import is_as_analysed
 from analytics.store.info import SourceInfo
 from analytics.store.source_rows import SourceRows, quote
 
-_SEEK_BEYOND_FRAMES = 500  # a seek decodes from the keyframe before, often 250 frames back
-_SAME_TIME_S = 1e-4  # times are stored to the microsecond
+_SEEK_BEYOND_FRAMES = 150  # a seek decodes from the keyframe before, often as far back
 _TABLES = (".txt", ".csv", ".tsv", ".parquet", ".gz")  # of another tool's boxes
 
 
@@ -25,7 +26,7 @@ def has_pictures(source: SourceInfo) -> bool:
 
 
 class PictureReader:
-    """A source's files, read forwards only. `moved_to` is its one file, or a folder of them all.
+    """A source's files. `moved_to` is its one file, or a folder of them all.
 
     With the source's `rows` it seeks, where it would otherwise decode all that lies between.
     """
@@ -36,51 +37,61 @@ class PictureReader:
         self.paths = {file: _locate(file, source, moved_to) for file in source.files}
         self._source, self._rows = source, rows
         self._file: str | None = None
-        self._index = 0  # of the frame last read
+        self._last: Frame | None = None
         self._frames: Generator[Frame, None, None] | None = None
+        self._seekers: dict[str, tuple[Seeker, float]] = {}  # and the time of each file's start
 
-    def read(self, file: str, file_frame: int) -> np.ndarray:
+    def read(self, file: str, file_frame: int, time_s: float | None = None) -> np.ndarray:
+        """RGB. Giving the frame's `time_s` saves looking it up."""
         path = self.paths[file]
-        if file != self._file or self._frames is None:
+        if file != self._file or not self._last or file_frame < self._last.index:
             self.close()
             self.check(file)
             self._file, self._frames = file, read_video(path, self._source.picture_size)
-            self._index = 0
-        is_far, self._index = file_frame - self._index > _SEEK_BEYOND_FRAMES, file_frame
-        if is_far and (found := self._seek(file, file_frame)):
-            return found.to_rgb()
-        for frame in self._frames:
-            if frame.index >= file_frame:
-                return frame.to_rgb()
-        raise QueryError(f"{path} ends before frame {file_frame}, so it is not this run's video.")
+        if file_frame - (self._last.index if self._last else 0) > _SEEK_BEYOND_FRAMES:
+            self._seek(file, file_frame, time_s)
+        assert self._frames
+        while not self._last or self._last.index < file_frame:
+            self._last = next(self._frames, None)
+            if not self._last:
+                raise QueryError(
+                    f"{path} ends before frame {file_frame}, so it is not this run's video."
+                )
+        return self._last.to_rgb()
 
-    def _seek(self, file: str, file_frame: int) -> Frame | None:
+    def _seek(self, file: str, file_frame: int, time_s: float | None) -> None:
         """By the stored times, since a count of packets is off in a file that lost frames."""
-        is_retimed = self._source.settings.get("recording", {}).get("fps")
-        if not self._rows or is_retimed or not has_pictures(self._source):
-            return None
-        own = (
-            f"SELECT file_frame, time_s FROM {self._rows.rows('frames')} WHERE file = {quote(file)}"
-        )
-        known = self._rows.fetch(f"""
-            ({own} AND file_frame <= {file_frame} ORDER BY frame DESC LIMIT 2)
-            UNION ({own} AND file_frame = 0) ORDER BY ALL""")
-        indices, times_s = (column.to_pylist() for column in known.columns)
-        video, size = VideoFile(self.paths[file]), self._source.picture_size
-        with closing(video.read(size)) as opening:
-            first = next(opening).picture
-        if len(known) < 3 or indices[-1] != file_frame or first.pts is None or not first.time_base:
-            return None
-        before_s, own_s = (time_s - times_s[0] for time_s in times_s[1:])
-        pts = first.pts + round(before_s / first.time_base)
-        frames = video.read(size, Bookmark(indices[1], before_s, pts))
-        found = next((frame for frame in frames if frame.time_s > own_s - _SAME_TIME_S), None)
-        if not found or found.index != file_frame or found.time_s > own_s + _SAME_TIME_S:
-            frames.close()
-            return None
-        self.close()
-        self._frames = frames
-        return found
+        if not self._rows or not has_pictures(self._source):
+            return
+        if file not in self._seekers:
+            self._seekers[file] = self._prepare(file)
+        seeker, start_s = self._seekers[file]
+        if time_s is None:
+            index, time_s = self._find_row(file, file_frame)
+            if index != file_frame:
+                return
+        frames = seeker.read_from(file_frame, time_s - start_s)
+        if found := next(frames, None):
+            self.close()
+            self._last, self._frames = found, frames
+
+    def _prepare(self, file: str) -> tuple[Seeker, float]:
+        source = self._source
+        assert source.picture_size
+        video = VideoFile(self.paths[file], source.settings.get("recording", {}).get("fps"))
+        index, time_s = self._find_row(file, 0)  # repeats and pruned frames have no rows
+        with closing(video.read(source.picture_size)) as frames:
+            own_s = next((frame.time_s for frame in frames if frame.index == index), math.nan)
+        is_damaged = any(note.startswith(f"{file} has") for note in source.notes)
+        return Seeker(video, source.picture_size, not is_damaged), time_s - own_s
+
+    def _find_row(self, file: str, file_frame: int) -> tuple[int, float]:
+        """The `file_frame` and `time_s` of the first row from there on."""
+        assert self._rows
+        found = self._rows.fetch(f"""
+            SELECT coalesce(min(file_frame), -1), min(time_s) FROM {self._rows.rows("frames")}
+            WHERE file = {quote(file)} AND file_frame >= {file_frame}""")
+        return found[0][0].as_py(), found[1][0].as_py() or 0.0
 
     def check(self, file: str) -> None:
         """Refuses other footage, on which boxes would mislead and a blur would miss people."""
@@ -104,6 +115,7 @@ class PictureReader:
     def close(self) -> None:
         if self._frames:
             self._frames.close()
+        self._last = None
 
 
 def open_pictures(

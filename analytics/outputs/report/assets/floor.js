@@ -45,7 +45,8 @@ function drawCamera(svg, x, y, width, height) {
   const [across, down] = [width / 2 + dx * pull, height / 2 + dy * pull];
   const transform = `translate(${across} ${down}) rotate(${(Math.atan2(-dy, -dx) * 180) / Math.PI})`;
   draw(svg, "path", { d: "M-8 -4h9v3l6 -4v10l-6 -4v3h-9z", transform, fill: "#5b6876" });
-  const [side, anchor] = dx > 1 ? [-13, "end"] : [13, "start"];
+  const isNearScale = down > height - 30 && across < 240 && across < width - 110;
+  const [side, anchor] = dx > 1 && !isNearScale ? [-13, "end"] : [13, "start"];
   draw(svg, "text", { x: across + side, y: down + 4, "text-anchor": anchor }, pull < 1 ? "to the camera" : "camera");
 }
 

@@ -1,0 +1,56 @@
+"""The blind check's page: stills with letters only, answers, and in the end the scores."""
+
+from contextlib import closing
+from typing import Annotated
+
+from pydantic import Field
+
+from analytics.annotations.checks import BlindCheck, read_check
+from analytics.checking import blind
+from analytics.errors import QueryError
+from analytics.web.screens import to_address
+from analytics.web.workspace import Workspace
+
+
+class Checking:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def read(self, source: str) -> dict | None:
+        number = self._workspace.get_source(source).info.number
+        check = read_check(self._workspace.run.path, number)
+        return _describe(check) if check and check.moments else None
+
+    def draw(self, source: str, moments: int = blind.MOMENTS) -> dict:
+        with self._workspace.narrow(source=source, names=None) as study:
+            return _describe(blind.draw_check(study, moments, anew=True))
+
+    def draw_still(self, source: str, number: Annotated[int, Field(ge=1)]) -> str:
+        with self._workspace.narrow(source=source, names=None) as study:
+            if not (moments := blind.get_check(study).moments[number - 1 : number]):
+                raise QueryError(f"the check has no moment {number}.")
+            with closing(blind.draw_stills(study, moments, self._workspace.video)) as stills:
+                return to_address(next(stills))
+
+    def answer(self, source: str, number: int, groups: list[list[str]] | None) -> dict:
+        with self._workspace.narrow(source=source, names=None) as study:
+            return _describe(blind.record_answers(study, {number: groups}))
+
+    def score(self, source: str) -> dict:
+        self._workspace.refresh()
+        with self._workspace.narrow(source=source, names=None) as study:
+            agreement = blind.score_check(study)
+        return {"measures": agreement.to_table().to_pylist(), "notes": agreement.notes}
+
+
+def _describe(check: BlindCheck) -> dict:
+    """Without times or ids, by which the run's own answer could be looked up."""
+    return {
+        "moments": [
+            {
+                "boxes": {letter: person.box for letter, person in moment.people.items()},
+                **{"groups": moment.groups, "skipped": moment.skipped},
+            }
+            for moment in check.moments
+        ]
+    }
