@@ -1,5 +1,12 @@
-"""The demo's scene: two conversations form, one gains a member, both end, and a new one starts."""
+"""The demo's scene: three people sit at a table, while others stand and talk around them.
 
+Two conversations form, one gains a member, both end, and a new one starts.
+"""
+
+import numpy as np
+
+from analytics.scenes import furniture
+from analytics.scenes.figure import Manner
 from analytics.scenes.looks import invent_look
 from analytics.scenes.pinhole import Pinhole
 from analytics.scenes.scene import Scene
@@ -26,7 +33,7 @@ def stage_reception() -> Scene:
         .join(left, 105, until_s=17.5)
         .walk((-1.6, 3.0), (-0.3, 3.6))
         .face(90),
-        Actor(invent_look(14, 1.68), (-1.4, 2.0), -40)
+        Actor(invent_look(14, 1.68), (3.4, 1.9), -140)
         .join(right, 160, until_s=14)
         .walk((2.2, 1.6), (4.2, 1.8))
         .face(20),
@@ -48,4 +55,17 @@ def stage_reception() -> Scene:
         actors[1].turn_head(at_s - 0.4, -turn_deg)
     actors[2].turn_head(10.5, -35).turn_head(13.5, 40).turn_head(16, 0)
     actors[5].turn_head(11, -55).turn_head(13.5, 0)
-    return Scene(CAMERA, actors, DURATION_S, seed=2)
+    guests, pieces = _seat_guests(Circle((0.2, 1.3), 0.7))
+    return Scene(CAMERA, actors + guests, DURATION_S, seed=2, furniture=pieces)
+
+
+def _seat_guests(table: Circle) -> tuple[list[Actor], list[furniture.Piece]]:
+    rng, leaning = np.random.default_rng(1), Manner(lean_deg=10, reach=(0.45, 0.35))
+    guests, pieces = [], [furniture.make_table(rng, (0.9, 0.9), is_round=True).move(table.centre)]
+    for seed, place_deg in (21, 190), (22, 90), (26, -10):
+        seat = table.locate(place_deg), place_deg + 180
+        guest = Actor(invent_look(seed), *seat, seat="chair")
+        guests.append(guest.wait(DURATION_S + 1, seated=True, circle=table, manner=leaning))
+        cup = furniture.make_tableware(rng).move((0.45, 0.1), up_m=furniture.TABLE_M)
+        pieces += [furniture.make_chair(np.random.default_rng(2)).move(*seat), cup.move(*seat)]
+    return guests, pieces

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from analytics.scenes import furniture, layouts
-from analytics.scenes.figure import SEAT_M, Manner
+from analytics.scenes.figure import SEAT_M, Manner, Seat
 from analytics.scenes.furniture import Piece, Point
 from analytics.scenes.layouts import Nook, Spot, step
 from analytics.scenes.looks import Look, invent_look
@@ -67,7 +67,8 @@ def stage_venue(
     if queue:
         actors += _line_up(rng, [step((0, 0), turn_deg, *at) for at in queue], duration_s)
     for row in rng.permutation(len(aisles))[:2]:
-        way = np.linspace(*(step((0, 0), turn_deg, *end) for end in aisles[row]), 30)
+        start, end = (step((0, 0), turn_deg, *at) for at in aisles[row])
+        way = np.linspace(start, end, 30)
         if len(clear := _find_clear_stretch(camera, way)) > 8:
             actors.append(_pass_by(rng, (tuple(clear[0]), tuple(clear[-1])), duration_s))
     return Scene(camera, actors, duration_s, seed, pieces)
@@ -209,7 +210,7 @@ def _settle(
 
 def _pass_by(rng: np.random.Generator, way: Way, until_s: float) -> Actor:
     start, end = way if rng.random() < 0.5 else way[::-1]
-    seat = "wheelchair" if rng.random() < WHEELCHAIR_SHARE else "stool"
+    seat: Seat = "wheelchair" if rng.random() < WHEELCHAIR_SHARE else "stool"
     actor = Actor(_invent_person(rng), start, rng.uniform(0, 360), seat)
     while actor.keys[-1].time_s < until_s:
         actor.wait(actor.keys[-1].time_s + rng.uniform(0, 3))

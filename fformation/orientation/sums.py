@@ -4,7 +4,7 @@ import zipfile
 import zlib
 from dataclasses import fields
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -58,8 +58,9 @@ def load_conversions(folder: Path) -> dict[str, tuple[Conversion, Conversion]]:
 
 def _read_parts(path: Path, kind: type[Part]) -> tuple[str, tuple[Part, Part]]:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+        stored: dict[str, Any] = dict(arrays)
         body, head = (
-            kind(*(arrays[f"{part}_{field.name}"][()] for field in fields(kind)))
+            kind(**{each.name: stored[f"{part}_{each.name}"][()] for each in fields(kind)})
             for part in ("body", "head")
         )
         return str(arrays["checksum"]), (body, head)

@@ -29,7 +29,10 @@ def matches(finished):
     found = []
     for time_s in SCENE.times(1):
         truth, rows = SCENE.truth(time_s), people[people.frame == round(time_s * demo.FPS)]
-        overlap = compute_iou(truth.boxes, rows[["left", "top", "width", "height"]].to_numpy())
+        boxes = rows[["left", "top", "width", "height"]].to_numpy()
+        # Those at the table may be boxed whole, or down to its top.
+        cut = truth.boxes * np.where(truth.seated[:, None], [1, 1, 1, 0.55], 1)
+        overlap = np.maximum(compute_iou(truth.boxes, boxes), compute_iou(cut, boxes))
         found += [
             (actor, angle, rows.iloc[shared.argmax()])
             for actor, angle, shared in zip(truth.ids, truth.body_view_deg, overlap, strict=True)
@@ -42,9 +45,9 @@ def test_the_demo_finds_the_conversations_that_were_staged(finished, matches):
     actor_of = {row.person_id: actor for actor, _, row in matches}
     episodes = compute_episodes(Study(finished[0])).to_pylist()
     found = {tuple(sorted(actor_of[i] for i in e["person_ids"])): e for e in episodes}
-    assert len(episodes) == 3
+    assert len(episodes) == 4
     for cast, (start_s, end_s, size) in zip(
-        [(4, 5), (1, 2, 3), (2, 5)], demo.list_staged(SCENE), strict=True
+        [(7, 8, 9), (4, 5), (1, 2, 3), (2, 5)], demo.list_staged(SCENE), strict=True
     ):
         assert found[cast]["max_size"] == size
         assert found[cast]["start_s"] == pytest.approx(start_s, abs=2)
@@ -54,6 +57,11 @@ def test_the_demo_finds_the_conversations_that_were_staged(finished, matches):
 def test_everyone_is_seen_and_faces_the_right_way(matches):
     assert len(matches) > 0.95 * len(SCENE.actors) * SCENE.duration_s
     assert np.mean([compute_error(angle, row.body_view_deg) for _, angle, row in matches]) < 15
+
+
+def test_those_at_the_table_sit_and_the_others_stand(matches):
+    right = [row.posture == ("seated" if actor > 6 else "standing") for actor, _, row in matches]
+    assert np.mean(right) > 0.95
 
 
 def test_the_demo_says_that_it_is_rendered_and_where_the_results_are(finished):
