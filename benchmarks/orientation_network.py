@@ -20,24 +20,27 @@ from training.orientation import clips, stills
 
 BOX = ["left", "top", "width", "height"]
 # A picture, its people's boxes, and their true angles.
-Shot = tuple[np.ndarray, np.ndarray, np.ndarray]
+Directed = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def read_campus(data: Path, every: int = 8) -> list[Shot]:
+def read_campus(data: Path, every: int = 8) -> list[Directed]:
     folder = data / "video" / "epfl_campus4_c0"
     return pair_with_frames(folder, pd.read_csv(folder / "labels.csv"), every)
 
 
-def read_pets_walkers(data: Path) -> list[Shot]:
+def read_pets_walkers(data: Path) -> list[Directed]:
     """With the direction of walking as the truth."""
     folder = data / "video" / "pets09_s2l1"
-    tracks, floor = clips.read_tracks(folder), clips.Floor(folder / "ground_points.csv", (768, 576))
+    tracks, floor = (
+        clips.read_tracks(folder),
+        clips.ClipFloor(folder / "ground_points.csv", (768, 576)),
+    )
     for _, track in tracks.groupby("person"):
         tracks.loc[track.index, "body_deg"] = floor.compute_walking_deg(track, fps=7)
     return pair_with_frames(folder, tracks.dropna(subset="body_deg"), every=5)
 
 
-def pair_with_frames(folder: Path, labels: pd.DataFrame, every: int) -> list[Shot]:
+def pair_with_frames(folder: Path, labels: pd.DataFrame, every: int) -> list[Directed]:
     by_frame = dict(list(labels[labels.frame % every == 0].groupby("frame")))
     return [
         (frame.to_rgb(), people[BOX].to_numpy(float), people.body_deg.to_numpy())
@@ -66,11 +69,11 @@ def hide_legs(image: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndar
     return image, boxes
 
 
-def alter(shots: list[Shot], change: Callable) -> list[Shot]:
+def alter(shots: list[Directed], change: Callable) -> list[Directed]:
     return [(*change(image, boxes), degrees) for image, boxes, degrees in shots]
 
 
-def render_party(tilt_deg: float, seated_share: float = 0) -> tuple[list[Shot], list[Shot]]:
+def render_party(tilt_deg: float, seated_share: float = 0) -> tuple[list[Directed], list[Directed]]:
     """The same frames with body and with head angles. Heads are turned by 45 to 70 degrees."""
     camera = Pinhole.overlooking(tilt_deg=tilt_deg, field_of_view_deg=60)
     bodies, heads = [], []
@@ -84,13 +87,13 @@ def render_party(tilt_deg: float, seated_share: float = 0) -> tuple[list[Shot], 
     return bodies, heads
 
 
-def predict(extractor: FeatureExtractor, shots: list[Shot], part: str) -> np.ndarray:
+def predict(extractor: FeatureExtractor, shots: list[Directed], part: str) -> np.ndarray:
     """Everyone's scores over the directions."""
     features = [getattr(extractor.extract(image, boxes), part) for image, boxes, _ in shots]
     return np.concatenate(features) @ fit_regressor(getattr(extractor, f"{part}_sums")).T
 
 
-def compute_errors(scores: np.ndarray, shots: list[Shot]) -> np.ndarray:
+def compute_errors(scores: np.ndarray, shots: list[Directed]) -> np.ndarray:
     truth = np.concatenate([degrees for _, _, degrees in shots])
     return directions.compute_error(directions.decode(scores), truth)
 
@@ -108,7 +111,7 @@ def score_pointing(extractor: NetworkFeatures | HogFeatures, data: Path, side: i
     return directions.compute_error(found, np.array(truth)).mean()
 
 
-def gather_cases(data: Path) -> Iterator[tuple[str, list[Shot], str, list[Shot]]]:
+def gather_cases(data: Path) -> Iterator[tuple[str, list[Directed], str, list[Directed]]]:
     """Each one's name, the shots to predict from and with which part, and the shots to score by."""
     campus = read_campus(data)
     real = {
@@ -128,7 +131,7 @@ def gather_cases(data: Path) -> Iterator[tuple[str, list[Shot], str, list[Shot]]
         yield f"Head copied from the body: rendered, {name}", bodies, "body", heads
 
 
-def time_crop_ms(extractor: FeatureExtractor, shots: list[Shot]) -> float:
+def time_crop_ms(extractor: FeatureExtractor, shots: list[Directed]) -> float:
     start = time.process_time()
     count = len(predict(extractor, shots, "body"))
     return 1000 * (time.process_time() - start) / count

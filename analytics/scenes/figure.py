@@ -36,7 +36,7 @@ class Manner(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pose:
+class BodyPose:
     position: tuple[float, float] = (0.0, 0.0)
     body_deg: float = 0.0
     head_deg: float = 0.0  # on the floor, like the body's
@@ -59,7 +59,7 @@ class Figure:
     head_scale: float = 1.0
 
 
-def pose_figure(look: Look, pose: Pose) -> Figure:
+def pose_figure(look: Look, pose: BodyPose) -> Figure:
     # Heads differ less than bodies do: a child of 1.2 m has 86% of an adult's.
     head_scale = (look.height_m / MODEL_HEIGHT_M) ** 0.4
     scale = (look.height_m - head_scale * HEAD_HEIGHT_M) / (MODEL_HEIGHT_M - HEAD_HEIGHT_M)
@@ -94,7 +94,7 @@ def pose_figure(look: Look, pose: Pose) -> Figure:
     return Figure(surfaces, [texture for _, texture in parts], own_parts, head_centre, head_scale)
 
 
-def _place_legs(pose: Pose, seated_hips_m: float) -> tuple[np.ndarray, np.ndarray]:
+def _place_legs(pose: BodyPose, seated_hips_m: float) -> tuple[np.ndarray, np.ndarray]:
     """Hip, knee and ankle of each leg, from between the hips, and how far each foot tips."""
     phase = pose.phase + np.array([0, np.pi])
     thigh = pose.stride * (0.08 + 0.36 * np.sin(phase))
@@ -109,7 +109,7 @@ def _place_legs(pose: Pose, seated_hips_m: float) -> tuple[np.ndarray, np.ndarra
     return np.stack([hip, knee, ankle], axis=1), -0.5 * shin * pose.stride
 
 
-def _place_arms(look: Look, pose: Pose, pitch: float) -> np.ndarray:
+def _place_arms(look: Look, pose: BodyPose, pitch: float) -> np.ndarray:
     """Shoulder, elbow and fingertips of each arm, from between the hips of an upright trunk."""
     raised = np.maximum(pose.manner.gesture, 0.45 * pose.seated)
     swing = 0.32 * pose.stride * np.sin(pose.phase) * SIDES

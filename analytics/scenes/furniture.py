@@ -36,7 +36,7 @@ class Solid:
 
 
 @dataclass(frozen=True)
-class Piece:
+class Furnishing:
     """One thing in a room. A table's first solid is its top."""
 
     kind: str
@@ -74,7 +74,7 @@ def _legs(size: Point, height_m: float, thick_m: float, colour: np.ndarray) -> l
 
 def make_table(
     rng: np.random.Generator, size: Point, is_round: bool = False, height_m: float = TABLE_M
-) -> Piece:
+) -> Furnishing:
     top, frame = pick_finish(rng), pick_finish(rng)
     solids = [_solid((0, 0, height_m - 0.02), (*size, 0.04), top, is_round)]
     if is_round or rng.random() < 0.3:
@@ -84,10 +84,10 @@ def make_table(
         solids += _legs(size, height_m - 0.04, rng.uniform(0.03, 0.07), frame)
         if rng.random() < 0.3:
             solids.append(_solid((0, 0, height_m - 0.3), (0.02, 0.88 * size[1], 0.5), frame))
-    return Piece("table", solids)
+    return Furnishing("table", solids)
 
 
-def make_chair(rng: np.random.Generator, seat_m: float = SEAT_M) -> Piece:
+def make_chair(rng: np.random.Generator, seat_m: float = SEAT_M) -> Furnishing:
     """For someone whose hips are over the origin."""
     colour, back_m = pick_finish(rng), rng.uniform(0.3, 0.5)
     frame = colour if rng.random() < 0.6 else pick_finish(rng)
@@ -95,7 +95,7 @@ def make_chair(rng: np.random.Generator, seat_m: float = SEAT_M) -> Piece:
         ["slats", "rail", "solid", "office", "armchair"], p=[0.3, 0.3, 0.1, 0.2, 0.1]
     )
     if style == "office":
-        return Piece("chair", _office_chair(colour.clip(0, 70), seat_m, back_m + 0.2))
+        return Furnishing("chair", _office_chair(colour.clip(0, 70), seat_m, back_m + 0.2))
     solids = [_solid((0, 0, seat_m - 0.03), (0.44, 0.44, 0.05), colour, style == "slats")]
     solids += _legs((0.4, 0.4), seat_m - 0.05, rng.uniform(0.02, 0.04), frame)
     if style in ("slats", "rail"):
@@ -110,7 +110,7 @@ def make_chair(rng: np.random.Generator, seat_m: float = SEAT_M) -> Piece:
         )
     if style == "armchair":
         solids += [_solid((0, y, 0.36), (0.54, 0.08, 0.56), colour) for y in (-0.29, 0.29)]
-    return Piece("chair", [solid.move((0.05, 0)) for solid in solids])
+    return Furnishing("chair", [solid.move((0.05, 0)) for solid in solids])
 
 
 def _office_chair(cloth: np.ndarray, seat_m: float, back_m: float) -> list[Solid]:
@@ -132,19 +132,19 @@ def _office_chair(cloth: np.ndarray, seat_m: float, back_m: float) -> list[Solid
     return solids
 
 
-def make_laptop(rng: np.random.Generator) -> Piece:
+def make_laptop(rng: np.random.Generator) -> Furnishing:
     """For someone who looks along x."""
     case = np.full(3, rng.choice([40.0, 110.0, 190.0]))
     keys = _solid((0, 0, 0.008), (0.22, 0.32, 0.016), case)
-    return Piece("laptop", [keys, *_display(rng, (0.14, 0, 0.11), (0.32, 0.22), case, 0.3)])
+    return Furnishing("laptop", [keys, *_display(rng, (0.14, 0, 0.11), (0.32, 0.22), case, 0.3)])
 
 
-def make_screen(rng: np.random.Generator) -> Piece:
+def make_screen(rng: np.random.Generator) -> Furnishing:
     case, width_m = np.full(3, rng.choice([30.0, 45.0, 200.0])), rng.uniform(0.45, 0.62)
     stand = _solid((0.04, 0, 0.1), (0.04, 0.08, 0.2), case)
     keys = _solid((-0.3, 0, 0.01), (0.13, 0.42, 0.02), case)
     panel = _display(rng, (0, 0, 0.3), (width_m, 0.58 * width_m), case, 0.05)
-    return Piece("screen", [stand, keys, *panel])
+    return Furnishing("screen", [stand, keys, *panel])
 
 
 def _display(
@@ -155,27 +155,29 @@ def _display(
     return [_solid(centre, (0.014, *size), case, tip=tip), lit]
 
 
-def make_tableware(rng: np.random.Generator) -> Piece:
+def make_tableware(rng: np.random.Generator) -> Furnishing:
     """A cup, a bottle, a plate or some paper."""
     sizes = (0.08, 0.08, 0.11), (0.07, 0.07, 0.24), (0.22, 0.22, 0.02), (0.21, 0.3, 0.015)
-    kind = rng.integers(len(sizes))
+    kind = int(rng.integers(len(sizes)))
     colour = rng.uniform(190, 245) + rng.normal(0, 6, 3) if rng.random() < 0.7 else pick_finish(rng)
-    return Piece("tableware", [_solid((0, 0, sizes[kind][2] / 2), sizes[kind], colour, kind < 3)])
+    return Furnishing(
+        "tableware", [_solid((0, 0, sizes[kind][2] / 2), sizes[kind], colour, kind < 3)]
+    )
 
 
-def make_bag(rng: np.random.Generator) -> Piece:
+def make_bag(rng: np.random.Generator) -> Furnishing:
     size = rng.uniform((0.15, 0.28, 0.25), (0.25, 0.4, 0.5)).tolist()
-    return Piece("bag", [_solid((0, 0, size[2] / 2), size, pick_finish(rng), True, tip=0.15)])
+    return Furnishing("bag", [_solid((0, 0, size[2] / 2), size, pick_finish(rng), True, tip=0.15)])
 
 
-def make_coat(rng: np.random.Generator) -> Piece:
+def make_coat(rng: np.random.Generator) -> Furnishing:
     """Hung over the back of a chair."""
     cloth = rng.uniform(20, 150) + rng.normal(0, 20, 3)
     sleeves = [_solid((-0.2, y, 0.6), (0.1, 0.1, 0.56), cloth * 0.9, True) for y in (-0.25, 0.25)]
-    return Piece("coat", [_solid((-0.22, 0, 0.64), (0.16, 0.5, 0.6), cloth, True), *sleeves])
+    return Furnishing("coat", [_solid((-0.22, 0, 0.64), (0.16, 0.5, 0.6), cloth, True), *sleeves])
 
 
-def make_cabinet(rng: np.random.Generator, size: Triple) -> Piece:
+def make_cabinet(rng: np.random.Generator, size: Triple) -> Furnishing:
     """A counter or shelves, with things on show at the front."""
     depth, width, height = size
     solids = [_solid((0, 0, height / 2), size, pick_finish(rng))]
@@ -183,4 +185,4 @@ def make_cabinet(rng: np.random.Generator, size: Triple) -> Piece:
         colour = rng.uniform(30, 220) + rng.normal(0, 25, 3)
         thing = rng.uniform(0.06, (0.15, 0.4, 0.3)).tolist()
         solids.append(_solid((depth / 2, y * width, z * height), thing, colour))
-    return Piece("cabinet", solids)
+    return Furnishing("cabinet", solids)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from analytics.scenes import furniture
-from analytics.scenes.furniture import TABLE_M, Piece, Point
+from analytics.scenes.furniture import TABLE_M, Furnishing, Point
 from analytics.scenes.shapes import rotation
 
 Activity = Literal["talking", "working", "watching"]
@@ -25,7 +25,7 @@ class Spot(NamedTuple):
 class Nook:
     """Furniture and places round the origin, until it is moved."""
 
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[Furnishing] = field(default_factory=list)
     spots: list[Spot] = field(default_factory=list)
 
     def move(self, to: Point, facing_deg: float = 0.0) -> Self:
@@ -37,7 +37,7 @@ class Nook:
         ]
         return type(self)([piece.move(to, facing_deg) for piece in self.pieces], spots)
 
-    def lay(self, piece: Piece, spot: Spot, ahead_m: float, up_m: float = TABLE_M) -> None:
+    def lay(self, piece: Furnishing, spot: Spot, ahead_m: float, up_m: float = TABLE_M) -> None:
         """Puts something down in front of a place."""
         self.pieces.append(piece.move((ahead_m, 0)).move(spot.point, spot.facing_deg, up_m))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from analytics.scenes.figure import Manner, Pose, pose_figure
+from analytics.scenes.figure import BodyPose, Manner, pose_figure
 from analytics.scenes.looks import invent_look
 from analytics.scenes.pinhole import Pinhole
 from analytics.scenes.raster import cast_shadows, draw_figure, outline, photograph
@@ -43,12 +43,12 @@ def render_portrait(seed: int, size_px: int = 128) -> Portrait:
     return Portrait(picture, box, body, head, tilt_deg, bool(pose.seated), head_place, opacity)
 
 
-def _invent_pose(rng: np.random.Generator) -> Pose:
+def _invent_pose(rng: np.random.Generator) -> BodyPose:
     body_deg = rng.uniform(0, 360)
     turn_deg = rng.uniform(-80, 80) if rng.random() < 0.7 else rng.normal(0, 10)
     action = rng.choice(["walking", "standing", "seated"], p=[0.35, 0.45, 0.2])
     left, right = rng.random(2) * (rng.random(2) < 0.4)
-    return Pose(
+    return BodyPose(
         body_deg=body_deg,
         head_deg=body_deg + turn_deg,
         manner=Manner(nod_deg=rng.normal(4, 9), gesture=(left, right)),

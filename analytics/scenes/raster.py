@@ -78,8 +78,8 @@ def draw_figure(figure: Figure, camera: Pinhole, light: np.ndarray = DAYLIGHT) -
         columns, rows = (cv2.resize(axis[part], grid).astype(np.int32) for axis in (u, v))
         np.minimum.at(nearest, (rows * int(width) + columns).ravel(), packed.view(np.int64).ravel())
     pixels = nearest.astype(np.uint32).view(np.uint8).reshape(height, width, 4)
-    depths = (nearest >> 32).astype(np.int32).view(np.float32).reshape(height, width)
-    depths = cv2.erode(depths, np.ones((zoom, zoom), np.uint8), anchor=(0, 0))[::zoom, ::zoom]
+    fine = (nearest >> 32).astype(np.int32).view(np.float32).reshape(height, width)
+    depths = cv2.erode(fine, np.ones((zoom, zoom), np.uint8), anchor=(0, 0))[::zoom, ::zoom]
     return Sprite(corner, cv2.resize(pixels, size.tolist(), interpolation=cv2.INTER_AREA), depths)
 
 

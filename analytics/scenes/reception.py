@@ -59,7 +59,7 @@ def stage_reception() -> Scene:
     return Scene(CAMERA, actors + guests, DURATION_S, seed=2, furniture=pieces)
 
 
-def _seat_guests(table: Circle) -> tuple[list[Actor], list[furniture.Piece]]:
+def _seat_guests(table: Circle) -> tuple[list[Actor], list[furniture.Furnishing]]:
     rng, leaning = np.random.default_rng(1), Manner(lean_deg=10, reach=(0.45, 0.35))
     guests, pieces = [], [furniture.make_table(rng, (0.9, 0.9), is_round=True).move(table.centre)]
     for seed, place_deg in (21, 190), (22, 90), (26, -10):

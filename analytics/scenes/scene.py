@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from analytics.scenes.figure import Figure, pose_figure
-from analytics.scenes.furniture import Piece, Solid
+from analytics.scenes.furniture import Furnishing, Solid
 from analytics.scenes.pinhole import Pinhole
 from analytics.scenes.raster import cast_shadows, draw_figure, find_box, outline, photograph
 from analytics.scenes.room import draw_room
@@ -36,7 +36,7 @@ class Scene:
     actors: list[Actor]
     duration_s: float
     seed: int = 0  # of the room and the sensor's noise
-    furniture: Sequence[Piece] = ()
+    furniture: Sequence[Furnishing] = ()
 
     @property
     def tables(self) -> list[np.ndarray]:

@@ -5,11 +5,11 @@ Actor(invent_look(7), (-4, 0)).wait(2).join(chat, 180, until_s=12).walk((3, -2))
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from analytics.scenes.figure import SEAT_M, Manner, Pose, Seat
+from analytics.scenes.figure import SEAT_M, BodyPose, Manner, Seat
 from analytics.scenes.furniture import Point
 from analytics.scenes.looks import Look
 
@@ -111,7 +111,7 @@ class Actor:
         key_times_s, *columns = np.transpose(self.keys)
         return np.array([np.interp(times_s, key_times_s, column) for column in columns])
 
-    def pose(self, time_s: float) -> Pose:
+    def pose(self, time_s: float) -> BodyPose:
         nearby = self.follow(time_s + EASING_S)
         x, y, body_deg, walked_m = nearby.mean(1)
         speed_m_s = np.ptp(nearby[3]) / np.ptp(EASING_S)
@@ -126,14 +126,12 @@ class Actor:
             settled = min(since_s, stay.end_s - time_s, SETTLE_S) / SETTLE_S
             talking, seated = settled * bool(stay.circle), settled * stay.seated
             manner = stay.manner
-        held = Manner(
-            *(a + settled * np.subtract(b, a) for a, b in zip(AT_EASE, manner, strict=True))
-        )
+        held = Manner(*(_mix(a, b, settled) for a, b in zip(AT_EASE, manner, strict=True)))
         waving = talking * np.clip(1.5 * np.sin([0.6 * rhythm, rhythm]) - 0.4, 0, 0.85)
         fidget = 0.06 * (1 + np.sin(1.7 * rhythm))
         left, right = np.maximum(waving, held.gesture)
         rolls = self.seat == "wheelchair"
-        return Pose(
+        return BodyPose(
             position=(x, y),
             body_deg=body_deg % 360,
             head_deg=(body_deg + turn_deg) % 360,
@@ -148,3 +146,8 @@ class Actor:
             seat=self.seat,
             seat_m=self.seat_m,
         )
+
+
+def _mix(first: Any, second: Any, share: float) -> Any:
+    """Of two numbers, or two pairs."""
+    return first + share * np.subtract(second, first)

@@ -7,7 +7,7 @@ import numpy as np
 
 from analytics.scenes import furniture, layouts
 from analytics.scenes.figure import SEAT_M, Manner, Seat
-from analytics.scenes.furniture import Piece, Point
+from analytics.scenes.furniture import Furnishing, Point
 from analytics.scenes.layouts import Nook, Spot, step
 from analytics.scenes.looks import Look, invent_look
 from analytics.scenes.pinhole import Pinhole
@@ -138,7 +138,7 @@ def _lay_speaker(rng: np.random.Generator) -> Nook:
     return Nook([], [Spot((3.4, rng.uniform(-1, 1)), 180, "watching", False, False)])
 
 
-def _line_walls(rng: np.random.Generator) -> Iterator[Piece]:
+def _line_walls(rng: np.random.Generator) -> Iterator[Furnishing]:
     for along in rng.uniform(-1, 1, rng.integers(2, 7)):
         depth_m, width_m, height_m = rng.uniform((0.3, 0.6, 0.8), (0.5, 2.2, 2.1))
         cabinet = furniture.make_cabinet(rng, (depth_m, width_m, height_m))

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from analytics.scenes.figure import Pose, pose_figure
+from analytics.scenes.figure import BodyPose, pose_figure
 from analytics.scenes.looks import invent_look
 from analytics.scenes.mingle import mingle
 from analytics.scenes.pinhole import Pinhole
@@ -53,7 +53,9 @@ def test_view_angles_count_from_facing_the_camera(floor_deg, view_deg):
 @pytest.mark.parametrize(("head_deg", "side"), [(0, 1), (180, -1)])
 def test_the_face_is_drawn_on_the_side_that_the_head_turns_to(head_deg, side):
     close = replace(LEVEL, size=(960, 720))
-    sprite = draw_figure(pose_figure(invent_look(11), Pose(body_deg=270, head_deg=head_deg)), close)
+    sprite = draw_figure(
+        pose_figure(invent_look(11), BodyPose(body_deg=270, head_deg=head_deg)), close
+    )
     head = sprite.pixels[: len(sprite.pixels) // 9]
     skin, everything = np.nonzero(head[..., 0] > 110)[1], np.nonzero(head[..., 3])[1]
     assert side * (skin.mean() - everything.mean()) > 3
@@ -63,7 +65,7 @@ def test_figures_have_their_height_and_no_holes():
     scene = Scene(LEVEL, [stand((-0.8, 0), 270, 1.2), stand((0.8, 0), 270, 1.8)], 1)
     heights_m = scene.truth(0).boxes[:, 3] * LEVEL.distance_m / LEVEL.focal_px
     assert heights_m == pytest.approx([1.2, 1.8], rel=0.04)
-    pixels = draw_figure(pose_figure(invent_look(2), Pose(body_deg=270)), LEVEL).pixels
+    pixels = draw_figure(pose_figure(invent_look(2), BodyPose(body_deg=270)), LEVEL).pixels
     height, width = pixels.shape[:2]
     chest = pixels[height // 4 : height * 2 // 5, width * 2 // 5 : width * 3 // 5]
     assert (chest[..., 3] == 255).all()

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from analytics.scenes.furniture import Piece, Solid
+from analytics.scenes.furniture import Furnishing, Solid
 from analytics.scenes.looks import invent_look
 from analytics.scenes.pinhole import Pinhole
 from analytics.scenes.scene import FURNITURE, Scene
@@ -26,7 +26,9 @@ def test_a_wide_lens_bends_lines_and_its_rays_lead_back():
 
 
 def test_a_counter_hides_the_legs_behind_it_and_not_those_before_it():
-    counter = Piece("cabinet", [Solid(np.array([0, 0, 0.5]), np.array([4, 0.1, 1]), np.zeros(3))])
+    counter = Furnishing(
+        "cabinet", [Solid(np.array([0, 0, 0.5]), np.array([4, 0.1, 1]), np.zeros(3))]
+    )
     actors = [Actor(invent_look(2, 1.7), at, 270) for at in [(-1, 0.5), (1, -0.5)]]
     shot = Scene(LEVEL, actors, 1, furniture=[counter]).shoot(0)
     truth = shot.truth

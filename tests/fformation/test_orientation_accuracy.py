@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks import anatomy
 from benchmarks import orientation_network as benchmark
 from fformation.orientation.hog import HogFeatures
 from fformation.orientation.network import NetworkFeatures
@@ -22,7 +23,7 @@ def body_error(extractor, shots):
 
 
 def test_bodies(network, campus):
-    assert body_error(network, campus) < 14
+    assert body_error(network, campus) < 12.5
 
 
 @pytest.mark.parametrize(
@@ -44,3 +45,19 @@ def test_bodies_by_hog(campus):
 
 def test_small_heads(network, data):
     assert benchmark.score_pointing(network, data, side=16) < 15
+
+
+def test_anatomy_of_small_walkers(network, data):
+    scores = anatomy.score(network, list(anatomy.read_pets(data, every=40)))
+    assert scores["posture_right"] > 0.95 and scores["found"] > 0.95
+    assert scores["false_presence"] < 0.05
+    assert scores["corrected_iou"] > scores["moved_iou"] + 0.07
+
+
+def test_anatomy_in_rendered_rooms(network):
+    scores = anatomy.score(network, list(anatomy.render_venues(range(1))))
+    assert scores["posture_right"] > 0.94 and scores["found"] > 0.97
+    assert scores["head_miss"] < 0.05 and scores["size_scatter"] < 0.05
+    assert scores["size_ratio"] == pytest.approx(1, abs=0.03)
+    assert 0.85 < scores["covered"] < 1
+    assert scores["body_error"] < 10 and scores["head_error"] < 14

@@ -87,6 +87,16 @@ def test_the_network_reads_rendered_people(network, portraits, part, most_deg):
     assert directions.compute_error(found, truth).mean() < most_deg
 
 
+def test_anatomy_has_a_row_for_each_box_and_only_the_network_fills_it(
+    extractor, network, portraits
+):
+    boxes = np.array([portraits[0].box, [5.0, 5, 0, 0], [-500, -500, 9, 9]])
+    for count in 0, 3:
+        for values in vars(extractor.extract(portraits[0].picture, boxes[:count]).anatomy).values():
+            assert len(values) == count
+            assert (np.isfinite(values) == (extractor is network)).all()
+
+
 def test_the_network_finds_heads(network, portraits):
     for each in portraits:
         [window] = network.locate_heads(each.picture, each.box[None])

@@ -28,7 +28,7 @@ def read_clip(data: Path, name: str) -> Iterator[Sample]:
         fps = float(stream.average_rate)
         tracks["walk_deg"] = np.nan
         if (folder / "ground_points.csv").exists():
-            floor = Floor(folder / "ground_points.csv", (stream.width, stream.height))
+            floor = ClipFloor(folder / "ground_points.csv", (stream.width, stream.height))
             for _, track in tracks.groupby("person"):
                 tracks.loc[track.index, "walk_deg"] = floor.compute_walking_deg(track, fps)
         for index, frame in enumerate(video.decode(stream)):
@@ -90,7 +90,7 @@ def cut_with_margin(image: np.ndarray, box: np.ndarray) -> tuple[np.ndarray, np.
     return cut, (box - [*corner, 0, 0]) * scale
 
 
-class Floor:
+class ClipFloor:
     """A clip's floor, from its published ground points."""
 
     def __init__(self, ground_points: Path, size: tuple[int, int]) -> None:

@@ -40,7 +40,7 @@ TWINS = [
 ]
 
 
-class Teacher:
+class BlazePose:
     def __init__(self) -> None:
         path = Path(mediapipe.__file__).parent / "modules/pose_landmark/pose_landmark_full.tflite"
         self.model = Interpreter(str(path), num_threads=1)
@@ -89,7 +89,7 @@ class Teacher:
 
 def main(data: Path, work: Path) -> None:
     cv2.setNumThreads(1)
-    teacher = Teacher()
+    teacher = BlazePose()
     for name, read in SOURCES.items():
         path = work / "taught" / f"{name}.pickle"
         if not path.exists():
