@@ -2,8 +2,9 @@
 
 import pytest
 
+import fformation
 from analytics.store.run import Run
-from benchmarks import tracking
+from benchmarks import rooms, tracking
 from benchmarks.clip_runs import read_moments
 from benchmarks.clip_scores import score_conversation, score_orientation
 from benchmarks.track_scores import score_tracks
@@ -52,3 +53,17 @@ def test_walkers_who_cross_keep_their_ids(run_clip):
 def test_small_people_in_a_crowd_are_found(run_clip):
     clip, run, _ = run_clip(tracking.CROWD)
     assert (tracking.match_labels(clip, read_moments(run)).found > 0).mean() >= 0.7
+
+
+def test_people_in_cafes_are_found_and_grouped(data, tmp_path):
+    counts, tables = [], 0
+    for name in rooms.CAFES:
+        fformation.run(data / "rooms" / name / "video.mp4", out=tmp_path / name)
+        run = Run.open(tmp_path / name)
+        counts.append(rooms.count_cafe(data / "rooms" / name, run))
+        tables += len(run.sources()[0].tables)
+    scores = rooms.to_scores(rooms.add_up(counts))
+    assert scores["found"] >= 0.92 and scores["extra"] <= 0.05
+    assert scores["posture right"] >= 0.88
+    assert scores["pair F1"] >= 0.83 and scores["exact F1"] >= 0.7
+    assert tables >= 8

@@ -136,6 +136,12 @@ def test_ground_points_in_other_units_are_refused(how, per_metre, words):
         FloorLocator(settings, SIZE, hold=True).push(seat_people(VIEW, **how)[0][0])
 
 
+def test_a_small_figure_on_a_screen_does_not_condemn_the_calibration():
+    path = np.linspace((-2, 5), (2, 6), 20)
+    located = place([VIEW.see(at, height=0.5, head_m=0.07) for at in path])
+    assert len(located) == len(path)
+
+
 def test_a_height_in_feet_is_refused_even_for_one_person_in_a_short_clip():
     settings = CameraSettings(field_of_view_deg=70, height_m=3 / 0.3048, tilt_deg=25)
     with pytest.raises(CalibrationError, match=r"5\.\d m tall.*feet"):

@@ -220,10 +220,10 @@ class FloorLocator:
             error_now = self.calibrations[-1].distance_error if state.placer else None
             self._adopt_fit(self._learner.advance(now, error_now))
         elif self._is_unchecked():
+            known = learning.evidence.total
             learning.evidence.add(undo_tracks(tracks))
-            if stature.has_enough(learning.evidence):
-                stature.check_units(self.calibrations[-1], learning.evidence)
-                state.is_checked = True
+            if learning.evidence.total > known:
+                state.is_checked = stature.check_units(self.calibrations[-1], learning.evidence)
         state.held.append(tracks)
         since_s = learning.waiting_since_s
         if state.placer is None and since_s is not None and now - since_s < LONGEST_HOLD_S:
@@ -233,8 +233,8 @@ class FloorLocator:
     def _decide(self) -> list[Located]:
         if self.is_holding:
             self._adopt_fit(self._learner.decide())
-        elif self._is_unchecked() and self.state.learning.evidence.total:
-            stature.check_units(self.calibrations[-1], self.state.learning.evidence)
+        elif self._is_unchecked():
+            stature.check_units(self.calibrations[-1], self.state.learning.evidence, is_final=True)
         return self._release(everything=True)
 
     def _start_again(self, move: Move) -> None:

@@ -31,16 +31,17 @@ def measure_person_height(
     return _measure(camera, evidence.samples)
 
 
-def has_enough(evidence: Evidence) -> bool:
-    people = len(np.unique(evidence.samples[:, ID]))
-    return evidence.total >= ENOUGH_SAMPLES or (evidence.total > 0 and people >= ENOUGH_PEOPLE)
-
-
-def check_units(calibration: Calibration, evidence: Evidence) -> None:
-    """Raises CalibrationError if nobody could be as tall as the user's figures make people."""
+def check_units(calibration: Calibration, evidence: Evidence, is_final: bool = False) -> bool:
+    """Whether enough people have possible heights. Raises CalibrationError if enough have not."""
+    is_crowd = len(np.unique(evidence.samples[:, ID])) >= ENOUGH_PEOPLE
+    if not evidence.total or not (is_crowd or is_final or evidence.total >= ENOUGH_SAMPLES):
+        return False
     height_m = _measure(calibration.camera, evidence.samples)
-    if np.isnan(height_m) or POSSIBLE_M[0] < height_m < POSSIBLE_M[1]:
-        return
+    if POSSIBLE_M[0] < height_m < POSSIBLE_M[1]:
+        return True
+    # One small figure may be on a screen.
+    if not (height_m >= POSSIBLE_M[1] or (is_crowd and height_m <= POSSIBLE_M[0])):
+        return False
     given, check = "The ground points", "x_m and y_m are"
     if calibration.method == "mounting":
         given, check = (
@@ -51,7 +52,7 @@ def check_units(calibration: Calibration, evidence: Evidence) -> None:
     hint = f" They may be in {units[0]}: multiply by {METRES_PER_UNIT[units[0]]}." if units else ""
     raise CalibrationError(
         f"{given} would make the people in view {height_m:.1f} m tall; check that {check} in "
-        f"metres.{hint}"
+        f"metres.{hint or ' If those are figures on a screen, mask it.'}"
     )
 
 
