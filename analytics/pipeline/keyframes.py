@@ -130,7 +130,6 @@ class Keyframes:
 
 def _to_cues(anatomy: Anatomy) -> np.ndarray:
     is_seen = (anatomy.head_errors < MOST_HEAD_ERROR * anatomy.heads[:, 2:]).all(1)
-    is_seen &= np.isfinite(anatomy.presence)
     heads = np.where(is_seen[:, None], anatomy.heads, np.nan)
     return np.column_stack([heads, anatomy.seated, anatomy.feet_seen, anatomy.presence])
 

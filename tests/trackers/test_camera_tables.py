@@ -57,6 +57,10 @@ def test_fleeting_doubtful_and_repeated_boxes_are_no_tables_but_a_crowded_one_is
     assert bound(table.outline) == pytest.approx(bound(TOP), abs=0.2)
 
 
+def test_a_box_that_spans_a_row_of_tables_is_none():
+    assert watch(lambda _: find_box(TOP * (3, 1) - (3, 0)))[0].tables == []
+
+
 def test_declared_tables_replace_those_found_under_them():
     longer, other = TOP * (1.5, 1), TOP - (3, 0)
     found = [find_box(TOP), find_box(other)]

@@ -16,7 +16,9 @@ TOP_M = 0.74  # the standard height of dining tables and desks
 PLACE_EVERY_S = 10.0  # furniture moves seldom
 UNMOVED_IOU = 0.8  # a table stays where it is until its box has changed by more
 USUAL_DEPTH_M = 1.0  # of a top, along the line of sight
-LENGTHS_M = (0.4, 5.0)  # anything else is a stool or a stretch of floor
+# A smaller box is of a stool. A longer one mostly spans several tables, in rendered rooms and real
+# cafés, and a wrong table splits groups where a missing one does little harm.
+LENGTHS_M = (0.4, 2.5)
 # A box does not say how a table is turned, so its outline is an octagon within the box.
 _OCTAGON = np.array([(1, 0), (4, 0), (5, 1), (5, 4), (4, 5), (1, 5), (0, 4), (0, 1)]) / 5
 

@@ -12,9 +12,9 @@ MOST_BOXES = 1000  # the work grows with the square
 # Strengths are log odds above the detector's trusted score.
 WEAKEST = -3.0  # can carry on a track
 FAINT, FAINT_WITH_HEAD = -1.0, -2.0  # can begin one, which then has to prove itself
-# What the person network's doubt takes from a strength. Its certainty adds nothing: it is as sure
-# of a part of someone, and sometimes of a chair.
-PRESENCE_CHANCES, PRESENCE_STRENGTHS = (0.0, 0.5, 0.95), (-2.0, -1.0, 0.0)
+# What the person network's doubt takes from a strength. Its certainty adds nothing, as it is as
+# sure of a part of someone. Above a half, someone in a dark corner and a chair score alike.
+PRESENCE_CHANCES, PRESENCE_STRENGTHS = (0.0, 0.5), (-2.0, 0.0)
 # Where heads are unknown, overlap alone must tell a second box of someone from a neighbour.
 REPEAT_IOU = 0.75
 NEWCOMER_IOU = 0.5
