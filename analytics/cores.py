@@ -34,3 +34,8 @@ def _list_quotas(root: Path) -> list[float]:
                 if quota.isdigit():  # or else "max" or -1
                     quotas.append(int(quota) / int(period))
     return quotas
+
+
+def count_shared_threads(callers: int) -> int:
+    """For a network that so many threads call: they work in it too, and share its other threads."""
+    return max(count_cores() - callers + 1, 1)

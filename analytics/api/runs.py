@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from analytics.api.options import Config, StrPath, read_config, with_ground_points
-from analytics.cores import count_cores
+from analytics.cores import count_shared_threads
 from analytics.errors import InputError, SettingsError
+from analytics.pipeline.models import LoadedNetworks
 from analytics.running.boxes import are_box_files, run_boxes
 from analytics.running.camera import follow_camera
 from analytics.running.events.groups import Event
@@ -82,8 +83,9 @@ def run(
         raise InputError(" ".join(plan.failures) or "there is no video among those files.")
     models = None if model_dir is None else Path(model_dir)
     cameras = sum(bool(planned.address) for planned in plan.sources)
-    threads = max(count_cores() // (cameras + (cameras < len(plan.sources))), 1)
-    jobs = [Job(each, folder, duration_s, models, threads, detector) for each in plan.sources]
+    threads = count_shared_threads(cameras + (cameras < len(plan.sources)))
+    shared = models, threads, detector, LoadedNetworks(threads)
+    jobs = [Job(each, folder, duration_s, *shared) for each in plan.sources]
     if floor:
         floor.prepare(jobs)
     elif len(jobs) > 1:
@@ -111,7 +113,7 @@ def open(runs: StrPath | Sequence[StrPath], **filters: Any) -> Study:
 
 
 def _work_here(jobs: Sequence[Job], events: EventSettings, floor: SharedFloor | None) -> None:
-    """With no worker processes, which would import the caller's script again."""
+    """Without the supervisor, whose workers would import the caller's script again."""
     stop, cameras = threading.Event(), [job for job in jobs if job.source.address]
     with ExitStack() as stack:
         out = floor.out if floor else jobs[0].out

@@ -1,7 +1,11 @@
 """Loading the models that the settings name."""
 
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
 from analytics.cores import count_cores
 from analytics.importers.boxes import BoxFormat
@@ -18,6 +22,8 @@ from trackers.detectors.detr import CACHE, load_detr
 from trackers.detectors.onnx_file import load_onnx_detector
 from trackers.detectors.settings import DetectorSettings
 
+Network = TypeVar("Network")
+
 
 @dataclass(frozen=True)
 class Models:
@@ -29,6 +35,37 @@ class Models:
         return {"detector": self.detector.checksum, "orientation": self.extractor.checksum}
 
 
+class Networks(Protocol):
+    """Where networks come from."""
+
+    def load_detector(self, settings: DetectorSettings, folder: Path) -> Detector: ...
+
+    def load_extractor(self, settings: OrientationSettings) -> FeatureExtractor: ...
+
+
+class LoadedNetworks:
+    """Loads each network once, for all the threads that ask for it."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads, self._lock = threads, threading.Lock()
+        self._loaded: dict[tuple, Any] = {}
+
+    def load_detector(self, settings: DetectorSettings, folder: Path) -> Detector:
+        key = settings.model, settings.layout, settings.person_class, settings.int8
+        load = partial(_load_detector, settings, folder, self._threads)
+        return self._load_once((*key, settings.provider, folder), load)
+
+    def load_extractor(self, settings: OrientationSettings) -> FeatureExtractor:
+        key = settings.features, settings.labelled_sums, settings.head_model
+        return self._load_once(key, partial(load_extractor, settings, self._threads))
+
+    def _load_once(self, key: tuple, load: Callable[[], Network]) -> Network:
+        with self._lock:
+            if key not in self._loaded:
+                self._loaded[key] = load()
+            return self._loaded[key]
+
+
 def load_models(
     settings: Settings,
     source: str,
@@ -36,17 +73,16 @@ def load_models(
     threads: int = 0,
     detector: Detector | None = None,
     picture_size: tuple[int, int] | None = None,
+    networks: Networks | None = None,
 ) -> Models:
     """Downloads go into `folder`. A `detector` of the user's own replaces the settings'."""
-    threads = threads or count_cores()
-    extractor = load_extractor(settings.orientation, threads)
+    networks = networks or LoadedNetworks(threads or count_cores())
+    extractor = networks.load_extractor(settings.orientation)
     if detector is None and settings.detector.detections:
         given = BoxFormat(picture_size, settings.detector.person_class)
         stored = read_stored_detections(settings.detector.detections, source, given)
         return Models(stored, extractor)
-    return Models(
-        detector or _load_detector(settings.detector, folder or CACHE, threads), extractor
-    )
+    return Models(detector or networks.load_detector(settings.detector, folder or CACHE), extractor)
 
 
 def load_extractor(settings: OrientationSettings, threads: int = 0) -> FeatureExtractor:

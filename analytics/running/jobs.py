@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from analytics.errors import MENDABLE, InputError
 from analytics.importers.detections import StoredDetections
-from analytics.pipeline.models import Models, load_models
+from analytics.pipeline.models import Models, Networks, load_models
 from analytics.running.events.groups import Event
 from analytics.sources.identity import is_as_analysed
 from analytics.sources.plan import Source
@@ -42,6 +42,7 @@ class Job:
     model_dir: Path | None = None
     threads: int = 1
     detector: Detector | None = None
+    networks: Networks | None = None  # shared with other sources
 
     @property
     def info(self) -> SourceInfo:
@@ -58,7 +59,13 @@ class Job:
         source = self.source
         size = source.clips[0].facts.size if source.clips else None
         models = load_models(
-            source.settings, source.name, self.model_dir, self.threads, self.detector, size
+            source.settings,
+            source.name,
+            self.model_dir,
+            self.threads,
+            self.detector,
+            size,
+            self.networks,
         )
         if isinstance(models.detector, StoredDetections) and models.detector.origin:
             _check_same_footage(source, models.detector.origin)

@@ -1,16 +1,21 @@
-"""Many sources at once: every camera in a worker of its own, recordings as cores come free."""
+"""Many sources at once: every camera in a worker of its own, recordings as cores come free.
+
+Two or more cameras share one further worker, which runs their networks.
+"""
 
 import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from multiprocessing.connection import wait
 
-from analytics.cores import count_cores
+from analytics.cores import count_cores, count_shared_threads
 from analytics.running.jobs import Job, Report
+from analytics.running.networks import NetworkService
 from analytics.running.workers import Done, LogLine, Worker, work
 from analytics.sources.backoff import Backoff, make_login_backoff
 from analytics.store.run import Run
@@ -21,6 +26,7 @@ log = logging.getLogger(__name__)
 LONGEST_RESTART_S = 30.0
 HEALTHY_S = 60.0  # after running this long, a worker is restarted at once again
 SILENCE_S = 120.0  # a worker reports every second, and loads its models in a few
+NETWORKS_SILENCE_S = 30.0  # less, so that the cameras that wait for them are not taken to hang
 MOST_HUNG_STARTS = 3  # of a recording; a camera is tried for ever
 
 
@@ -64,7 +70,53 @@ def run_jobs(
         return [work(replace(jobs[0], threads=count_cores()), stop, report)]
     if len(jobs) > 1:
         register(jobs)
-    return _Supervisor(jobs, stop, report, parallel).run()
+    cameras = sum(bool(job.source.address) for job in jobs)
+    with share_networks(cameras) if cameras > 1 else nullcontext() as service:
+        jobs = [replace(job, networks=service) if job.source.address else job for job in jobs]
+        return _Supervisor(jobs, stop, report, parallel).run()
+
+
+@contextmanager
+def share_networks(cameras: int) -> Iterator[NetworkService]:
+    """Keeps a worker serving them, and starts another if it dies or hangs."""
+    service = NetworkService(count_shared_threads(cameras), count_cores())
+    is_over, crashes = threading.Event(), Backoff(0.1, LONGEST_RESTART_S)
+
+    def keep(worker: Worker) -> None:
+        while True:
+            worker.send(service)
+            began = time.monotonic()
+            problem = _attend(worker, is_over)
+            worker.close()
+            if time.monotonic() - began > HEALTHY_S:
+                crashes.reset()
+            if is_over.wait(crashes.lengthen()):
+                return
+            log.warning("The cameras' networks %s, and are started again.", problem)
+            worker = Worker()
+
+    keeper = threading.Thread(target=keep, args=[Worker()])
+    keeper.start()
+    try:
+        yield service
+    finally:
+        is_over.set()
+        keeper.join()
+
+
+def _attend(worker: Worker, is_over: threading.Event) -> str | None:
+    """What became of the networks' worker."""
+    due = time.monotonic() + SILENCE_S
+    while not is_over.is_set():
+        if worker.pipe.poll(0.1):
+            if (message := worker.receive()) is None:
+                return "crashed"
+            if isinstance(message, LogLine):
+                log.log(message.level, "%s", message.text)
+            due = time.monotonic() + NETWORKS_SILENCE_S
+        elif time.monotonic() > due:
+            return "hung"
+    return None
 
 
 def register(jobs: Sequence[Job]) -> None:
@@ -85,6 +137,8 @@ class _Supervisor:
         self._slots = parallel or max(count_cores() - len(self._cameras), 1)
         at_once = len(self._cameras) + min(self._slots, len(recordings))
         self._threads = max(count_cores() // at_once, 1)
+        footage_s = sum(task.job.source.duration_s for task in recordings) or 1
+        self._cores_per_s = (count_cores() - len(self._cameras)) / footage_s
         self._busy: dict[Worker, _Task] = {}
 
     def run(self) -> list[Status]:
@@ -109,7 +163,11 @@ class _Supervisor:
 
     def _assign(self, worker: Worker, task: _Task) -> None:
         self._busy[worker], task.heard_at, task.has_reported = task, time.monotonic(), False
-        worker.send(replace(task.job, threads=self._threads, duration_s=task.remaining_s))
+        # A recording that is most of the footage would otherwise end up alone, on a few cores.
+        threads = self._threads
+        if not task.is_live:
+            threads = max(threads, round(self._cores_per_s * task.job.source.duration_s))
+        worker.send(replace(task.job, threads=threads, duration_s=task.remaining_s))
 
     def _wind_down(self) -> None:
         self._cameras.clear()
@@ -138,7 +196,7 @@ class _Supervisor:
             log.log(message.level, "%s%s", name, message.text)
         elif isinstance(message, Done):
             self._finish(worker, task, message.status)
-        else:
+        elif not isinstance(message, str):
             task.heard_at, task.has_reported, task.hung_starts = time.monotonic(), True, 0
             if isinstance(message, Status) and message.frames:
                 task.failures.reset()

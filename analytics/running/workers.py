@@ -14,11 +14,12 @@ from analytics.errors import MENDABLE
 from analytics.running.camera import follow_camera
 from analytics.running.events.groups import Event
 from analytics.running.jobs import Job, Report, explain
+from analytics.running.networks import NetworkServer, NetworkService
 from analytics.running.recording import analyse_recording
 from analytics.running.spreading import Pool
 from analytics.store.status import Status
 
-STOP = "stop"
+STOP, ALIVE = "stop", "alive"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class LogLine:
     text: str
 
 
-Message = Status | Event | LogLine | Done
+Message = Status | Event | LogLine | Done | str
 
 
 def work(job: Job, stop: threading.Event, report: Report, pool: Pool | None = None) -> Status:
@@ -64,7 +65,7 @@ class Worker:
         theirs.close()
         self._is_stopping = False
 
-    def send(self, message: Job | str) -> None:
+    def send(self, message: Job | NetworkService | str) -> None:
         with suppress(OSError):  # its death shows when the pipe is next read
             self.pipe.send(message)
 
@@ -92,7 +93,7 @@ class Worker:
 
 def _serve(pipe: Connection) -> None:
     stop, lock = threading.Event(), threading.Lock()
-    jobs: SimpleQueue[Job] = SimpleQueue()
+    jobs: SimpleQueue[Job | NetworkService] = SimpleQueue()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
 
@@ -117,4 +118,6 @@ def _serve(pipe: Connection) -> None:
         logging.getLogger(package).setLevel(logging.INFO)
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        send(Done(work(jobs.get(), stop, send)))
+        if isinstance(job := jobs.get(), NetworkService):
+            NetworkServer(job).serve(lambda: send(ALIVE))  # until its pipe closes
+        send(Done(work(job, stop, send)))
