@@ -11,8 +11,8 @@ from fformation.grouping.certainty import BODY_CONFIDENCE, HEAD_CONFIDENCE, esti
 from fformation.grouping.decider import Decider, Decision
 from fformation.people import People
 
-SHORTEST_OUTAGE_S = 6.0
-FASTEST_CLOCK_HZ = 30
+SHORTEST_OUTAGE_S = 6.0  # a group outlasts a shorter gap
+FASTEST_CLOCK_HZ = 30  # a faster one would only add rows
 
 Locate = Callable[[int], str]  # names a row, for messages
 

@@ -123,3 +123,10 @@ def test_an_angles_worth_is_read_from_its_jitter_and_coarseness(spread_deg, step
     worth = np.cos(np.radians(read_deg - true_deg)).mean()
     found = estimate_confidence(ids, np.zeros((len(ids), 2)), read_deg, 1.0, 0.95)
     assert worth - 0.1 < found < worth + 0.03
+
+
+@pytest.mark.parametrize("tables", [[], [top(0.55, 0, 0.7, 0.7)]])
+def test_two_who_sit_close_are_together_though_no_angle_is_known(tables):
+    rows = {"ids": [1, 2] * 5, "time_s": np.repeat(np.arange(5), 2), "seated": [True] * 10}
+    moments = find_groups([(0, 0), (1.1, 0)] * 5, tables=tables, **rows)
+    assert [members(moment.groups) for moment in moments] == [[(1, 2)]] * 5

@@ -28,13 +28,15 @@ REAL = {
 }
 STAGED = {
     layouts.party: (4000, 25),
-    layouts.foyer: (1200, 7),
+    layouts.foyer: (2500, 8),
     seating.cafe: (1300, 12),
     seating.office: (800, 5),
     seating.classroom: (300, 4),
     layouts.audience: (300, 4),
 }
 VENUES = 200, 6
+# The share seen with no angles at all. A queue seen so would teach that being close means nothing.
+BLIND_SHARES = {layouts.party: 0.04, seating.cafe: 0.08, seating.office: 0.04}
 
 Corpus = dict[str, tuple[LabelledPairs, float]]
 
@@ -46,7 +48,8 @@ def draw_corpus(data: Path) -> Corpus:
         corpus[name] = draw_from_set(load_set(data, name), count, rng), weight
     for seed, (room, (count, weight)) in enumerate(STAGED.items(), 20):
         rng = np.random.default_rng(seed)
-        corpus[room.__name__] = draw_staged(partial(stage_scene, room), count, rng), weight
+        stage, blind_share = partial(stage_scene, room), BLIND_SHARES.get(room, 0)
+        corpus[room.__name__] = draw_staged(stage, count, rng, blind_share=blind_share), weight
     count, weight = VENUES
     corpus["venues"] = draw_staged(_stage_venue, count, np.random.default_rng(30), views=8), weight
     return corpus

@@ -65,6 +65,7 @@ def draw_staged(
     scenes: int,
     rng: Generator,
     views: int = 2,
+    blind_share: float = 0.0,
 ) -> LabelledPairs:
     """Each scene is seen by several sensors, just past its middle."""
     parts: list[LabelledPairs] = []
@@ -72,8 +73,8 @@ def draw_staged(
         times = np.arange(0, 24.1, _choose(rng, STEPS_S))
         scene = stage(rng, times)
         for _ in range(views):
-            # With no angles at all, a staged queue would teach that standing close means nothing.
-            parts += _draw_ticks(_alter(scene, rng, 0.0), [round(0.55 * (len(times) - 1))], rng)
+            seen = _alter(scene, rng, blind_share)
+            parts += _draw_ticks(seen, [round(0.55 * (len(times) - 1))], rng)
     return LabelledPairs.join(parts)
 
 
@@ -87,7 +88,7 @@ def _alter(labelled: LabelledSet, rng: Generator, blind_share: float) -> Labelle
     labelled = replace(labelled, tables=tables[rng.choice(3, p=[0.4, 0.15, 0.45])])
     heads_only = rng.random() < (0.05 if furnished else 0.3)
     if rng.random() < (0.75 if furnished or heads_only else 0.35):
-        labelled = noise.as_video(labelled, rng, rng.uniform(0.3, 1.5))
+        labelled = noise.as_video(labelled, rng, rng.uniform(0.3, 1.8 if furnished else 1.5))
         labelled = noise.misread(labelled, rng, rng.uniform(0, 0.1))
         if rng.random() < (0.8 if heads_only else 0.3):
             labelled = noise.forget(labelled, "position_covariance")

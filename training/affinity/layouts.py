@@ -105,8 +105,10 @@ def circle(rng: Generator, size: int, apart_m: float, untidy: float) -> Arrangem
 def watched_circle(rng: Generator) -> Arrangement:
     """A circle, and someone outside it who looks on or has turned away."""
     ring = circle(rng, rng.integers(3, 7), rng.uniform(0.6, 1.2), rng.uniform(0, 0.4))
-    member = rng.choice(ring.places)
-    place = member * (1 + rng.uniform(0.6, 1.3) / abs(member)) * np.exp(0.2j * rng.normal())
+    member, aside = rng.choice(ring.places), rng.normal(0, 0.6)
+    # Where no back is in the way, it takes more distance to be outside.
+    beyond_m = rng.uniform(0.6, 1.3) + 0.6 * min(abs(aside), 0.7)
+    place = member * (1 + beyond_m / abs(member)) * np.exp(1j * aside)
     turn = np.pi + rng.normal(0, 0.2) if rng.random() < 0.6 else rng.uniform(-1.8, 1.8)
     return join([ring, lay_out(place, np.angle(place) + turn)])
 
@@ -117,7 +119,7 @@ def strangers(rng: Generator) -> Arrangement:
         (np.pi + rng.uniform(-1, 1), rng.uniform(-1, 1), rng.uniform(0.3, 1.5)),
         (rng.uniform(-0.5, 0.5), rng.uniform(-0.5, 0.5), rng.uniform(0.5, 1.8)),
         (*rng.uniform(0, 2 * np.pi, 2), rng.uniform(2.4, 3.2)),
-        (rng.normal(0, 0.2), rng.normal(np.pi, 0.2), rng.uniform(2.5, 3.2)),
+        (rng.normal(0, 0.2), rng.normal(np.pi, 0.2), rng.uniform(2.3, 3.2)),
     ][rng.choice(4, p=[0.3, 0.2, 0.2, 0.3])]
     return lay_out([-apart_m / 2, apart_m / 2], [first, second])
 
@@ -189,6 +191,6 @@ def foyer(rng: Generator) -> Arrangement:
         size = rng.choice([2, 2, 2, 3, 3, 4, 6, 8])
         return circle(rng, size, rng.uniform(0.6, 1.7 if size < 5 else 1.1), rng.random() / 2)
 
-    kinds = [roomy_circle, roomy_circle, watched_circle, strangers, strangers, queue, queue, stroll]
-    people, room_m = rng.choice([2, 8, 16]), rng.uniform(1.5, 3.5)
+    kinds = [roomy_circle, watched_circle, strangers, queue] * 2 + [stroll]
+    people, room_m = rng.choice([2, 2, 2, 8, 16]), rng.uniform(1.5, 3.5)
     return pack(rng, lambda: kinds[rng.integers(len(kinds))](rng), people, room_m)

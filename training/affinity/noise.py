@@ -26,7 +26,7 @@ def as_video(labelled: LabelledSet, rng: Generator, severity: float = 1.0) -> La
     body_spread = spread * np.where(seated, 1.5, 1)
 
     def state_confidence(spread_deg: np.ndarray) -> np.ndarray:
-        claimed = np.radians(spread_deg) * rng.uniform(0.7, 1.6) * rng.lognormal(0, 0.2, len(body))
+        claimed = np.radians(spread_deg) * rng.uniform(0.55, 1.6) * rng.lognormal(0, 0.2, len(body))
         return np.exp(-0.5 * claimed**2)
 
     axes = np.array([[sight.real, -sight.imag], [sight.imag, sight.real]]) * [0.2, 0.08]
@@ -60,14 +60,15 @@ def misread(labelled: LabelledSet, rng: Generator, share: float) -> LabelledSet:
 
 
 def as_detected(tables: list[np.ndarray], rng: Generator) -> list[np.ndarray]:
-    """A detector misses some tables, and gets the place and the size of the others roughly."""
-    found, error_m = rng.uniform(0.4, 1), rng.uniform(0, 0.3)
-    return [
-        middle + (corners - middle) * rng.lognormal(0, error_m) + rng.normal(0, error_m, 2)
-        for corners in tables
-        if rng.random() < found
-        for middle in [corners.mean(axis=0)]
-    ]
+    """A detector misses some tables, gets most roughly right, and a few wrong by a metre."""
+    found, usual_m = rng.uniform(0.4, 1), rng.uniform(0, 0.3)
+    seen = []
+    for corners in tables:
+        middle, error_m = corners.mean(axis=0), 0.7 if rng.random() < usual_m else usual_m
+        size = rng.lognormal(error_m / 3, min(error_m, 0.35))
+        if rng.random() < found:
+            seen.append(middle + size * (corners - middle) + rng.normal(0, error_m, 2))
+    return seen
 
 
 def hide_angles(labelled: LabelledSet, rng: Generator, body: float, head: float) -> LabelledSet:
