@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pyarrow as pa
 
 from analytics.annotations.corrections import copy_corrections
@@ -22,9 +23,10 @@ from analytics.store.clock import rewrite_timestamps
 from analytics.store.info import SourceInfo
 from analytics.store.rows import FrameResult, from_tables, to_tables
 from analytics.store.run import Run
-from analytics.store.schema import EXTRA_SCHEMAS
+from analytics.store.schema import BOX_COLUMNS, EXTRA_SCHEMAS
 from analytics.store.writer import SourceWriter
 from fformation.grouping.affinity import compute_checksum
+from trackers.camera import outside_masks
 
 FRAMES_PER_COMMIT = 5000  # few enough to hold as Python objects
 _MOUNTING = "ground_points", "intrinsics", "field_of_view_deg", "height_m", "tilt_deg"
@@ -95,6 +97,8 @@ def _choose_settings(
     asked = set(describe_settings(given)["given_settings"]) & list_differences(info, chosen).keys()
     if info.is_live:  # its lags were shortened for the sake of events
         chosen = chosen.replace(grouping={"lag_s": given.grouping.lag_s})
+    if all(mask in chosen.camera.masks for mask in recall_settings(info, Settings()).camera.masks):
+        asked.discard("camera.masks")  # added ones only take people away
     if others := sorted(k for k in asked if not k.startswith(_APPLICABLE) or k == "camera.masks"):
         raise SettingsError(
             f"{others[0]} differs from what '{info.name}' used, and needs the pictures: give it to "
@@ -135,7 +139,8 @@ def _write_source(
             copied.append(
                 {n: t for n, t in tables.items() if n == "detections" or n in EXTRA_SCHEMAS}
             )
-            yield from from_tables(tables["frames"], tables["people"], info.id_offset)
+            people = _leave_out_masked(tables["people"], info, settings)
+            yield from from_tables(tables["frames"], people, info.id_offset)
 
     floor, last_person_id = FloorStages(settings.grouping), info.last_person_id
     results = floor.group_all(relocation.place_all(read()))
@@ -157,6 +162,15 @@ def _write_source(
         last_group_id=floor.state.grouper.identities.next_id - 1,
         finished=not info.is_live,
     )
+
+
+def _leave_out_masked(people: pa.Table, info: SourceInfo, settings: Settings) -> pa.Table:
+    if "camera.masks" not in list_differences(info, settings) or not info.picture_size:
+        return people
+    masks = settings.camera.scale_to(info.picture_size).masks
+    boxes = np.column_stack([people[name].to_numpy() for name in BOX_COLUMNS])
+    batches = np.array_split(boxes, len(boxes) // FRAMES_PER_COMMIT + 1)  # each box is 26 probes
+    return people.filter(np.concatenate([outside_masks(batch, masks) for batch in batches]))
 
 
 def find_start(settings: Settings) -> datetime | None:

@@ -9,6 +9,7 @@ from analytics.store.source_rows import SourceRows
 from analytics.web import surroundings, wall
 from analytics.web.answers import Answers
 from analytics.web.blind_check import Checking
+from analytics.web.calibrate.in_run import RunCalibrating
 from analytics.web.editing import Editing
 from analytics.web.review import Review
 from analytics.web.server import Call
@@ -27,7 +28,10 @@ class App:
     def open(self, workspace: Workspace) -> None:
         watching, editing = Watching(workspace), Editing(workspace)
         review, answers = Review(workspace, editing, self._tasks), Answers(workspace)
-        checking = Checking(workspace)
+        checking, calibrating = (
+            Checking(workspace),
+            RunCalibrating(workspace, self._tasks, self.open),
+        )
         self._calls: dict[str, Call] = {
             "state": partial(self._describe, workspace, editing, secrets.token_hex(4)),
             "overview": partial(surroundings.describe_overview, workspace),
@@ -51,6 +55,11 @@ class App:
             "check_still": checking.draw_still,
             "answer_check": checking.answer,
             "score_check": checking.score,
+            "calibration": calibrating.describe,
+            "judge_points": calibrating.judge,
+            "keep_draft": calibrating.keep_draft,
+            "write_marks": calibrating.write_file,
+            "apply_marks": calibrating.apply,
             "wall": partial(wall.describe_wall, workspace),
         }
 

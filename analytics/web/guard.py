@@ -1,9 +1,9 @@
 """What every request must pass, since the app shows pictures of people."""
 
 import ipaddress
+import re
 import secrets
 import socket
-from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
@@ -68,9 +68,11 @@ class Guard:
 
     def _is_own(self, host: str) -> bool:
         """A name that someone else pointed at this computer would make their page one of ours."""
+        name = re.sub(r":\d+$", "", host.lower()).strip("[]")
         try:
-            name = urlsplit(f"//{host}").hostname or ""
-            return name in self._names or ipaddress.ip_address(name).is_loopback >= self._is_local
+            return (
+                name in self._names or ipaddress.ip_address(name).is_loopback or not self._is_local
+            )
         except ValueError:
             return False
 

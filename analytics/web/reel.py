@@ -31,12 +31,17 @@ class Reel:
             blocks = self._db.sql(f"""
                 SELECT min(frame) AS first, max(frame) AS last, min({TIME}) AS first_s,
                        max({TIME}) AS last_s, coalesce(avg(n_people), 0) AS people,
-                       coalesce(max(calibration_id), -1) AS floor, count(time_s) > 0 AS is_timed
+                       coalesce(max(calibration_id), -1) AS floor, count(time_s) > 0 AS is_timed,
+                       count(*) AS frames
                 FROM {source.rows("frames")} GROUP BY frame // {BLOCK_FRAMES} ORDER BY 1""")
             self.blocks: dict[str, np.ndarray] = blocks.fetchnumpy()  # type: ignore[assignment]
 
     def __len__(self) -> int:
         return len(self.blocks["first"])
+
+    @property
+    def count(self) -> int:
+        return int(self.blocks["frames"].sum())
 
     @property
     def is_timed(self) -> bool:

@@ -53,10 +53,14 @@ class WebServer:
         )
         self._server = uvicorn.Server(config)
 
-    def open_browser(self) -> None:
-        self._guard.ticket = secrets.token_urlsafe(24)
-        address = f"{self._origin}/{self._guard.ticket}"
-        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    def announce_and_run(self, opens_browser: bool) -> None:
+        print(self.address, flush=True)
+        log.info("Whoever has this address sees the pictures. Ctrl+C stops it.")
+        if opens_browser:
+            self._guard.ticket = secrets.token_urlsafe(24)
+            address = f"{self._origin}/{self._guard.ticket}"
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        self.run()
 
     def run(self) -> None:
         """Until Ctrl+C, or `stop`."""

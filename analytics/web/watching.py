@@ -11,7 +11,7 @@ from analytics.errors import InputError, QueryError
 from analytics.outputs.render.colours import ALONE
 from analytics.outputs.render.frames import read_range
 from analytics.outputs.render.marks import PersonMark, fit_ring
-from analytics.outputs.render.overlay import SEATED_RING_M, find_arrows
+from analytics.outputs.render.overlay import SEATED_MARKS_M, find_arrows
 from analytics.store.info import SourceInfo
 from analytics.store.schema import BOX_COLUMNS
 from analytics.web.reel import Reel
@@ -105,8 +105,9 @@ def describe_person(row: dict, info: SourceInfo, shown: Shown) -> dict:
     arrows = None
     if has_box := None not in box:
         position = np.array([row["x_m"], row["y_m"]], float)
-        angles = np.array([row[name] for name in _ANGLES], float)
-        mark = PersonMark("", ALONE, np.array(box, float), position, *angles)
+        angles = {name: np.nan if row[name] is None else row[name] for name in _ANGLES}
+        is_seated = row["posture"] == "seated"
+        mark = PersonMark("", ALONE, np.array(box, float), position, **angles, seated=is_seated)
         arrows = find_arrows(mark, shown.camera).round(1).tolist()
     return {
         "id": row["person_id"],
@@ -127,7 +128,7 @@ def _project_rings(rows: list[dict], camera: Camera) -> list[dict]:
         if len(members) > 1:
             ring = fit_ring(np.array([(row["x_m"], row["y_m"]) for row in members]))
             is_seated = 2 * sum(row["posture"] == "seated" for row in members) >= len(members)
-            pixels = camera.to_pixels(np.c_[ring, np.full(len(ring), SEATED_RING_M * is_seated)])
+            pixels = camera.to_pixels(np.c_[ring, np.full(len(ring), SEATED_MARKS_M * is_seated)])
             if np.isfinite(pixels).all():
                 rings.append({"group_id": group_id, "pixels": pixels.round(1).tolist()})
     return rings

@@ -1,14 +1,19 @@
+import re
 import tomllib
+from contextlib import contextmanager
 
 import cv2
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 from analytics.importers.ground_points import read_ground_points
 from analytics.media.video import VideoWriter
 from analytics.settings import load_settings
-from analytics.web.calibrate.page import build_page, take_backdrop
-from tests.browser import browser, page  # noqa: F401
+from analytics.web.calibrate.alone import Calibrating
+from analytics.web.calibrate.backdrop import take_backdrop
+from analytics.web.calibrate.settings_file import write_marks
+from tests.browser import browser, page, serve, serving, tab  # noqa: F401
 from tests.trackers.floor_people import SIZE, View
 from trackers.camera import CameraSettings, FloorLocator
 
@@ -21,10 +26,36 @@ ODD_NAME = "Café \"</script><img src=x onerror=alert(1)>\" \\ 'bar'"
 GREY = np.full((SIZE[1], SIZE[0], 3), 128, np.uint8)
 
 
-def open_page(page, folder, **settings):
+KEPT = """# The hall's camera
+[tracking]
+lag_s = 3  # short
+
+[camera]
+person_height_m = 1.5 # children
+
+[camera.zones]
+# by the door
+bar = [[0, 4], [2, 4], [0, 6]]
+
+[grouping]
+lag_s = 4
+"""
+
+
+def open_page(page, folder, file=None, **settings):
+    camera = load_settings(file).camera if file else CameraSettings(**settings)
     path = folder / "page.html"
-    path.write_text(build_page(GREY, ODD_NAME, CameraSettings(**settings)), encoding="utf-8")
+    path.write_text(Calibrating(GREY, ODD_NAME, camera, file).build_page(), encoding="utf-8")
     page.goto(path.as_uri())
+
+
+@contextmanager
+def open_served(tab, file, **settings):
+    calibrating = Calibrating(GREY, ODD_NAME, CameraSettings(**settings), file)
+    calls = {name: getattr(calibrating, name) for name in ("describe", "judge", "save")}
+    with serving(calls.get, "calibrate/served.html") as server:
+        tab.goto(server.address)
+        yield
 
 
 def to_screen(page, pixel):
@@ -52,12 +83,13 @@ def test_what_is_marked_on_the_page_is_what_a_run_takes(page, cli, tmp_path):
     cli("calibrate", tmp_path / "still.png", "--out", tmp_path / "page.html")
     page.goto((tmp_path / "page.html").as_uri())
     for count, (u, v, x, y) in enumerate(POINTS):
-        assert page.is_enabled("#save-toml") == (count >= 4) == bool(page.locator(".grid").count())
+        assert page.is_enabled("#save-csv") == (count >= 4) == bool(page.locator(".grid").count())
         page.mouse.click(*to_screen(page, (u, v)))
         page.keyboard.insert_text(f"{x:.3f}")
         page.keyboard.press("Tab")
         page.keyboard.insert_text(f"{y:.3f}".replace(".", ","))
-    assert "The points agree to 0.0" in page.inner_text("#status")
+    assert "not checked here" in page.inner_text("#status")
+    assert page.inner_text("#points").count("0.0") == len(POINTS)  # how far off each is
     zone = np.array([(-2, 4, 0), (2, 4, 0), (0, 8, 0)])
     outline(page, "zone", VIEW.project(zone))
     page.get_by_label("Name of zone 1").fill(ODD_NAME)
@@ -86,17 +118,25 @@ def test_earlier_settings_come_back_unchanged(page, tmp_path):
     assert saved == {"camera": settings | {"picture_size": list(SIZE)}}
 
 
-def test_a_wrong_point_is_named_and_blocks_saving_until_dragged_into_place(page, tmp_path):
+def test_a_wrong_point_is_named_and_blocks_saving_until_dragged_into_place(tab, tmp_path):
     points = POINTS.copy()
     points[2, :2] += 90, 60
-    open_page(page, tmp_path, ground_points=points.tolist())
-    assert "Point 3 disagrees" in page.inner_text("#status")
-    assert page.is_disabled("#save-toml")
-    page.mouse.move(*to_screen(page, points[2, :2]))
-    page.mouse.down()
-    page.mouse.move(*to_screen(page, POINTS[2, :2]))
-    page.mouse.up()
-    assert page.is_enabled("#save-toml")
+    (file := tmp_path / "hall.toml").write_text(KEPT)
+    with open_served(tab, file, ground_points=points.tolist()):
+        expect(tab.locator("#status")).to_contain_text("point 3 is inconsistent")
+        assert tab.is_disabled("#save-toml")
+        tab.mouse.move(*to_screen(tab, points[2, :2]))
+        tab.mouse.down()
+        tab.mouse.move(*to_screen(tab, POINTS[2, :2]), steps=3)
+        tab.mouse.up()
+        expect(tab.locator("#status")).to_contain_text("miss the fit by 0.0")
+        tab.keyboard.press("Control+z")
+        expect(tab.locator("#save-toml")).to_be_disabled()
+        tab.keyboard.press("Control+Shift+z")
+        tab.click("#save-toml")
+        expect(tab.locator("#toast")).to_contain_text("Saved")
+    assert load_settings(file).camera.ground_points == pytest.approx(POINTS, abs=1.5)
+    assert "lag_s = 3  # short" in file.read_text()
 
 
 @pytest.mark.parametrize(
@@ -108,6 +148,73 @@ def test_impossible_points_are_refused_with_the_reason(page, tmp_path, floor, re
     open_page(page, tmp_path, ground_points=np.hstack([pixels, floor]).tolist())
     assert reason in page.inner_text("#status")
     assert page.is_disabled("#save-toml")
+
+
+def test_the_page_keeps_a_file_s_other_sections_and_comments_but_no_address(page, tmp_path):
+    (file := tmp_path / "in" / "hall.toml").parent.mkdir()
+    file.write_text(KEPT)
+    open_page(page, tmp_path, file)
+    outline(page, "table", [(20, 20), (200, 20), (100, 150)])
+    saved = save(page, "#save-toml", tmp_path)
+    assert all(line in saved.read_text() for line in KEPT.splitlines())
+    assert list(load_settings(saved).camera.table_tops) == ["Table 1"]
+    file.write_text(f'{KEPT}[sources.door]\nurl = "rtsp://me:secret@127.0.0.1/door"')
+    open_page(page, tmp_path, file)
+    assert "secret" not in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert load_settings(save(page, "#save-toml", tmp_path)).camera.person_height_m == 1.5
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        KEPT,
+        KEPT.replace("\n", "\r\n"),
+        "camera.person_height_m = 1.5\ngrouping.lag_s = 4\n[tracking]\nlag_s = 3",
+        "camera = {height_m = 3, zones = {old = [[0,0],[1,0],[0,1]]}}\ngrouping.lag_s = 4",
+        "[camera.zones]\nold = [[0,0],[1,0],[0,1]]\n[grouping]\nlag_s = 4\n[camera]\nmasks = []",
+        "[camera.zones]\nold = [[0,0],[1,0],[0,1]]\n[grouping]\nlag_s = 4",
+        "[camera]\nzones.old = [[0,0],[1,0],[0,1]]\ntables = {}",
+    ],
+)
+def test_marks_go_into_a_settings_file_however_it_is_written(text):
+    shape = [[0.0, 4.0], [2.0, 4.0], [0.0, 6.0]]
+    marks = {"picture_size": list(SIZE), "ground_points": POINTS.tolist(), "masks": [shape]}
+    marks |= {"zones": {"bar": shape, ODD_NAME: shape}, "tables": {"long": shape}}
+    written, before = write_marks(text, CameraSettings(**marks)), tomllib.loads(text)
+    assert tomllib.loads(written) == before | {"camera": before.get("camera", {}) | marks}
+    assert all(f"# {c}" in written for c in re.findall("# (.*)\\w", text))
+    assert write_marks(written, CameraSettings(**marks)) == written
+
+
+def test_points_and_zones_can_be_taken_from_an_uploaded_plan_by_keyboard_too(page, tmp_path):
+    open_page(page, tmp_path)
+    (tmp_path / "plan.png").write_text("not a picture")
+    page.set_input_files("[type=file]", tmp_path / "plan.png")
+    expect(page.locator("#toast")).to_contain_text("not a picture")
+    cv2.imwrite(str(tmp_path / "real.png"), np.zeros((150, 100), np.uint8))  # 10 by 15 m
+    page.set_input_files("[type=file]", tmp_path / "real.png")
+    expect(page.locator("[value=ruler]")).to_be_checked()
+
+    def click_plan(x, y):
+        box = page.locator("#plan").bounding_box()
+        page.mouse.click(box["x"] + box["width"] * x / 10, box["y"] + box["height"] * (1 - y / 15))
+
+    click_plan(1, 1), click_plan(7, 9)
+    page.keyboard.type("10\n")
+    for u, v, x, y in POINTS[[0, 1, 2, 5]]:
+        page.mouse.click(*to_screen(page, (u, v)))
+        click_plan(x + 5, y)
+    page.check("[value=zone]")
+    page.focus("#plan")
+    for key in "Space", *["ArrowRight"] * 5, "Space", *["ArrowUp"] * 5, "Space", "Enter":
+        page.keyboard.press(key)
+    camera = load_settings(save(page, "#save-toml", tmp_path)).camera
+    wanted = PLACES[[0, 1, 2, 5]] + (5, 0)
+    assert np.array(camera.ground_points)[:, 2:] == pytest.approx(wanted, abs=0.1)
+    first, second, third = np.array(camera.zones["Zone 1"])
+    assert second - first == pytest.approx((third - second)[::-1], abs=0.02)
+    assert second[0] - first[0] > 1
 
 
 def test_masks_can_be_saved_without_points(page, tmp_path):

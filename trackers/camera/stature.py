@@ -36,7 +36,11 @@ def check_units(calibration: Calibration, evidence: Evidence, is_final: bool = F
     is_crowd = len(np.unique(evidence.samples[:, ID])) >= ENOUGH_PEOPLE
     if not evidence.total or not (is_crowd or is_final or evidence.total >= ENOUGH_SAMPLES):
         return False
-    height_m = _measure(calibration.camera, evidence.samples)
+    return check_height(calibration, _measure(calibration.camera, evidence.samples), is_crowd)
+
+
+def check_height(calibration: Calibration, height_m: float, is_crowd: bool = True) -> bool:
+    """Whether people can be that tall. Raises CalibrationError if the units must be wrong."""
     if POSSIBLE_M[0] < height_m < POSSIBLE_M[1]:
         return True
     # One small figure may be on a screen.

@@ -24,22 +24,44 @@ def calibrate(
     ground_points: Annotated[
         Path | None, typer.Option(help="A CSV of u_px, v_px, x_m, y_m to start from.")
     ] = None,
+    serve: Annotated[
+        bool,
+        typer.Option(
+            "--serve",
+            help="Serve the page instead: points are checked as you mark them, and saved into "
+            "--config (camera.toml by default).",
+        ),
+    ] = False,
+    browser: Annotated[bool, typer.Option(help="With --serve, open your browser.")] = True,
 ) -> None:
-    """Write a page on which to mark floor points, zones and masks."""
+    """Write a page on which to mark floor points, zones, tables and masks."""
     from analytics.importers.ground_points import read_ground_points
     from analytics.settings import load_settings
     from analytics.store.guard import refuse_inside_run
-    from analytics.web.calibrate.page import build_page, take_backdrop
+    from analytics.web.calibrate.alone import Calibrating
+    from analytics.web.calibrate.backdrop import take_backdrop
+    from analytics.web.server import WebServer
 
     refuse_inside_run(out)
     if out.suffix.lower() not in (".html", ".htm"):
         raise SettingsError(f"--out must name an .html file, not {out}.")
-    given = load_settings(config)
+    if serve:
+        refuse_inside_run(config := config or Path("camera.toml"))
+    given = load_settings(None if serve and config and not config.exists() else config)
     picture = take_backdrop(video, at, given.recording.pixel_aspect)
-    settings = given.camera.scale_to((picture.shape[1], picture.shape[0]))
+    size = picture.shape[1], picture.shape[0]
+    settings = given.camera.scale_to(size)
     if ground_points:
-        settings = settings.model_copy(update={"ground_points": read_ground_points(ground_points)})
-    page = build_page(picture, video.name, settings)
+        update = {"ground_points": read_ground_points(ground_points), "picture_size": size}
+        settings = settings.model_copy(update=update)
+    # The file's pixels stay its own, since its lens may be in them too.
+    own = settings.scale_to(given.camera.picture_size or size) if ground_points else given.camera
+    calibrating = Calibrating(picture, video.name, own, config)
+    if serve:
+        calls = {name: getattr(calibrating, name) for name in ("describe", "judge", "save")}
+        WebServer("calibrate/served.html", calls.get).announce_and_run(browser)
+        return
+    page = calibrating.build_page()
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(page, encoding="utf-8")
     logger.info("Wrote %s. Open it in a browser; it holds a picture from the video.", out)

@@ -1,4 +1,3 @@
-import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -31,9 +30,4 @@ def serve(
         refuse_inside_run(names)
     if video and not video.exists():
         raise FileNotFoundError(f"there is no recording {video}.")
-    server = WebServer("index.html", App(run, video, names).find_call, host, port)
-    print(server.address, flush=True)
-    logging.getLogger(__name__).info("Whoever has this address sees the run. Ctrl+C stops it.")
-    if browser:
-        server.open_browser()
-    server.run()
+    WebServer("index.html", App(run, video, names).find_call, host, port).announce_and_run(browser)

@@ -1,1 +1,1 @@
-"""The page on which users mark floor points, zones and masks."""
+"""Marking floor points, zones, tables and masks: in the app, served alone, or in one file."""
