@@ -1,6 +1,6 @@
 """Live cameras, with the real detector, against MediaMTX on 127.0.0.1 (docs/live.md).
 
-python -m benchmarks.live load DATA --cameras 4 --seconds 120   delay, skipped frames, memory
+python -m benchmarks.live load DATA --cameras 4 8 --seconds 60   delay, skipped frames, memory
 python -m benchmarks.live match DATA     campus4 in real time against the same file
 python -m benchmarks.live outages DATA   stopping, freezing and restarting the server
 """
@@ -23,7 +23,7 @@ import psutil
 from analytics.media.video import read_video
 from analytics.queries import Study, compute_episodes
 from analytics.store.run import Run
-from analytics.store.status import Status, read_status
+from analytics.store.status import STATUS_FILE, Status, read_status
 from benchmarks.servers import PASSWORD, USER, MediaMtx, Publisher, film, has_password, wait_for
 
 CLIPS = ["epfl_campus4_c0", "epfl_terrace1_c0", "epfl_terrace1_c1"]
@@ -34,28 +34,38 @@ LEAD_IN_S = 15  # of campus4's end, shown while the run starts
 class LiveRun:
     """`fformation run` on some paths of a server, with each event's time of arrival."""
 
-    def __init__(self, server: MediaMtx, paths: list[str], out: Path, *options: object) -> None:
+    def __init__(
+        self,
+        server: MediaMtx,
+        paths: list[str],
+        out: Path,
+        *options: object,
+        program: Path | None = None,
+    ) -> None:
         self.run, self._log = Run(out), out.with_suffix(".log")
-        command = [sys.executable, "-m", "analytics", "run", "--out", out, *options]
-        command += [server.url(path, USER) for path in paths]
+        command = [program] if program else [sys.executable, "-m", "analytics"]
+        command += ["run", "--out", out, *options, *(server.url(path, USER) for path in paths)]
+        environment = os.environ | {"FFORMATION_CAMERA_PASSWORD": PASSWORD}
+        if program:  # or it would import this version
+            environment.pop("PYTHONPATH", None)
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 list(map(str, command)),
                 stdout=subprocess.PIPE,
                 stderr=log,
-                env=os.environ | {"FFORMATION_CAMERA_PASSWORD": PASSWORD},
+                env=environment,
             )
         self.events: list[tuple[float, dict]] = []
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
     def list_statuses(self) -> list[Status]:
-        folders = (self.run.source_folder(info.number) for info in self.run.sources())
+        folders = (path.parent for path in sorted(self.run.path.rglob(STATUS_FILE)))
         return [status for folder in folders if (status := read_status(folder))]
 
-    def list_workers(self) -> list[psutil.Process]:
-        children = psutil.Process(self.process.pid).children()
-        return [child for child in children if "spawn_main" in " ".join(child.cmdline())]
+    def list_processes(self) -> list[psutil.Process]:
+        parent = psutil.Process(self.process.pid)
+        return [parent, *parent.children(recursive=True)]
 
     def stop(self) -> None:
         self.process.terminate()
@@ -79,42 +89,54 @@ def prepare(data: Path, clip: str, folder: Path, lead_in_s: int = 0) -> Path:
 
 
 def measure_load(arguments: argparse.Namespace, server: MediaMtx, work: Path) -> None:
-    paths = [f"camera{number}" for number in range(arguments.cameras)]
+    for cameras in arguments.cameras:
+        print(f"\n{cameras} cameras")
+        _measure_cameras(cameras, arguments, server, work / f"run-{cameras}")
+
+
+def _measure_cameras(
+    cameras: int, arguments: argparse.Namespace, server: MediaMtx, out: Path
+) -> None:
+    paths = [f"camera{number}" for number in range(cameras)]
     videos = [prepare(arguments.data, CLIPS[i % 3], arguments.cache) for i in range(len(paths))]
     samples = []
     with ExitStack() as stack:
         for path, video in zip(paths, videos, strict=True):
             stack.enter_context(Publisher(server, path, video))
-        live = LiveRun(server, paths, work / "run", *arguments.options)
+        live = LiveRun(server, paths, out, *arguments.options, program=arguments.earlier)
         stack.callback(live.stop)
         wait_for(lambda: sum(bool(s.delay_s) for s in live.list_statuses()) == len(paths), 180)
-        workers, began = live.list_workers(), time.monotonic()
-        busy_s = -sum(sum(worker.cpu_times()[:2]) for worker in workers)
+        processes, began = live.list_processes(), time.monotonic()
+        busy_s = -sum(sum(process.cpu_times()[:2]) for process in processes)
         while time.monotonic() - began < arguments.seconds:
-            time.sleep(1)
+            time.sleep(2)
             statuses = live.list_statuses()
             samples.append(
                 [
                     max(status.delay_s or 0 for status in statuses),
-                    max(worker.memory_info().rss for worker in workers) / 1e6,
+                    sum(map(measure_megabytes, processes)),
                     sum(status.skipped for status in statuses),
                     sum(status.frames for status in statuses),
                 ]
             )
-        busy_s += sum(sum(worker.cpu_times()[:2]) for worker in workers)
-    print("sixth  delay_s: median  worst   MB a camera: median  peak   skipped so far")
+        busy_s += sum(sum(process.cpu_times()[:2]) for process in processes)
+        cores = busy_s / (time.monotonic() - began)
+        sizes = sorted(round(measure_megabytes(process)) for process in processes)
+    print("sixth  delay_s: median  worst   MB in all: median  peak   so far: skipped  analysed")
     for number, part in enumerate(np.array_split(np.array(samples), 6), 1):
-        delay_s, megabytes, skipped, _ = part.T
+        delay_s, megabytes, skipped, frames = part.T
         print(
             f"{number:5}  {np.median(delay_s):15.2f}  {delay_s.max():5.2f}  "
-            f"{np.median(megabytes):20.0f}  {megabytes.max():4.0f}  {skipped[-1]:15.0f}"
+            f"{np.median(megabytes):18.0f}  {megabytes.max():4.0f}  {skipped[-1]:16.0f}  "
+            f"{frames[-1]:8.0f}"
         )
-    frames = live.run.read("frames")
-    keyframes_per_s = sum(frames["detected"].to_pylist()) / len(frames) * FPS
-    print(
-        f"{len(frames):,} frames, {keyframes_per_s:.1f} detector calls a second a camera, ", end=""
-    )
-    print(f"{busy_s / arguments.seconds:.2f} cores, load average {os.getloadavg()[1]:.1f}.")
+    print(f"{cores:.2f} cores, load average {os.getloadavg()[0]:.1f}. MB of each process: {sizes}")
+
+
+def measure_megabytes(process: psutil.Process) -> float:
+    """On Linux, what processes share is divided among them. Elsewhere it is left out."""
+    memory = process.memory_full_info()
+    return getattr(memory, "pss", memory.uss) / 1e6
 
 
 def measure_match(arguments: argparse.Namespace, server: MediaMtx, work: Path) -> None:
@@ -180,7 +202,8 @@ def main() -> None:
     )
     parser.add_argument("measure", choices=measures)
     parser.add_argument("data", type=Path, help="The research data (docs/data.md).")
-    parser.add_argument("--cameras", type=int, default=1)
+    parser.add_argument("--cameras", type=int, nargs="+", default=[1])
+    parser.add_argument("--earlier", type=Path, help="Another version's command, for `load`.")
     parser.add_argument("--seconds", type=float, default=120)
     parser.add_argument("--file-run", type=Path, help="A finished run of campus4, for `match`.")
     parser.add_argument("--keep", type=Path, help="A folder to keep the clips and runs in.")
