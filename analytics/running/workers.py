@@ -17,6 +17,7 @@ from analytics.running.jobs import Job, Report, explain
 from analytics.running.networks import NetworkServer, NetworkService
 from analytics.running.recording import analyse_recording
 from analytics.running.spreading import Pool
+from analytics.store.arrow import put_off_pandas
 from analytics.store.status import Status
 
 STOP, ALIVE = "stop", "alive"
@@ -92,6 +93,7 @@ class Worker:
 
 
 def _serve(pipe: Connection) -> None:
+    put_off_pandas()
     stop, lock = threading.Event(), threading.Lock()
     jobs: SimpleQueue[Job | NetworkService] = SimpleQueue()
     signal.signal(signal.SIGINT, signal.SIG_IGN)

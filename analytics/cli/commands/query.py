@@ -47,7 +47,9 @@ def query(
     from analytics.queries.formats import WRITERS
     from analytics.queries.ranges import RANGED, add_ranges
     from analytics.queries.sql import stream_sql
+    from analytics.store.arrow import put_off_pandas
 
+    put_off_pandas()
     queries = QUERIES | {
         "timeline": partial(QUERIES["timeline"], every=every),
         "compare": partial(QUERIES["compare"], periods=period or ()),
