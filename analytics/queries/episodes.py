@@ -116,7 +116,7 @@ def episodes(study: Study) -> str:
     return f"""
         WITH parts AS (
             SELECT *, end_s - start_s + {ROUNDING_S} AS weight,
-                   sum(weight) OVER (PARTITION BY chain, size) AS size_weight
+                   round(sum(weight) OVER (PARTITION BY chain, size), 7) AS size_weight
             FROM {pieces(study)} JOIN {chains(study)} USING (piece)
         ), whole AS (
             SELECT src, stretch, chain, kind, arg_min(group_id, piece) AS group_id,
@@ -156,9 +156,11 @@ def memberships(study: Study) -> str:
 @working_table
 def poses(study: Study) -> str:
     """The members' `angle` and `posture` at moments when an episode had its usual size."""
+    # Choosing the frames first is quicker than looking every row up by two keys.
     facings = ["SELECT *, 0.0::FLOAT AS angle, '' AS posture FROM samples WHERE false"] + [
         f"""SELECT s.*, coalesce(body_deg, head_deg), posture
-            FROM {select_near(study, source, "people")}
+            FROM (FROM {select_near(study, source, "people")}
+                  SEMI JOIN (SELECT DISTINCT frame FROM samples) USING (frame))
             JOIN (FROM samples WHERE src = {source.src}) s USING (frame, person_id)"""
         for source in study.sources
     ]
@@ -190,7 +192,7 @@ def shapes(study: Study) -> str:
                    sqrt(avg(cos(radians(angle))) ** 2 + avg(sin(radians(angle))) ** 2) AS agreement
             FROM {poses(study)} GROUP BY ALL HAVING count(angle) >= 2
         ), votes AS (
-            SELECT episode, sum(weight) AS weight,
+            SELECT episode, round(sum(weight), 7) AS weight,  -- so that a tie stays one
                    CASE WHEN agreement > {_PARALLEL} THEN 'side by side'
                         WHEN size > 2 THEN 'circle'
                         WHEN agreement > {_OPPOSED} THEN 'L' ELSE 'face to face' END AS shape

@@ -101,16 +101,22 @@ def list_batches(study: Study, source: SourceRows) -> list[tuple[tuple[int, int]
     return [((first, last), end_s) for first, last, end_s in batches.fetchall()]
 
 
-def is_near(study: Study, source: SourceRows) -> str:
-    """An SQL condition that skips most files quickly: from the first kept frame to the last."""
-    first, last = study.db.sql(f"""
+def _find_kept(study: Study, source: SourceRows) -> tuple[int, int]:
+    """The first and last kept frames."""
+    return study.db.sql(f"""
         SELECT coalesce(min(first_frame), 0), coalesce(max(last_frame), -1)
         FROM {stretches(study)} WHERE src = {source.src}""").fetchall()[0]
-    return f"frame BETWEEN {first} AND {last}"
+
+
+def is_near(study: Study, source: SourceRows) -> str:
+    """An SQL condition that skips most files quickly: from the first kept frame to the last."""
+    return "frame BETWEEN {} AND {}".format(*_find_kept(study, source))
 
 
 def select_near(study: Study, source: SourceRows, table: str) -> str:
-    return f"(FROM {source.rows(table)} WHERE {is_near(study, source)})"
+    first, last = _find_kept(study, source)
+    rows = source.within(table, first, last).rows(table)
+    return f"(FROM {rows} WHERE frame BETWEEN {first} AND {last})"
 
 
 def select_rows(
@@ -120,8 +126,11 @@ def select_rows(
 
     With `frames`, a first and a last, it costs no more in a long run than in a short one.
     """
-    near = "frame BETWEEN {} AND {}".format(*frames) if frames else is_near(study, source)
-    rows = (source.within(table, *frames) if frames else source).rows(table)
+    frames = frames or _find_kept(study, source)
+    near, rows = (
+        "frame BETWEEN {} AND {}".format(*frames),
+        source.within(table, *frames).rows(table),
+    )
     return f"""(
         FROM (FROM {rows} WHERE {near})
         JOIN (FROM {ticks(study)} WHERE src = {source.src} AND {near}) USING (frame))"""
@@ -145,11 +154,17 @@ def _refuse_unknown_calibration(study: Study) -> None:
 
 def _read_frames(study: Study, source: SourceRows) -> Iterator[tuple[pa.Table, slice]]:
     """Batches of frames, each with its own part. The frames around that are there as neighbours."""
+    start_s, end_s = (m if isinstance(m, float | int) else None for m in _parse_range(study))
+    near = source.during(
+        "frames",
+        -np.inf if start_s is None else start_s - _MARGIN_S,
+        np.inf if end_s is None else end_s + _MARGIN_S,
+    )
     sql = f"""
         SELECT frame, {TIME} AS start_s, epoch_us(timestamp) / 1e6 AS clock_s,
                coalesce(after_gap, false) AS after_gap, calibration_id,
                coalesce(n_people, 0) AS head_count, {_limit_range(study, source, 0)} AS in_range
-        FROM {source.rows("frames")} WHERE {_limit_range(study, source, _MARGIN_S)}"""
+        FROM {near.rows("frames")} WHERE {_limit_range(study, source, _MARGIN_S)}"""
     frames, start = None, 0
     with study.db.cursor() as reading, reading_run():
         for batch in reading.sql(sql).to_arrow_reader(_TICKS_AT_ONCE):
@@ -187,13 +202,16 @@ def _compute_ends(start_s: np.ndarray, after_gap: np.ndarray) -> np.ndarray:
     return np.where(is_last, np.minimum(start_s + previous_step_s, next_s), next_s)
 
 
+def _parse_range(study: Study) -> list[float | datetime | None]:
+    given = study.filters.start, study.filters.end
+    return [
+        None if value is None else clock.parse_moment(value, study.time_zone) for value in given
+    ]
+
+
 def _limit_range(study: Study, source: SourceRows, margin_s: float) -> str:
     """An SQL condition on stored rows."""
-    filters = study.filters
-    start, end = (
-        None if value is None else clock.parse_moment(value, study.time_zone)
-        for value in (filters.start, filters.end)
-    )
+    filters, (start, end) = study.filters, _parse_range(study)
     conditions, values = ["true"], []
     for moment, operator, margin in (start, ">=", -margin_s), (end, "<", margin_s):
         if isinstance(moment, datetime):

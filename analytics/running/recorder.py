@@ -60,7 +60,7 @@ class Recorder:
         self._writer, self._rows_per_s = writer, settings.output.rows_per_s
         self._refill = refill and refill[1]
         self._results: list[FrameResult] = []
-        self._committed_at = time.monotonic()
+        self._committed_at, self._has_rows = time.monotonic(), False
         if writer.find_last():
             check_same_settings(info, settings)
         change = find_change(info, settings, models.checksums, stamp.frame + 1 if stamp else 0)
@@ -112,7 +112,8 @@ class Recorder:
         return self._keep(self.pipeline.drain())
 
     def commit_if_due(self) -> None:
-        if time.monotonic() - self._committed_at >= self._commit_every_s:
+        is_first = self._results and not self._has_rows  # someone may be waiting for them
+        if is_first or time.monotonic() - self._committed_at >= self._commit_every_s:
             self.commit()
 
     def commit(self) -> None:
@@ -135,6 +136,7 @@ class Recorder:
             self._refill(tables)
         else:
             writer.commit(tables, dump_state(self.checkpoint))
+        self._has_rows |= bool(self._results)
         self._results, self._committed_at = [], time.monotonic()
 
     def close(self, is_over: bool) -> None:

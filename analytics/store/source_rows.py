@@ -3,7 +3,7 @@
 import functools
 import glob
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,12 +17,15 @@ import pyarrow.parquet as pq
 
 from analytics.store.info import SourceInfo
 from analytics.store.losses import Loss
+from analytics.store.parts import name_part, read_stretches
+from analytics.store.rows import Stamp
 from analytics.store.run import Run, TableSnapshot
 from analytics.store.schema import ALL_SCHEMAS
 
 # Without times, a frame's number stands in for its time.
 TIME = "coalesce(time_s, frame)"
 _IDS = {"people": "person_id", "groups": "group_id"}
+_NO_ENDS = Stamp(0, None), Stamp(0, None)
 
 Lifetimes = Mapping[int, tuple[float, float]]  # the times of each id's first and last rows
 
@@ -36,13 +39,14 @@ class SourceRows:
     unsealed: dict[str, pa.Table]
     # The whole frames on either side of those that lost some or all of their parts.
     lost: tuple[tuple[float, float], ...]
+    ends: dict[str, tuple[Stamp, Stamp]]  # the first and last frames of parts, by their files' name
 
     @classmethod
     def from_run(cls, run: Run, name: str = "", first_src: int = 0) -> list[Self]:
         """Every source of a run, as it stands now."""
         infos, tables, losses = run.sources(), run.snapshot(), run.find_losses()
         return [
-            cls._pick(src, name, info, tables, losses[info.name])
+            cls._pick(src, name, info, tables, losses[info.name], _list_ends(run, info))
             for src, info in enumerate(infos, first_src)
         ]
 
@@ -54,6 +58,7 @@ class SourceRows:
         info: SourceInfo,
         tables: dict[str, TableSnapshot],
         losses: list[Loss],
+        ends: dict[str, tuple[Stamp, Stamp]],
     ) -> Self:
         own = f"{info.number:06d}-"
         files = {n: [f for f in t.files if f.name.startswith(own)] for n, t in tables.items()}
@@ -70,7 +75,7 @@ class SourceRows:
             )
             for loss in losses
         )
-        return cls(src, run, info, files, unsealed, lost)
+        return cls(src, run, info, files, unsealed, lost, ends)
 
     def rows(self, table: str) -> str:
         """A subquery of its rows of a table, in frame order, without posters and dummies."""
@@ -118,15 +123,30 @@ class SourceRows:
 
     def within(self, table: str, first_frame: int, last_frame: int) -> Self:
         """The same source, reading only those parts of a table that hold any of these frames."""
-        ranges = map(find_frames, self.files[table])
-        files = [
-            path
-            for path, (first, last) in zip(self.files[table], ranges, strict=True)
-            if first <= last_frame and last >= first_frame
-        ]
+
+        def holds_any(path: Path) -> bool:
+            # A thinned run keeps the boxes of frames that have no row.
+            ends = self.ends.get(path.name) if table != "detections" else None
+            first, last = (ends[0].frame, ends[1].frame) if ends else find_frames(path)
+            return first <= last_frame and last >= first_frame
+
+        return self._keep_parts(table, holds_any)
+
+    def during(self, table: str, from_s: float, to_s: float) -> Self:
+        """The same for a range of `time_s`."""
+
+        def holds_any(path: Path) -> bool:
+            first_s, last_s = (end.time_s for end in self.ends.get(path.name, _NO_ENDS))
+            return first_s is None or last_s is None or (first_s <= to_s and last_s >= from_s)
+
+        return self._keep_parts(table, holds_any)
+
+    def _keep_parts(self, table: str, is_wanted: Callable[[Path], bool]) -> Self:
         # The first part stays, since it decides which columns must be filled in.
-        kept = list(dict.fromkeys(self.files[table][:1] + files))
-        return replace(self, files=self.files | {table: kept})
+        kept = self.files[table][:1] + list(filter(is_wanted, self.files[table][1:]))
+        narrowed = replace(self, files=self.files | {table: kept})
+        vars(narrowed)["_older"] = self._older  # it would be read again
+        return narrowed
 
     def list_furniture(self, calibration_id: int | None) -> list[np.ndarray]:
         """The outline (n, 2) of each table that stands on this calibration's floor."""
@@ -151,6 +171,14 @@ class SourceRows:
                 for table, files in self.files.items()
                 if files and set(ALL_SCHEMAS[table].names) - set(pq.read_schema(files[0]).names)
             }
+
+
+def _list_ends(run: Run, info: SourceInfo) -> dict[str, tuple[Stamp, Stamp]]:
+    return {
+        name_part(run.path, "frames", info.number, each.batch).name: (each.first, each.last)
+        for each in read_stretches(run.stretches_path(info.number))
+        if each.first and each.last
+    }
 
 
 def open_database(**config: str) -> duckdb.DuckDBPyConnection:
