@@ -1,9 +1,10 @@
 """Making a run, and opening one."""
 
+import logging
 import os
 import threading
 from collections.abc import Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ from analytics.settings.sources import EventSettings
 from analytics.store.status import Status
 from analytics.study import Study
 from trackers.detectors.base import Detector
+
+log = logging.getLogger(__name__)
 
 
 def run(
@@ -127,11 +130,20 @@ def _work_here(jobs: Sequence[Job], events: EventSettings, floor: SharedFloor | 
         threads = stack.enter_context(ThreadPoolExecutor(len(cameras) or 1))
         if cameras:
             stack.callback(stop.set)
-        followed = [threads.submit(follow_camera, job, stop, report) for job in cameras]
+
+        def follow(job: Job) -> None:
+            try:
+                follow_camera(job, stop, report)
+            except Exception as error:
+                if len(jobs) > 1:  # the others go on, and it is raised when they end
+                    log.warning("%s failed: %s", job.source.name, error)
+                raise
+
+        followed = [threads.submit(follow, job) for job in cameras]
         for job in jobs:
             if not job.source.address:
                 analyse_recording(job, stop, report)
         with suppress(KeyboardInterrupt):  # a camera has no end but being stopped
-            wait(followed, return_when=FIRST_EXCEPTION)
+            wait(followed)
     for future in followed:
         future.result()

@@ -109,8 +109,8 @@ class _Caller:
 class _RemoteDetector(Detector):
     def __init__(self, caller: _Caller, kept: _Kept) -> None:
         self._caller, self._kept = caller, kept
-        names = "trusted_score", "checksum", "input_size"
-        self.trusted_score, self.checksum, self.input_size = caller.read(kept, *names)
+        names = [n for n, value in vars(Detector).items() if n[0] != "_" and not callable(value)]
+        vars(self).update(zip(names, caller.read(kept, *names), strict=True))
 
     def detect(self, image: np.ndarray) -> Detections:
         return self._caller.call(self._kept, "detect", image)

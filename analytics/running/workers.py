@@ -1,5 +1,6 @@
 """Worker processes, each with one pipe to the process that started it."""
 
+import atexit
 import logging
 import multiprocessing
 import os
@@ -64,6 +65,7 @@ class Worker:
         if is_main:
             signal.signal(signal.SIGINT, handler)
         theirs.close()
+        atexit.register(self.pipe.close)  # or an exit after an error would wait for it for ever
         self._is_stopping = False
 
     def send(self, message: Job | NetworkService | str) -> None:
@@ -85,6 +87,7 @@ class Worker:
 
     def close(self) -> int | None:
         """Ends the process, and gives its exit code."""
+        atexit.unregister(self.pipe.close)
         self.pipe.close()
         self._process.join(timeout=2)
         self._process.kill()

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import fformation
 from analytics.pipeline import models
 from analytics.pipeline.models import LoadedNetworks, load_models
 from analytics.running import networks, supervisor
@@ -145,3 +146,19 @@ def test_cameras_carry_on_when_the_networks_crash_or_hang(monkeypatch, caplog):
             found, expected = shared.extract(IMAGE, BOXES), own.extract(IMAGE, BOXES)
             assert np.array_equal(found.body, expected.body) and problem in caplog.text
     assert set(multiprocessing.active_children()) == before
+
+
+def test_cameras_in_python_share_too_and_one_failure_stops_no_other(tmp_path, monkeypatch, caplog):
+    def follow(job, stop, report):
+        detectors.append(job.load_models().detector)
+        if job.source.name.startswith("a"):
+            raise DetectorError("it broke")
+        wait_for(lambda: "failed: it broke" in caplog.text)
+        stopped.append(stop.wait(0.2))
+
+    detectors, stopped = [], []
+    monkeypatch.setattr(models, "_load_detector", lambda *_: Counter())
+    monkeypatch.setattr("analytics.api.runs.follow_camera", follow)
+    with pytest.raises(DetectorError, match="it broke"):
+        fformation.run(["rtsp://a/live", "rtsp://b/live"], out=tmp_path)
+    assert detectors[0] is detectors[1] and stopped == [False]
