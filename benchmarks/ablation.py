@@ -76,10 +76,19 @@ def spoil(image: np.ndarray, seed: int) -> np.ndarray:
     return cv2.cvtColor(cv2.resize(grey.astype(np.uint8), image.shape[1::-1]), cv2.COLOR_GRAY2RGB)
 
 
-def record(video: Path, labels: pd.DataFrame, run: Path, features: str, is_poor: bool) -> Replay:
+def record(
+    video: Path,
+    labels: pd.DataFrame,
+    run: Path,
+    features: str,
+    is_poor: bool,
+    settings: Settings | None = None,
+) -> Replay:
     """With `is_poor` only the features see the spoiled picture, so the tracks stay the same."""
     analyse(video, run)
-    settings = Settings().replace(detector={"detections": run}, orientation={"features": features})
+    settings = (settings or Settings()).replace(
+        detector={"detections": run}, orientation={"features": features}
+    )
     models = load_models(settings, video.stem)
     size = next(read_video(video)).size
     pipeline, placed, sightings = Pipeline(settings, models, size), [], []
@@ -103,9 +112,9 @@ def record(video: Path, labels: pd.DataFrame, run: Path, features: str, is_poor:
     return Replay(models, size, placed, sightings, pd.concat(matched))
 
 
-def solve(replay: Replay, settings: Settings) -> pd.DataFrame:
+def solve(replay: Replay, settings: Settings, pipeline: Pipeline | None = None) -> pd.DataFrame:
     """The truth, with each row's errors and confidence."""
-    pipeline = Pipeline(settings, replay.models, replay.size)
+    pipeline = pipeline or Pipeline(settings, replay.models, replay.size)
     frames = pipeline.solve(replay.placed) + pipeline.flush()
     truth, columns = replay.truth, ("body_view_deg", "head_view_deg", "body_confidence")
     body, head, confidence = np.array(

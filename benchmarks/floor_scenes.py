@@ -16,10 +16,13 @@ from trackers.fusion.poses import Pose, to_complex, to_pairs
 
 ROUND_S = 40.0  # in each, some people walk to another group
 FRAMES_PER_COMMIT = 1000
-# What a camera is like, after the EPFL and CMC clips: a person more hidden than this is missed,
-# a track does not outlast this long a gap, and these are the errors of someone in plain view.
-MOST_HIDDEN, LONGEST_GAP_S = 0.6, 3.0
-BOX_ERROR_M, RANGE_ERROR, ANGLE_ERROR_DEG, BACKWARDS = 0.04, 0.03, 15.0, 0.02
+# A person more hidden than this is missed. Of CMC2's people, its cameras then see 58%, and the real
+# ones 59%.
+MOST_HIDDEN = 0.6
+LONGEST_GAP_S = 3.0  # that a track outlasts
+# Errors in plain view, which double for someone half hidden. In a crowd, a body's angle is then out
+# by 11 degrees on average, as it is on campus4.
+BOX_ERROR_M, RANGE_ERROR, ANGLE_ERROR_DEG, BACKWARDS = 0.04, 0.03, 8.0, 0.005
 
 
 @dataclass(frozen=True)

@@ -143,11 +143,9 @@ def score_fused_angles(clip: Path, fused: Run, camera: Run) -> float:
     truth = pd.read_csv(clip / "labels.csv").merge(
         pd.read_csv(clip / "world.csv"), on=["frame", "person"]
     )
-    angles = fused.read("people").to_pandas().set_index(["frame", "person_id"]).body_deg
-    shown, errors = (
-        list_sightings(fused, camera).join(angles, ["fused_frame", "fused_id"], rsuffix="_fused"),
-        [],
-    )
+    names = {"frame": "fused_frame", "person_id": "fused_id", "body_deg": "body_deg_fused"}
+    angles = fused.read("people").to_pandas()[list(names)].rename(columns=names)
+    shown, errors = list_sightings(fused, camera).merge(angles), []
     for frame, real in truth.groupby("frame"):
         seen = shown[shown.frame == frame].dropna(subset="body_deg_fused")
         rows, columns = match_boxes(

@@ -17,6 +17,7 @@ from trackers.fusion.frames import FrameGrid
 from trackers.fusion.poses import Pose, to_complex, to_pairs
 
 SAME_TABLE_M = 0.6  # between the middles of two cameras' outlines of one table
+SAME_START_S = 0.3  # cameras that were started together are found up to this far apart
 NOTABLE_DRIFT_S = 0.2  # over a whole recording
 
 
@@ -60,7 +61,8 @@ def lay_grid(
     fps, stride = starts[0][0].measure_rate()
     stride = max(stride, round(fps / (rows_per_s or fps)))
     starts_s = [float(pose.to_floor_s(own_s)) for _, pose, own_s in starts]
-    start_s = starts_s[0] - round((starts_s[0] - min(starts_s)) * fps) / fps
+    lead_s = starts_s[0] - min(starts_s)
+    start_s = starts_s[0] - round(lead_s * fps) / fps * (lead_s > SAME_START_S)
     started = (
         stored.info.started + timedelta(seconds=float(pose.to_camera_s(start_s)))
         for stored, pose, _ in starts

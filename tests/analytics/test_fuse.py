@@ -150,11 +150,19 @@ def test_a_sum_over_cameras_says_that_it_may_count_twice(hall, tmp_path):
     assert list_notes(Study(apart, sum_sources=True)) == []
 
 
-def test_a_stopped_fusion_carries_on_to_the_same_rows(hall, tmp_path):
+def test_a_stopped_fusion_carries_on_to_the_same_rows(hall, tmp_path, monkeypatch):
     paths, whole = hall
     cameras, stop = open_cameras(paths), threading.Event()
     info = fusing.describe_floor(cameras, whole.sources()[0].floor.cameras, Settings())
-    fusing.record_floor(cameras, tmp_path, info, Settings(), lambda *_: stop.set(), stop)
+    steps = []
+
+    def stop_at_second_step(*progress):
+        steps.append(progress)
+        if len(steps) == 2:
+            stop.set()
+
+    monkeypatch.setattr("analytics.running.floor_recorder.SPAN_S", 38.0)
+    fusing.record_floor(cameras, tmp_path, info, Settings(), stop_at_second_step, stop)
     assert 0 < len(Run(tmp_path).read("frames")) < len(whole.read("frames"))
     resumed = fuse_runs(paths, tmp_path, Settings())
     for table in "people", "groups", "frames", "sightings":
@@ -264,7 +272,7 @@ def test_people_who_never_walk_confirm_ground_points_and_clocks(tmp_path):
 def test_a_false_box_is_outvoted_but_not_someone_whom_the_others_cannot_see(tmp_path):
     ghost, cornered = stand(3.7 + 3.7j), stand(1.2 + 8j)
     seen_by = {WEST: PARTY, EAST: join(PARTY, ghost, cornered), SOUTH: PARTY}
-    seen_by[mount(10 - 1j, 4 + 4j, tilt_deg=45)] = PARTY
+    seen_by[mount(10 - 1j, 4 + 4j, tilt_deg=40)] = PARTY
     paths = [
         SimulatedCamera(f"c{k}", camera, FPS, seed=k).film(crowd, tmp_path / f"c{k}", DURATION_S)
         for k, (camera, crowd) in enumerate(seen_by.items())
@@ -297,3 +305,30 @@ def test_runs_that_are_moved_together_still_find_each_other(hall, tmp_path):
     moved = shutil.copytree(hall[1].path.parent, tmp_path / "moved")
     [info] = Run(moved / "fused").sources()
     assert info.floor.cameras[0].find_run(moved / "fused") == (moved / "run0").resolve()
+
+
+def test_someone_hidden_from_every_camera_stays_but_not_one_who_left_a_plain_view(tmp_path):
+    def absent_between(place, from_s, to_s):
+        times_s = np.array([0, from_s, from_s + 0.01, to_s - 0.01, to_s, DURATION_S])
+        return Crowd(
+            [times_s], [place * np.array([1, 1, np.nan, np.nan, 1, 1])], [np.ones(6, complex)]
+        )
+
+    def stepping_in(place):
+        times_s = np.array([0, 18, 20, 40, 42, DURATION_S])
+        return Crowd(
+            [times_s], [place + 1j * np.array([1.5, 1.5, 0, 0, 1.5, 1.5])], [np.ones(6, complex)]
+        )
+
+    crowd = join(
+        stand(5 + 4j), absent_between(5 + 2j, 20, 40), stepping_in(4.4 + 4j), stepping_in(5.6 + 4j)
+    )
+    level = mount(-2 + 4j, 5 + 4j, 2, 10), mount(12 + 4j, 5 + 4j, 2, 10)
+    cameras = [SimulatedCamera(f"c{k}", each, FPS, started=NOON) for k, each in enumerate(level)]
+    run = fuse_runs(film(tmp_path, *cameras, crowd=crowd), tmp_path / "fused", Settings())
+    people = run.read("people").to_pandas()
+    hidden, gone = (people[np.hypot(people.x_m - 5, people.y_m - y_m) < 0.3] for y_m in (4, 2))
+    meanwhile = hidden[hidden.time_s.between(22, 38)]
+    assert len(meanwhile) == 16 * FPS + 1 and not meanwhile.observed.any()
+    assert hidden.person_id.nunique() == 1 and meanwhile.body_deg.notna().all()
+    assert not gone.time_s.between(23, 37).any()

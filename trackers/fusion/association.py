@@ -17,14 +17,15 @@ NOBODY = -1
 # Pairs further apart than this many standard deviations are not worth weighing.
 GATE = 4.0
 MOST_ROUNDS = 4
-GUESS_WEIGHT = 0.03  # of a predicted row, whose error is the same for seconds on end
-UNTRACKED_ODDS = -3.0  # of a box that its camera's tracker left out being a person of its own
+GUESS_WEIGHT = 0.05  # of a predicted row, whose error is the same for seconds on end
+UNTRACKED_ODDS = -3.7  # of a box that its camera's tracker left out being a person of its own
 
 
 @dataclass(frozen=True)
 class Association:
     owners: np.ndarray  # for each sighting, a row of the people or NOBODY
     margins: np.ndarray  # the log odds of that owner against the next best
+    surprise: np.ndarray  # its squared Mahalanobis miss from that owner
     precision: np.ndarray  # (people, 3, 3): what their sightings say together
     pull: np.ndarray  # (people, 3): that precision times their mean
 
@@ -50,13 +51,13 @@ def associate(
     own_pull = gaussians.multiply(own_precision, measured)
     prior = gaussians.invert(covariance)[0]
     prior_pull = gaussians.multiply(prior, points)
-    _, weights = gaussians.compare(measured - points[columns], noise + covariance[columns])
+    _, surprise = gaussians.compare(measured - points[columns], noise + covariance[columns])
     # A slot is one person as one camera has them.
     slots = sightings.camera[rows] * people + columns
     slot_count = (sightings.camera.max(initial=0) + 1) * people
     taken = is_bonded
     for turn in range(MOST_ROUNDS + 1):
-        chosen = np.flatnonzero(taken)
+        chosen, weights = np.flatnonzero(taken), gaussians.weigh(surprise)
         slot_precision, slot_pull = np.zeros((slot_count, 3, 3)), np.zeros((slot_count, 3))
         slot_precision[slots[chosen]] = own_precision[chosen] * weights[chosen, None, None]
         slot_pull[slots[chosen]] = own_pull[chosen] * weights[chosen, None]
@@ -64,7 +65,7 @@ def associate(
         pull = sum_by(columns[chosen], slot_pull[slots[chosen]], people)
         others = gaussians.invert((prior + precision)[columns] - slot_precision[slots])[0]
         expected = gaussians.multiply(others, (prior_pull + pull)[columns] - slot_pull[slots])
-        odds, weights = gaussians.compare(measured - expected, noise + others)
+        odds, surprise = gaussians.compare(measured - expected, noise + others)
         # A predicted row may stay with its person, but gives way to one that was seen.
         odds = np.where(sightings.seen[rows], odds + standing[columns], np.minimum(odds, 0.5))
         gains = odds + bonus
@@ -78,7 +79,9 @@ def associate(
     found[rows[taken]] = columns[taken]
     rivals = max_by(rows[~taken], odds[~taken], count)
     margins[rows[taken]] = odds[taken] - rivals[rows[taken]]
-    return Association(found, margins, precision, pull)
+    return Association(
+        found, margins, np.bincount(rows[taken], surprise[taken], count), precision, pull
+    )
 
 
 def _find_candidates(

@@ -13,11 +13,11 @@ from trackers.fusion.sightings import Sightings
 
 VOUCHED_S = 2.0  # a track seen this long together with another camera's is no false box
 # How long tracks stay on one person, until a camera shows otherwise, and that guess's weight.
-USUAL_LIFE_S, USUAL_SLIPS = 120.0, 0.5
+USUAL_LIFE_S, USUAL_SLIPS = 120.0, 0.1
 MEMORY_S = 1000.0  # of tracks followed
 # The log odds of a bond, for each e-fold by which tracks outlive this. Chosen on CMC2, whose tracks
 # slip every few seconds, and the EPFL terrace, whose tracks slip every few minutes.
-BOND_ODDS, SHORTEST_LIFE_S = 2.0, 4.0
+BOND_ODDS, SHORTEST_LIFE_S = 2.3, 6.0
 OVERLAP_LOSS = 0.5  # the share of a bond that is lost behind another box
 SETTLED_S = 0.5  # a track that leaves a trail sooner had not slipped: it had been misplaced
 
@@ -30,22 +30,30 @@ class Bonds(Columns):
     trail: np.ndarray = column(int)  # 0 for none
     odds: np.ndarray = column()  # the log odds of staying on it
     shared_s: np.ndarray = column()  # for which other cameras have seen that trail too
+    strain: np.ndarray = column()  # how far, and for how long, it has kept missing that trail
 
     def carry_to(self, sightings: Sightings, strongest: np.ndarray) -> "Bonds":
         rows = look_up(sightings.key, self.key, np.arange(len(self)), -1)
         rows[~sightings.tracked] = -1
-        trail, odds, shared_s = (
-            np.append(v, 0)[rows] for v in (self.trail, self.odds, self.shared_s)
+        trail, odds, shared_s, strain = (
+            np.append(values, 0)[rows]
+            for values in (self.trail, self.odds, self.shared_s, self.strain)
         )
-        return Bonds(sightings.key, trail, np.minimum(odds, strongest), shared_s)
+        return Bonds(sightings.key, trail, np.minimum(odds, strongest), shared_s, strain)
 
     def renew(
-        self, trails: np.ndarray, gains: np.ndarray, strongest: np.ndarray, shared_s: np.ndarray
+        self,
+        trails: np.ndarray,
+        gains: np.ndarray,
+        strongest: np.ndarray,
+        shared_s: np.ndarray,
+        strains: np.ndarray,
     ) -> "Bonds":
         """A bond grows while its trail fits best, and wears away while another fits better."""
         stays = trails == self.trail
         odds = (stays * self.odds + gains).clip(0, strongest)
-        return Bonds(self.key, trails, odds, stays * self.shared_s + shared_s)
+        strain = (stays * self.strain + strains).clip(0)
+        return Bonds(self.key, trails, odds, stays * self.shared_s + shared_s, strain)
 
 
 @dataclass

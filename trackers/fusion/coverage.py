@@ -10,7 +10,7 @@ import numpy as np
 
 from trackers.camera.model import Camera
 from trackers.fusion.columns import max_by, pair_up
-from trackers.fusion.sightings import USUAL_TOP_M, Sightings, intersect
+from trackers.fusion.sightings import USUAL_TOP_M, intersect
 
 CELL_M = 1.0
 BODY_WIDTH_M = 0.5
@@ -51,22 +51,26 @@ class Coverage:
 
 
 def measure_plain_view(
-    camera: Camera, ticks: np.ndarray, points: np.ndarray, sightings: Sightings
-) -> np.ndarray:
-    """The share of each body, given by its head's top, that is in the picture and behind nobody.
+    camera: Camera,
+    ticks: np.ndarray,
+    points: np.ndarray,
+    other_ticks: np.ndarray,
+    other_boxes: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of each body, given by its head's top: the share in the picture, and that behind nobody.
 
-    `sightings` are this camera's, in order of tick.
+    The other people's boxes are in order of tick.
     """
     boxes = project_bodies(camera, points)
     picture = np.array([[0, 0, *camera.picture_size]])
     area = boxes[:, 2:].prod(1) + 1e-9
     shown = np.nan_to_num(intersect(boxes, picture).prod(1) / area)
     inside = np.flatnonzero(shown)
-    rows, others = pair_up(ticks[inside], sightings.tick)
+    rows, others = pair_up(ticks[inside], other_ticks)
     rows = inside[rows]
     # Whoever the box shows, a detector seldom finds a second person within it.
-    hidden = intersect(boxes[rows], sightings.boxes[others]).prod(1) / area[rows]
-    return shown**2 * (1 - max_by(rows, hidden * sightings.seen[others], len(boxes)))
+    hidden = intersect(boxes[rows], other_boxes[others]).prod(1) / area[rows]
+    return shown, 1 - max_by(rows, hidden, len(boxes))
 
 
 def find_covered(

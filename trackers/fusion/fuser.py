@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from trackers.fusion.bonds import Bonds
 from trackers.fusion.feeds import Feed
 from trackers.fusion.footage import FRAME_REACH_S, LONGEST_STEP_S, Footage
 from trackers.fusion.frames import FrameGrid
+from trackers.fusion.hidden import carry_on, find_hidden
 from trackers.fusion.identities import Held, Identities, Links, find_real, settle
 from trackers.fusion.paths import LONGEST_FILL_S, trace_paths
-from trackers.fusion.results import FloorFrames, Fused, read_frames
+from trackers.fusion.results import FloorFrames, FloorPeople, Fused, read_frames
 from trackers.fusion.settings import FloorSettings
 from trackers.fusion.sightings import Sightings, take_sightings
 from trackers.fusion.trails import Fixes, TrailState, follow
@@ -29,6 +31,7 @@ class FuserState:
     trails: TrailState = field(default_factory=TrailState)
     identities: Identities = field(default_factory=Identities)
     held: Held | None = None
+    last_shown: FloorPeople = field(default_factory=FloorPeople)
     next_tick: int = 0  # to be followed
     next_frame: int = 0  # to be released
     last_frame: int | None = None  # the last one at which any camera was up
@@ -138,10 +141,18 @@ class Fuser:
             first_tick = min(
                 first_frame // grid.frames_per_tick, *held.fixes.tick[:1], state.next_tick - 1
             )
-            paths = trace_paths(fixes, int(first_tick), state.next_tick - 1, grid.step_s)
+            paths = trace_paths(
+                fixes,
+                int(first_tick),
+                state.next_tick - 1,
+                grid.step_s,
+                partial(find_hidden, state.feeds, fixes),
+            )
             ids = np.array([known[trail].person_id for trail in paths.trails.tolist()], int)
             ticks = frames.frame / grid.frames_per_tick
-            yield read_frames(frames, ticks, paths, ids, held.links, state.feeds)
+            fused = read_frames(frames, ticks, paths, ids, held.links, state.feeds)
+            people, state.last_shown = carry_on(fused.people, state.last_shown, grid.fps)
+            yield replace(fused, people=people)
         self._forget(held, is_real, last_tick)
 
     def _list_frames(self, numbers: np.ndarray) -> FloorFrames:
@@ -160,6 +171,15 @@ class Fuser:
         keep_tick = released_tick - math.ceil(LONGEST_FILL_S / step_s)
         is_old = held.fixes.tick < keep_tick
         latest = dict(zip(held.fixes.trail[is_old].tolist(), is_real[is_old].tolist(), strict=True))
+        # Whoever has been hidden since before then keeps their last fix, to be filled in from.
+        is_since = np.isin(
+            held.fixes.trail, held.fixes.trail[~is_old & (held.fixes.tick <= released_tick)]
+        )
+        ends = np.flatnonzero(
+            is_old & is_real & ~is_since & np.isin(held.fixes.trail, held.fixes.trail[~is_old])
+        )
+        ends = list(dict(zip(held.fixes.trail[ends].tolist(), ends.tolist(), strict=True)).values())
+        held.fixes.tick[ends], is_old[ends] = keep_tick, False
         held.keep(~is_old, held.links.tick >= keep_tick)
         known, going = state.identities.by_trail, set(held.fixes.trail.tolist())
         for trail, identity in list(known.items()):

@@ -27,9 +27,13 @@ def multiply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def compare(misses: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The log odds that two points so far apart are one person, and the weight of such a point."""
+    """The log odds that two points so far apart are one person, and their Mahalanobis miss²."""
     precision, determinants = invert(covariance)
-    surprise = np.einsum("nij,ni,nj->n", precision, misses, misses) / TAILS
+    surprise = np.einsum("nij,ni,nj->n", precision, misses, misses)
     peak = -np.log(NEWCOMERS_PER_M3 * (2 * np.pi) ** 1.5) - np.log(determinants) / 2
-    weights = np.minimum((1 + 3 / TAILS) / (1 + surprise), 1)
-    return peak - (TAILS + 3) / 2 * np.log1p(surprise), weights
+    return peak - (TAILS + 3) / 2 * np.log1p(surprise / TAILS), surprise
+
+
+def weigh(surprise: np.ndarray) -> np.ndarray:
+    """How much a point counts that misses by so much."""
+    return np.minimum((TAILS + 3) / (TAILS + surprise), 1)

@@ -19,7 +19,7 @@ STRAY_M_S, END_ERROR_M, TOP_ERROR_M = 0.85, 0.3, 0.05
 SAME_TRACK_ODDS = 4.0  # a camera, which also knows clothes, takes two trails for one person
 ARRIVALS_PER_M2 = 0.01  # against which a lost person's whereabouts are weighed
 # Someone who stood still and was lost from sight is likelier to be there yet than a walker.
-STILL_M_S, STAYS = 0.25, 0.5
+STILL_M_S, STAYS = 0.4, 0.5
 
 
 @dataclass(frozen=True)
@@ -164,8 +164,8 @@ def _weigh_link(end: TrailEnd, start: TrailEnd, gap_s: float) -> float:
     move = start.point[:2] - end.point[:2]
     course = (end.velocity + start.velocity) / 2 * min(gap_s, 2 * END_S)
     density = find_density(move - course, END_ERROR_M + STRAY_M_S * gap_s)
-    if np.hypot(*end.velocity) < STILL_M_S:
-        density = (1 - STAYS) * density + STAYS * find_density(move, END_ERROR_M)
+    stays = STAYS * np.exp(-(end.velocity @ end.velocity) / STILL_M_S**2)
+    density = (1 - stays) * density + stays * find_density(move, END_ERROR_M)
     taller = (start.point[2] - end.point[2]) / TOP_ERROR_M
     odds = np.log(density / ARRIVALS_PER_M2 + 1e-12) - np.log1p(taller**2 / 2)
     return float(odds + SAME_TRACK_ODDS * (not set(end.keys).isdisjoint(start.keys)))

@@ -1,14 +1,18 @@
-"""Smooth paths through the fixes, filled in where a person was briefly seen by no camera."""
+"""Smooth paths through the fixes, filled in where a person was hidden from every camera."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import solveh_banded
 
 from trackers.fusion.columns import sum_by
+from trackers.fusion.identities import STILL_M_S
+from trackers.fusion.poses import to_complex
 from trackers.fusion.trails import SPEED_M_S, STEADY_S, Fixes
 
-LONGEST_FILL_S = 4.0
+LONGEST_FILL_S = 4.0  # unless they stood still, were hidden, and are found again this near
+SAME_SPOT_M = 1.0
 FILLED_ERROR_M = 0.5
 # The cameras have smoothed their tracks already, so fixes closer in time than this say no more.
 FIX_S = 0.25
@@ -24,7 +28,14 @@ class Paths:
     error_m: np.ndarray  # (ticks, trails)
 
 
-def trace_paths(fixes: Fixes, first_tick: int, last_tick: int, step_s: float) -> Paths:
+def trace_paths(
+    fixes: Fixes,
+    first_tick: int,
+    last_tick: int,
+    step_s: float,
+    find_hidden: Callable[[np.ndarray, np.ndarray], np.ndarray],
+) -> Paths:
+    """`find_hidden` says whether someone at each of some ticks and points would be hidden."""
     trails, columns = np.unique(fixes.trail, return_inverse=True)
     shape = len(trails), last_tick - first_tick + 1
     cells, count = columns * shape[1] + fixes.tick - first_tick, shape[0] * shape[1]
@@ -36,7 +47,20 @@ def trace_paths(fixes: Fixes, first_tick: int, last_tick: int, step_s: float) ->
     is_fixed, ticks = precision[:, 0, 0].reshape(shape) > 0, np.arange(shape[1])
     before = np.maximum.accumulate(np.where(is_fixed, ticks, -np.inf), axis=1)
     after = np.minimum.accumulate(np.where(is_fixed, ticks, np.inf)[:, ::-1], axis=1)[:, ::-1]
-    here = np.flatnonzero((after - before) * step_s <= LONGEST_FILL_S)
+    is_between = np.isfinite(after - before)
+    first, last = (
+        np.where(is_between, end, 0).astype(int) + shape[1] * np.arange(shape[0])[:, None]
+        for end in (before, after)
+    )
+    points, is_still = np.zeros((count, 3)), np.zeros(count, bool)
+    points[cells], is_still[cells] = fixes.points, fixes.speed_m_s < STILL_M_S
+    places, is_filled = to_complex(points), ((after - before) * step_s <= LONGEST_FILL_S).ravel()
+    has_stayed = is_between & is_still[first] & (np.abs(places[last] - places[first]) < SAME_SPOT_M)
+    if len(long := np.flatnonzero(has_stayed.ravel() & ~is_filled)):
+        starts = first.ravel()[long]
+        is_hidden = find_hidden(first_tick + long % shape[1], points[starts])
+        is_filled[long] = np.bincount(starts, is_hidden - 0.5)[starts] > 0
+    here = np.flatnonzero(is_filled)
     positions = np.full((count, 2), np.nan)
     if len(here):
         is_joined = (np.diff(here) == 1) & (here[1:] % shape[1] > 0)

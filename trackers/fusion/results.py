@@ -25,15 +25,16 @@ class FloorFrames(Columns):
 class FloorPeople(Columns):
     """One row for each person and frame, in order of frame. Fields are as in `PersonRows`."""
 
-    frame: np.ndarray
-    ids: np.ndarray
-    positions: np.ndarray
-    error_m: np.ndarray  # a standard deviation, along either axis
-    confidence: np.ndarray
-    observed: np.ndarray
-    angles_deg: np.ndarray
-    angle_confidence: np.ndarray
-    seated: np.ndarray
+    frame: np.ndarray = column(int)
+    ids: np.ndarray = column(int)
+    positions: np.ndarray = column(float, 2)
+    error_m: np.ndarray = column()  # a standard deviation, along either axis
+    views: np.ndarray = column(int)  # how many cameras have a row of them
+    confidence: np.ndarray = column()
+    observed: np.ndarray = column(bool)
+    angles_deg: np.ndarray = column(float, 2)
+    angle_confidence: np.ndarray = column(float, 2)
+    seated: np.ndarray = column()
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,7 @@ def read_frames(
         person_ids[columns],
         positions,
         paths.error_m[near[moments], columns],
+        np.bincount(rows, minlength=count),
         max_by(rows, np.nan_to_num(shown.confidence), count),
         np.bincount(rows, shown.observed, count) > 0,
         *angles.from_evidence(together),

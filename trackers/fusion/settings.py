@@ -7,10 +7,10 @@ class FloorSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False)
     )
     name: str = Field(default="floor", min_length=1, description="The fused source's name.")
     lag_s: float = Field(
-        default=10.0,
+        default=60.0,
         ge=0,
-        le=60,
-        description="How far ahead fusion may look, to outvote false boxes and mend ids.",
+        le=300,
+        description="How far ahead fusion may look, to mend ids and fill in those who were hidden.",
     )
     max_hidden_s: float = Field(
         default=60.0,

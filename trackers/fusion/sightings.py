@@ -17,15 +17,15 @@ from trackers.fusion.poses import View
 # Standard deviations, from the CMC and EPFL sets and their true positions.
 SWAY_M = 0.08  # of a box's middle about the body's
 CROWN_M = 0.03  # of its top
-STRIDE_M = 0.08  # of where the feet are
+STRIDE_M = 0.065  # of where the feet are
 EDGE_NOISE_M = 0.04  # of its lower edge, as a length at the person's distance
 HIDDEN_FEET_SHARE = 0.06  # of the distance, where the box does not end at the feet
-CUT_M = 0.3  # of where a box would end but for the picture's edge
+CUT_M = 0.35  # of where a box would end but for the picture's edge
 GUESS_M = 0.5  # of a row that the camera's tracker only predicted
 UNKNOWN_SOURCE_M = 0.15  # of positions that came without a camera
 USUAL_TOP_M, TOP_SPREAD_M = 1.6, 0.3  # seated or standing
 
-SHORT_OF_EDGE = 0.03  # of its size, by which the box of a body that is cut off may miss the edge
+SHORT_OF_EDGE = 0.05  # of its size, by which the box of a body that is cut off may miss the edge
 FURTHEST_OUT_M = 3.0  # that a camera's own position is ever taken to be
 # Width over height, from which a box is less and less likely to be a whole standing body.
 WHOLE_SHAPES = 0.45, 0.65
@@ -148,4 +148,6 @@ def _measure(
     spreads[:, 1, :2] = sight.heading[:, ::-1] * [1, -1] * across_m[:, None]
     spreads[:, 2, 2] = np.where(has_top, CROWN_M * (1 + np.abs(slope)), TOP_SPREAD_M)
     positions = camera.position[:2] + sight.heading * distance_m[:, None]
+    # A sitter's box takes in knees and arms, so their camera's own bearing is the truer one.
+    positions = np.where((people.seated == 1)[:, None], people.positions, positions)
     return np.column_stack([positions, top_m]), spreads.transpose(0, 2, 1) @ spreads

@@ -17,17 +17,20 @@ from trackers.fusion.sightings import TOP_SPREAD_M, USUAL_TOP_M, Sightings
 
 # These were chosen on CMC2 through three and four cameras, and on the EPFL terrace.
 # How people move indoors: their speed along each axis, and how long they keep it.
-SPEED_M_S, STEADY_S = 0.7, 2.0
+SPEED_M_S, STEADY_S = 0.58, 2.0
 # How far a head rises or sinks in a second. Walkers keep their height; the others may sit down.
-BOB_M, STOOP_M, WALKING_M_S = 0.02, 0.1, 0.3
-LOST_S = 1.1  # a trail that no camera has a row for ends after this long, or it takes another's
+BOB_M, STOOP_M, WALKING_M_S = 0.008, 0.06, 0.3
+LOST_S = 1.5  # a trail that no camera has a row for ends after this long, or it takes another's
 # Rows this close in time share their errors, so together they are one piece of evidence.
 EVIDENCE_S = 0.5
 # A row is likelier to belong to a trail that two cameras have lately seen than to one that a stray
 # box keeps alive: by this many log odds for each e-fold of support, averaged over this long.
 SUPPORT_ODDS, SUPPORT_S = 0.9, 2.0
-MERGE_ODDS = 12.0  # log odds at which two trails that no camera sees apart become one
+MERGE_ODDS = 10.0  # log odds at which two trails that no camera sees apart become one
 MERGE_REACH_M = 2.0
+# A squared Mahalanobis miss above this, kept up until its excess sums to the second, is a neighbour
+# whom only that camera sees. Less finds more of those, and splits more who are only misplaced.
+USUAL_MISS, MOST_STRAIN = 8.0, 20.0
 
 _ANY_HEAD = np.diag([1e-6, 1e-6, TOP_SPREAD_M**-2])
 
@@ -98,6 +101,7 @@ def follow(
 
     is_sure = sightings.seen & sightings.tracked
     owners, precision, pull = found.owners, found.precision, found.pull
+    owners[is_sure & (bonds.strain > MOST_STRAIN)] = NOBODY
     if len(new := np.flatnonzero((owners == NOBODY) & is_sure)):
         owners[new] = len(trails) + np.arange(len(new))
         own = gaussians.invert(sightings.covariance[new])[0]
@@ -112,6 +116,7 @@ def follow(
         weight * found.margins * sightings.seen,
         strongest,
         step_s * (is_sure & (np.append(views, 0)[owners] > 1)),
+        weight * is_sure * (found.surprise.clip(max=2 * USUAL_MISS) - USUAL_MISS),
     )
     state.reliability.learn(sightings.camera, bonds, state.bonds)
 
@@ -185,9 +190,10 @@ def _merge_twins(
     earlier, state.twins = state.twins, {}
     if not len(first):
         return []
-    odds, _ = gaussians.compare(
+    odds, surprise = gaussians.compare(
         fixes.points[first] - fixes.points[second], covariance[first] + covariance[second]
     )
+    odds = np.minimum(odds, USUAL_MISS - surprise)
     is_seen = seen_by.sum(1) > 0
     odds *= weight * (is_seen[first] & is_seen[second])
     pairs = zip(fixes.trail[first].tolist(), fixes.trail[second].tolist(), strict=True)

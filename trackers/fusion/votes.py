@@ -58,12 +58,13 @@ def count_votes(
         if watch.view.camera is None:
             continue
         up = first[np.isin(fixes.tick[first], watch.ticks)]
-        own = sightings[sightings.camera == watch.camera]
+        own = sightings[sightings.seen & (sightings.camera == watch.camera)]
         missed = up[~sees[up, watch.camera]]
         shown = np.ones(len(fixes))
-        shown[missed] = measure_plain_view(
-            watch.view.camera, fixes.tick[missed], fixes.points[missed], own
+        inside, clear = measure_plain_view(
+            watch.view.camera, fixes.tick[missed], fixes.points[missed], own.tick, own.boxes
         )
+        shown[missed] = inside**2 * clear  # half a body is seldom found
         record, sure = coverage[watch.camera], up[is_sure[up] & (shown[up] > 0)]
         record.learn(
             fixes.points[sure, :2], step_s * sees[sure, watch.camera], step_s * shown[sure]
