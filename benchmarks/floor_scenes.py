@@ -167,7 +167,7 @@ class SimulatedCamera:
         places, facings = crowd.find(times_s)
         away = places - complex(*camera.position[:2])
         heights_m = 1.55 + 0.3 * (np.arange(places.shape[1]) * 0.618 % 1)
-        boxes = self._draw_boxes(places, away / np.abs(away), heights_m, random)
+        boxes = self._draw_boxes(places, np.exp(1j * np.angle(away)), heights_m, random)
         hidden = _measure_hidden(boxes, np.abs(away))
         middles = boxes[..., :2] + boxes[..., 2:] / 2
         is_seen = ((middles > 0) & (middles < camera.picture_size)).all(-1) & (hidden < MOST_HIDDEN)

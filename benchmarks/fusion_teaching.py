@@ -72,7 +72,7 @@ def enrol(clip: Path, runs: Path, is_poor: bool) -> Pupil:
     settings = Settings().replace(
         camera={"ground_points": read_ground_points(clip / "ground_points.csv")}
     )
-    labels = pd.read_csv(clip / "labels.csv")
+    labels = pd.read_csv(clip / "labels.csv").assign(head_deg=np.nan)
     replay = record(clip / "video.mp4", labels, runs / clip.name, "network", is_poor, settings)
     return Pupil(clip.name, settings, replay)
 
