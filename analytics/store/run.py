@@ -239,13 +239,13 @@ class Run:
             self.lock_source(info).close()
 
     def _add_columns(self, name: str) -> None:
-        """Readers take a table's columns from its first file, so that one is changed last."""
+        """Readers take the columns from a table's or a source's first file, so those are last."""
         schema, first = ALL_SCHEMAS[name], name_part(self.path, name, 0, 0)
         if first.exists() and set(schema.names) <= set(pq.read_schema(first).names):
             return
         first.parent.mkdir(exist_ok=True)
         for number, batches in index_parts(self.path, [name]).items():
-            for path in [parts[name] for parts in batches.values() if number]:
+            for path in sorted((parts[name] for parts in batches.values() if number), reverse=True):
                 if pq.read_schema(path).names != schema.names:
                     write_part(path, read_part(path))
         write_part(first, schema.empty_table())
