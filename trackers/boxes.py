@@ -65,7 +65,9 @@ class Tracks:
     @property
     def lifeless(self) -> np.ndarray:
         """(n,) bool: the rows to keep out of groups and calibration."""
-        return np.isin(self.ids, self.lifeless_ids)
+        return (
+            np.isin(self.ids, self.lifeless_ids) if self.lifeless_ids else np.zeros(len(self), bool)
+        )
 
 
 def compute_intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:

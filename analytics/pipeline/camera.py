@@ -21,6 +21,7 @@ from trackers.camera import FloorLocator, Located, LocatorState
 from trackers.tracking import Tracker, TrackerState
 
 CUE_COLUMNS = "head_u", "head_v", "head_px", "p_seated", "p_feet_seen"  # Tracks.cues, in order
+_NOBODY: dict[str, np.ndarray] = {}  # the columns of an empty frame, made once
 
 
 @dataclass(frozen=True)
@@ -171,9 +172,9 @@ def list_places(located: Located) -> dict[str, np.ndarray]:
     return {"x_m": x_m, "y_m": y_m, "position_error_m": located.error_m, "seated": located.seated}
 
 
-def _to_result(placed: PlacedFrame, solved: Solved, groups: Sequence[Group]) -> FrameResult:
-    located, tracks, people = placed.located, placed.located.tracks, solved.people
-    columns = {
+def _list_columns(located: Located, solved: Solved) -> dict[str, np.ndarray]:
+    tracks, people = located.tracks, solved.people
+    return {
         "person_id": tracks.ids,
         **dict(zip(BOX_COLUMNS, tracks.boxes.T, strict=True)),
         "confidence": tracks.confidence,
@@ -188,6 +189,15 @@ def _to_result(placed: PlacedFrame, solved: Solved, groups: Sequence[Group]) -> 
         "body_confidence": people.body_confidence,
         "head_confidence": people.head_confidence,
     }
+
+
+def _to_result(placed: PlacedFrame, solved: Solved, groups: Sequence[Group]) -> FrameResult:
+    located, tracks = placed.located, placed.located.tracks
+    if len(tracks):
+        columns = _list_columns(located, solved)
+    else:
+        _NOBODY.update(() if _NOBODY else _list_columns(located, solved))
+        columns = dict(_NOBODY)
     raw = placed.keyframe.raw if placed.keyframe else None
     return FrameResult(
         placed.stamp,

@@ -133,6 +133,8 @@ class Decider:
         state.shown = keep_lasting(near, place, state.shown, settings.lag_s)
         since_s = now.time_s - settings.rejoin_s - 1.5 * now.step_s
         groups = state.identities.assign(state.shown, now.time_s, since_s)
+        if not any(map(len, frames)):
+            return [Decision([], *np.zeros((2, 0), np.float32))] * len(frames)
         labels = nest_bounds(now.ids, near[place].bounds, groups).astype(np.float32)
         # The last column is for those who are not in the tick.
         bounds = np.pad(labels, [(0, 0), (0, 1)], constant_values=np.nan)

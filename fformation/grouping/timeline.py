@@ -89,9 +89,13 @@ class Timeline:
 
 
 def average_frames(frames: Sequence[People]) -> Tick:
-    poses = np.concatenate([encode_poses(frame) for frame in frames])
+    time_s = sum(frame.time_s for frame in frames) / len(frames)
+    if not any(map(len, frames)):
+        return Tick(time_s, frames[0].ids, np.zeros((0, 6), complex), list(frames))
+    everyone = _stack(frames)
+    poses = encode_poses(everyone)
     placed = np.isfinite(poses[:, 0])
-    ids, rows = np.unique(np.concatenate([f.ids for f in frames])[placed], return_inverse=True)
+    ids, rows = np.unique(everyone.ids[placed], return_inverse=True)
     known = np.isfinite(poses[placed])
     sums, counts = (
         np.zeros((len(ids), poses.shape[1]), complex),
@@ -99,8 +103,27 @@ def average_frames(frames: Sequence[People]) -> Tick:
     )
     np.add.at(sums, rows, np.where(known, poses[placed], 0))
     np.add.at(counts, rows, known)
-    time_s = sum(frame.time_s for frame in frames) / len(frames)
     return Tick(time_s, ids, sums / np.maximum(counts, 1), list(frames))
+
+
+def _stack(frames: Sequence[People]) -> People:
+    """Every row of them all, since arithmetic on a few rows costs no less than on many."""
+
+    def gather(name: str, *shape: int) -> np.ndarray:
+        columns = ((getattr(frame, name), len(frame)) for frame in frames)
+        return np.concatenate(
+            [np.full((n, *shape), np.nan) if c is None else c for c, n in columns if n]
+        )
+
+    angles = map(gather, ["body_deg", "head_deg", "body_confidence", "head_confidence"])
+    return People(
+        frames[0].time_s,
+        gather("ids"),
+        gather("positions"),
+        *angles,
+        gather("seated"),
+        gather("position_covariance", 2, 2),
+    )
 
 
 def encode_poses(people: People) -> np.ndarray:

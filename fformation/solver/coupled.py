@@ -107,7 +107,11 @@ class CoupledSolver:
 
 def _read_angles(frame: Oriented) -> Solved:
     sighting = frame.sighting
-    confidence = np.nan_to_num(np.linalg.norm(frame.facing, axis=-1)).T
+    if not len(sighting.ids):  # most frames of most rooms
+        none = np.zeros(0)
+        people = People(sighting.time_s, sighting.ids, sighting.positions, none, none, none, none)
+        return Solved(people, none, none)
+    confidence = np.fmax(np.linalg.norm(frame.facing, axis=-1), 0).T  # NaN becomes 0
     view_deg = np.where(
         confidence > LEAST_CONFIDENCE, directions.to_degrees(frame.facing).T, np.nan
     )

@@ -91,15 +91,16 @@ class Smoother:
         state = self._state
         tick = state.ahead[0]
         now = tick.sighting
-        nearby = [*state.behind, *(later.sighting for later in state.ahead)]
-        heading_deg, steadiness = self._walks.compute_headings(now, nearby)
-
-        forward = tick.evidence.copy()
-        forward[:, BODY] *= beliefs.weigh_headings(heading_deg, tick.seconds * steadiness)
-        if state.behind:
-            forward *= _carry_to(now, state.behind[-1], state.forward)
-        forward = beliefs.normalise(forward)
-        facing = beliefs.to_facing(beliefs.join_at_neck(forward * self._look_back()))
+        forward, facing = tick.evidence.copy(), np.zeros((0, 2, 2))
+        heading_deg = steadiness = np.zeros(0)
+        if len(now.ids):
+            nearby = [*state.behind, *(later.sighting for later in state.ahead)]
+            heading_deg, steadiness = self._walks.compute_headings(now, nearby)
+            forward[:, BODY] *= beliefs.weigh_headings(heading_deg, tick.seconds * steadiness)
+            if state.behind:
+                forward *= _carry_to(now, state.behind[-1], state.forward)
+            forward = beliefs.normalise(forward)
+            facing = beliefs.to_facing(beliefs.join_at_neck(forward * self._look_back()))
 
         released = [self._interpolate(frame, now, facing) for frame in tick.earlier]
         state.ahead.popleft()
@@ -119,6 +120,8 @@ class Smoother:
         return backward
 
     def _interpolate(self, frame: Sighting, after: Sighting, facing: np.ndarray) -> Oriented:
+        if not len(frame.ids):
+            return Oriented(frame, facing[:0])
         before = self._state.behind[-1]
         first = align(frame.ids, before.ids, self._state.facing, np.nan)
         last = align(frame.ids, after.ids, facing, np.nan)

@@ -32,6 +32,8 @@ class Located:
 
 def compute_covariance(bearing_deg: np.ndarray, error_m: np.ndarray) -> np.ndarray:
     """(n, 2, 2) in square metres, from each position's error along the line of sight."""
+    if not len(error_m):
+        return np.zeros((0, 2, 2))
     bearing = np.radians(bearing_deg)
     along = np.column_stack([np.cos(bearing), np.sin(bearing)])
     excess = np.maximum(error_m**2 - SIDEWAYS_ERROR_M**2, 0)[:, None, None]

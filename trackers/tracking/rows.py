@@ -47,7 +47,7 @@ def release_rows(
                 confidence=confidence[frame, here],
                 observed=rows >= 0,
                 detection_rows=rows[rows >= 0],
-                visibility=occlusion.compute_visibility(present),
+                visibility=occlusion.compute_visibility(present) if len(present) else np.ones(0),
                 lifeless_ids=lifeless_ids,
                 cues=cues[frame, here],
             )
