@@ -4,7 +4,9 @@ The sizes of bodies and heads fix the horizon and the camera's height but hardly
 view, on which depth hangs. So several are tried, and walking speeds and straight edges choose.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -111,6 +113,7 @@ class _Problem:
         self.usual[ZOOM] += np.log(self.picture_size[0] / max(self.picture_size))
         if knowns.earlier_field_of_view_deg:
             self.usual[ZOOM], self.spread[ZOOM] = _to_zoom(knowns.earlier_field_of_view_deg), 0.1
+        self._misfits: dict[tuple[str, bytes], np.ndarray] = {}  # of one solve
         self.free = np.ones(len(USUAL), bool)
         self.free[HEAD] = len(self.heads.heads) > 0
         if knowns.lens:
@@ -138,6 +141,7 @@ class _Problem:
             values[free] += part * SPREAD[free].clip(max=0.1)
             return values
 
+        self._misfits.clear()
         result = least_squares(
             lambda part: self._compute_misfit(fill(part), slack),
             np.zeros(free.sum()),
@@ -199,15 +203,29 @@ class _Problem:
 
     def _compute_misfit(self, values: np.ndarray, slack: float | None) -> np.ndarray:
         camera = self.build(values.clip(LOWEST, HIGHEST))
+
+        def recall(cue: str, unused: list[int], compute: Callable[[], np.ndarray]) -> np.ndarray:
+            """A derivative changes one value at a time, and no cue depends on them all."""
+            used = values.copy()
+            used[unused] = 0
+            if (key := (cue, used.tobytes())) not in self._misfits:
+                self._misfits[key] = compute()
+            return self._misfits[key]
+
+        sizes = [WIDTH, SPEED, HEAD]
+        people = partial(self.people.compute_misfit, camera, values[WIDTH], values[SPEED])
+        heads = partial(self.heads.compute_misfit, camera, HEAD_M * np.exp(values[HEAD]))
         parts = [
             soften((values - self.usual) / self.spread, 2.0),
-            self.people.compute_misfit(camera, values[WIDTH], values[SPEED]),
-            self.heads.compute_misfit(camera, HEAD_M * np.exp(values[HEAD])),
+            recall("people", [HEAD, YAW], people),
+            recall("heads", [WIDTH, SPEED, YAW], heads),
         ]
         if self.free[BEND] and len(self.edges):
-            parts.append(compute_sag_misfit(camera.lens, self.edges))
+            sag = partial(compute_sag_misfit, camera.lens, self.edges)
+            parts.append(recall("sag", [*sizes, HEIGHT, TILT, ROLL, YAW], sag))
         if slack and self.lines is not None:
-            parts.append(compute_line_misfit(camera, self.lines, values[[YAW]], slack)[0])
+            lines = partial(compute_line_misfit, camera, self.lines, values[[YAW]], slack)
+            parts.append(recall("lines", [*sizes, HEIGHT], lines)[0])
         return np.concatenate(parts)
 
 
