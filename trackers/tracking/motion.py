@@ -19,9 +19,7 @@ SPEED_FADE_S = 4.0  # about how long a walker holds a course
 TAIL = 5.0  # degrees of freedom of Student's t: people swerve and boxes jump
 # Standard deviations, in body heights.
 EDGE_NOISE = np.array([0.04, 0.025, 0.04, 0.035])
-# A second, across and down, by a box's width over its height. From above, boxes are short and
-# people move as fast down the picture as across it.
-FIRST_SHAPES, FIRST_SPEEDS = (0.45, 0.65, 1.2), np.array([(0.7, 0.9, 1.6), (0.3, 0.8, 1.6)])
+FIRST_SPEED = np.array([0.7, 0.3])  # a second
 SPEED_DRIFT = np.array([0.2, 0.09])  # a second, after one second
 SIZE_DRIFT = np.array([0.12, 0.07])  # after one second
 SURPRISING = 3.0  # squared standard deviations
@@ -53,7 +51,7 @@ def to_boxes(means: np.ndarray) -> np.ndarray:
 
 
 def start(box: np.ndarray) -> Estimate:
-    spread = np.concatenate([EDGE_NOISE[:2], 1.5 * EDGE_NOISE[2:], _guess_speed(box[2:])]) * box[3]
+    spread = np.concatenate([EDGE_NOISE[:2], 1.5 * EDGE_NOISE[2:], FIRST_SPEED]) * box[3]
     return Estimate(np.concatenate([box[:2] + box[2:] / 2, box[2:], [0, 0]]), np.diag(spread**2))
 
 
@@ -61,9 +59,7 @@ def forget_speed(estimates: Estimate) -> Estimate:
     """The same people, who may now go any way."""
     place_and_size = np.arange(6) < 4
     covariances = estimates.covariance * np.outer(place_and_size, place_and_size)
-    covariances[:, [4, 5], [4, 5]] = (
-        _guess_speed(estimates.mean[:, 2:4]) * estimates.mean[:, 3:4]
-    ) ** 2
+    covariances[:, [4, 5], [4, 5]] = (FIRST_SPEED * estimates.mean[:, 3:4]) ** 2
     return Estimate(estimates.mean * place_and_size, covariances)
 
 
@@ -142,11 +138,6 @@ def compute_log_density(errors: np.ndarray, spread: np.ndarray) -> np.ndarray:
     distances = (errors @ np.linalg.inv(spread) * errors).sum(-1)
     peak = -np.linalg.slogdet(2 * np.pi * spread)[1] / 2
     return peak[..., None] - (TAIL + errors.shape[-1]) / 2 * np.log1p(distances / TAIL)
-
-
-def _guess_speed(sizes: np.ndarray) -> np.ndarray:
-    shapes = sizes[..., 0] / sizes[..., 1]
-    return np.stack([np.interp(shapes, FIRST_SHAPES, way) for way in FIRST_SPEEDS], axis=-1)
 
 
 def _add_swerve(drift: np.ndarray, swerve: float) -> np.ndarray:
