@@ -48,6 +48,11 @@ class Features:
     def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(self.body[rows], self.head[rows], self.anatomy[rows])
 
+    def join(self, more: Self) -> Self:
+        parts = zip(vars(self.anatomy).values(), vars(more.anatomy).values(), strict=True)
+        body, head = np.vstack([self.body, more.body]), np.vstack([self.head, more.head])
+        return type(self)(body, head, Anatomy(*map(np.concatenate, parts)))
+
 
 @dataclass(frozen=True)
 class LabelledSums:

@@ -8,6 +8,7 @@ import av
 import numpy as np
 
 from analytics.errors import InputError
+from analytics.media.deferring import DeferredPicture
 
 MOST_PIXELS = 40_000_000  # 8K has 33 million
 SMALLEST_SIDE = 16  # one block of a codec
@@ -18,13 +19,22 @@ Size = tuple[int, int]  # width, height
 
 @dataclass(frozen=True)
 class Frame:
-    """A decoded picture. Colours are converted only for those who ask."""
+    """A picture. It is decoded, and its colours are converted, only for those who ask."""
 
     index: int
     time_s: float
-    picture: av.VideoFrame
+    coded: av.VideoFrame | DeferredPicture
     size: Size  # as a player shows it
     is_mirrored: bool = False
+
+    @property
+    def picture(self) -> av.VideoFrame:
+        return decode(self.coded)
+
+    @property
+    def is_still(self) -> bool:
+        """Whether the file shows, without decoding, that nothing moves for a while here."""
+        return isinstance(self.coded, DeferredPicture) and self.coded.is_still
 
     def to_rgb(self) -> np.ndarray:
         return self._show(self.size, format="rgb24")
@@ -41,7 +51,7 @@ class Frame:
 
     @property
     def bookmark(self) -> "Bookmark":
-        return Bookmark(self.index, self.time_s, self.picture.pts)
+        return Bookmark(self.index, self.time_s, self.coded.pts)
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,10 @@ class Bookmark:
     index: int
     time_s: float
     pts: int | None
+
+
+def decode(coded: av.VideoFrame | DeferredPicture) -> av.VideoFrame:
+    return coded.picture if isinstance(coded, DeferredPicture) else coded
 
 
 def limit_size(stream: av.VideoStream, name: object) -> None:
@@ -66,8 +80,10 @@ def measure(picture: av.VideoFrame, pixel_aspect: float | Fraction | None, name:
     return size[::-1] if round(picture.rotation / 90) % 2 else size
 
 
-def get_time(picture: av.VideoFrame, is_avi: bool = False) -> float | None:
+def get_time(picture: av.VideoFrame | DeferredPicture, is_avi: bool = False) -> float | None:
     """On the stream's own clock. AVI stores only decoding times, and FFmpeg guesses the others."""
+    if isinstance(picture, DeferredPicture):
+        return picture.time_s
     ticks = picture.dts if is_avi else picture.best_effort_timestamp
     if ticks is None or not picture.time_base:
         return None

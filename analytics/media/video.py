@@ -18,8 +18,18 @@ from av.video.reformatter import ColorRange, Colorspace
 
 from analytics.errors import InputError
 from analytics.media.decoding import Decoder
+from analytics.media.deferring import DeferredPicture
 from analytics.media.fingerprint import Opening, is_opening_over
-from analytics.media.frames import MOST_PIXELS, Bookmark, Frame, Size, get_time, limit_size, measure
+from analytics.media.frames import (
+    MOST_PIXELS,
+    Bookmark,
+    Frame,
+    Size,
+    decode,
+    get_time,
+    limit_size,
+    measure,
+)
 from analytics.media.pictures import read_picture
 from analytics.media.sequence import list_sequence
 from analytics.media.tags import BARE_STREAMS, find_duration, find_start, is_mirrored
@@ -69,6 +79,7 @@ class VideoFile:
     pixel_aspect: float | None = None
     problems: list[str] = field(default_factory=list)
     ended_early: bool = False
+    is_lazy: bool = False  # frames are decoded only when looked at, if the file allows it
 
     def probe(self) -> VideoFacts:
         """Refuses anything that is not a video with a frame to show."""
@@ -129,7 +140,12 @@ class VideoFile:
             declared_s = find_duration(container, stream) if is_timed else None
             may_grow = not declared_s or container.format.name in _MEASURED_BY_LAST_PACKET
             decoder = Decoder(self.path, stream, seek_to.pts if seek_to else None)
-            pictures = decoder.decode(container.demux(stream, *container.streams.audio))
+            packets = container.demux(stream, *container.streams.audio)
+            pictures: Iterator[av.VideoFrame | DeferredPicture] = (
+                decoder.defer(packets, self._open_codec)
+                if self.is_lazy and container.format.name.startswith(SEEKABLE)
+                else decoder.decode(packets)
+            )
             index, time_s, offset_s, mirrored = -1, -step_s, None, None
             if seek_to is not None:
                 if (own_s := _seek(container, stream, pictures, seek_to.pts)) is None:
@@ -151,9 +167,10 @@ class VideoFile:
                     break  # the frames before it are yet to be written
                 index += 1
                 time_s = round(next_s, 6)  # as in a bookmark, so that a resume changes no time
-                aspect = self.pixel_aspect or stream.sample_aspect_ratio
-                size = size or measure(picture, aspect, self.path)
-                mirrored = is_mirrored(picture) if mirrored is None else mirrored
+                if size is None or mirrored is None:
+                    aspect = self.pixel_aspect or stream.sample_aspect_ratio
+                    size = size or measure(decode(picture), aspect, self.path)
+                    mirrored = is_mirrored(decode(picture))
                 yield Frame(index, time_s, picture, size, mirrored)
             at_exit.close()
             if declared_s and index >= 0 and index + 1 != stream.frames:
@@ -161,6 +178,11 @@ class VideoFile:
                 longest_s = decoder.end_s - (container.start_time or 0) / av.time_base
                 self._check_length(max(time_s + step_s, longest_s), declared_s)
         return True
+
+    def _open_codec(self) -> av.VideoCodecContext:
+        """One more decoder, which knows the file's rotation and colours, and outlives it."""
+        with open_video(self.path) as (_, stream):
+            return stream.codec_context
 
     def _note_damage(self, decoder: Decoder) -> None:
         if decoder.damaged:
@@ -259,7 +281,7 @@ def to_text(path: Path | str) -> str:
 def _seek(
     container: av.container.InputContainer,
     stream: av.VideoStream,
-    pictures: Iterator[av.VideoFrame],
+    pictures: Iterator[av.VideoFrame | DeferredPicture],
     pts: int | None,
 ) -> float | None:
     """Reads up to the picture with that timestamp, and gives its time if it is found."""

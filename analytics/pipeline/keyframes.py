@@ -7,20 +7,24 @@ import numpy as np
 
 from analytics.errors import InputError
 from analytics.importers.detections import StoredDetections
+from analytics.media.frames import Frame, decode
 from analytics.pipeline.models import Models
 from analytics.pipeline.summaries import PictureSummary
 from analytics.store.rows import Stamp
 from fformation.features import Anatomy, Features
 from trackers.boxes import Detections, compute_iou, make_unknown_cues
 from trackers.camera import outside_masks
-from trackers.detectors.base import suppress_repeats
+from trackers.detectors.base import list_likely
+from trackers.detectors.following import OPENING_S, Follower
 from trackers.detectors.search import Search
 from trackers.detectors.settings import DetectorSettings
 
 MOST_PEOPLE = 1000  # in one frame: the work grows with the square
-REPEAT_IOU = 0.8  # boxes so alike are described once
 MOST_HEAD_ERROR = 0.3  # of its size: a head that is known less well is taken as not seen
 LONGEST_WAIT_S = 0.99  # in a hurry
+DESCRIBED_FOR_S = 0.9  # someone whose box stays as it is; a head's turn shows this much later
+EMPTY_AFTER_S = 6.0  # by then the tracker has given up even someone seated
+MOVED_IOU = 0.85  # with the keyframe before; a detector's jitter leaves more
 
 
 @dataclass(frozen=True)
@@ -58,21 +62,58 @@ class Keyframes:
         self.trusted_score = settings.trusted_score or models.detector.trusted_score
         self.previous_s: float | None = None  # the time of the frame before the next one
         self._settings, self._models, self._masks, self._is_live = settings, models, masks, live
+        self._prepared_s = -np.inf
         self._forget()
 
     def _forget(self) -> None:
-        detector = self._models.detector
-        self._finder: Search | StoredDetections = (
-            detector
-            if isinstance(detector, StoredDetections)
-            else Search(detector, self.trusted_score, self._settings.changes_only)
-        )
+        self._finder = self._start_finder()
         self._last: Keyframe | None = None
-        self._last_s = -np.inf
+        self._first_s, self._last_s = np.inf, -np.inf
+        self._peopled_s: float | None = None  # when someone was last seen
+        self._described_s = np.zeros(0)  # when each of the last keyframe's features were made
         self._is_busy = False
 
+    def _start_finder(self) -> Search | Follower | StoredDetections:
+        detector, settings = self._models.detector, self._settings
+        if isinstance(detector, StoredDetections):
+            return detector
+        search = Search(detector, self.trusted_score, settings.changes_only)
+        calls_per_s = settings.calls_per_s or detector.calls_per_s
+        if settings.changes_only and calls_per_s < settings.keyframes_per_s and self._can_refit():
+            return Follower(search, self._refit, self.trusted_score, calls_per_s)
+        return search
+
+    def _can_refit(self) -> bool:
+        """HOG features say nothing of boxes."""
+        _, presence = self._refit(np.zeros((8, 8, 3), np.uint8), np.array([[0.0, 0, 8, 8]]))
+        return bool(np.isfinite(presence).all())
+
+    def _refit(self, image: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        anatomy = self._models.extractor.extract(image, boxes).anatomy
+        return anatomy.boxes, anatomy.presence
+
+    def prepare(self, time_s: float, frame: Frame) -> None:
+        """Decodes a frame if it may be looked at. Another thread can do that ahead of time."""
+        before_s, self._prepared_s = self._prepared_s, time_s
+        rate = self._settings.keyframes_per_s * (2 if self._settings.quicken else 1)
+        may_be_due = before_s == -np.inf or _starts_slot(before_s, time_s, rate)
+        if isinstance(self._finder, StoredDetections) or (may_be_due and not self._is_idle(frame)):
+            decode(frame.coded)
+
+    def take_frame(self, stamp: Stamp, frame: Frame) -> tuple[Keyframe, np.ndarray] | None:
+        """Of a recording, which has no keyframes while it is empty and still."""
+        return self.take(stamp, frame.to_rgb, is_idle=self._is_idle(frame))
+
+    def _is_idle(self, frame: Frame) -> bool:
+        seen_s = self._peopled_s
+        return frame.is_still and (seen_s is None or self._last_s - seen_s >= EMPTY_AFTER_S)
+
     def take(
-        self, stamp: Stamp, get_image: Callable[[], np.ndarray], hurry: bool = False
+        self,
+        stamp: Stamp,
+        get_image: Callable[[], np.ndarray],
+        hurry: bool = False,
+        is_idle: bool = False,
     ) -> tuple[Keyframe, np.ndarray] | None:
         """With `hurry`, keyframes are put off for as long as tracking allows."""
         previous_s, time_s = self.previous_s, stamp.time_s or 0.0
@@ -81,7 +122,8 @@ class Keyframes:
         if not self._is_live and (previous_s or 0.0) // stretch_s != time_s // stretch_s:
             self._forget()
         is_due = previous_s is None or self._is_due(previous_s, time_s, hurry)
-        if isinstance(self._finder, Search):
+        is_due &= not is_idle or self._last is None
+        if not isinstance(self._finder, StoredDetections):
             if not is_due:
                 return None
             image = get_image()
@@ -92,40 +134,68 @@ class Keyframes:
                 return None
             image = get_image()
             if raw is None and self._last is None:
-                self._last = self._describe(_find_latest(self._finder, stamp.frame), image)
+                self._last = self._describe(_find_latest(self._finder, stamp.frame), image, time_s)
+        self._first_s = min(self._first_s, time_s)
+        # At first everyone counts as moving, so that the half hidden get more tries.
+        before = self._last if time_s - self._first_s >= OPENING_S else None
         if raw is not None:
-            self._last = self._describe(raw, image)
+            self._last = self._describe(raw, image, time_s)
         assert self._last is not None
         self._last_s = time_s
-        self._is_busy = raw is not None and self._is_crowding(self._last)
+        if (self._last.detections.confidence >= self.trusted_score).any():
+            self._peopled_s = time_s
+        self._is_busy = raw is not None and self._is_crowding(self._last, before)
         return self._last if raw is not None else replace(self._last, raw=None), image
 
     def _is_due(self, previous_s: float, time_s: float, hurry: bool) -> bool:
         if hurry and time_s - self._last_s < LONGEST_WAIT_S:
             return False
         rate = self._settings.keyframes_per_s * (2 if self._is_busy else 1)
-        slot_before, slot = (int(moment * rate + 1e-6) for moment in (previous_s, time_s))
-        return slot != slot_before or time_s - self._last_s >= max(LONGEST_WAIT_S, 1 / rate)
+        is_overdue = time_s - self._last_s >= max(LONGEST_WAIT_S, 1 / rate)
+        return is_overdue or _starts_slot(previous_s, time_s, rate)
 
-    def _is_crowding(self, keyframe: Keyframe) -> bool:
-        """Whether half of the people overlap someone, which is when tracks get swapped."""
+    def _is_crowding(self, keyframe: Keyframe, before: Keyframe | None) -> bool:
+        """Whether half of the people pass someone, which is when tracks get swapped."""
         people = keyframe.detections[keyframe.described]
         boxes = people.boxes[people.confidence >= self.trusted_score]
         if not self._settings.quicken or len(boxes) < 2:
             return False
-        return bool(((compute_iou(boxes, boxes) > 0.01).sum(1) > 1).mean() >= 0.5)
+        earlier = before.detections.boxes if before else boxes[:0]
+        moved = compute_iou(boxes, earlier).max(1, initial=0) < MOVED_IOU
+        passing = (compute_iou(boxes, boxes) > 0.01) & (moved | moved[:, None])
+        np.fill_diagonal(passing, False)
+        return bool(passing.any(1).mean() >= 0.5)
 
-    def _describe(self, raw: Detections, image: np.ndarray) -> Keyframe:
+    def _describe(self, raw: Detections, image: np.ndarray, time_s: float) -> Keyframe:
         found = raw[np.isfinite(raw.boxes).all(1) & (raw.boxes[:, 2:] > 0).all(1)]
         found = found[outside_masks(found.boxes, self._masks)]
-        likely = np.flatnonzero(found.confidence >= self.trusted_score / 2)
-        if len(likely) > MOST_PEOPLE:
-            raise InputError(f"a frame holds {len(likely)} people; the limit is {MOST_PEOPLE}.")
-        described = np.sort(likely[suppress_repeats(found[likely], REPEAT_IOU)])
-        features = self._models.extractor.extract(image, found.boxes[described])
+        if (count := (found.confidence >= self.trusted_score / 2).sum()) > MOST_PEOPLE:
+            raise InputError(f"a frame holds {count} people; the limit is {MOST_PEOPLE}.")
+        described = list_likely(found, self.trusted_score)
+        features = self._extract(image, found.boxes[described], time_s)
         cues = make_unknown_cues(len(found))
         cues[described] = _to_cues(features.anatomy)
         return Keyframe(raw, replace(found, cues=cues), described, features)
+
+    def _extract(self, image: np.ndarray, boxes: np.ndarray, time_s: float) -> Features:
+        """A box that is just as in the last keyframe keeps its features for a while."""
+        last, extract = self._last, self._models.extractor.extract
+        if last is None or last.features is None:
+            self._described_s = np.full(len(boxes), time_s)
+            return extract(image, boxes)
+        same = (boxes[:, None] == last.detections.boxes[last.described]).all(2)
+        same &= time_s - self._described_s < DESCRIBED_FOR_S
+        is_new = ~same.any(1)
+        # Rows of the last keyframe's features, followed by the new ones.
+        chosen = same.shape[1] + is_new.cumsum() - 1
+        kept, rows = same.nonzero()
+        chosen[kept] = rows
+        self._described_s = np.append(self._described_s, np.full(is_new.sum(), time_s))[chosen]
+        return last.features.join(extract(image, boxes[is_new]))[chosen]
+
+
+def _starts_slot(previous_s: float, time_s: float, rate: float) -> bool:
+    return int(previous_s * rate + 1e-6) != int(time_s * rate + 1e-6)
 
 
 def _to_cues(anatomy: Anatomy) -> np.ndarray:

@@ -126,8 +126,8 @@ def _record(
             seen = stamp_frames(*reading, notes.append, stack.enter_context(closing(spread)).open)
             looks = _unwrap(seen)
         else:
-            frames = read_ahead(read_recording(*reading, notes.append), most)
-            looks = _look(frames, recorder.pipeline.camera.keyframes)
+            frames = read_recording(*reading, notes.append)
+            looks = _look(frames, recorder.pipeline.camera.keyframes, most)
         waiting = stack.enter_context(closing(read_ahead(looks, most)))
         stack.callback(is_over.set)
         for taken, place in waiting:
@@ -153,11 +153,14 @@ def _record(
 
 
 def _look(
-    frames: Generator[tuple[Frame, Place]], keyframes: Keyframes
+    frames: Generator[tuple[Frame, Place]], keyframes: Keyframes, most_waiting: int
 ) -> Generator[tuple[KeyframeResult, Place]]:
-    with closing(frames):
-        for frame, place in frames:
-            yield keyframes.take(place.stamp, frame.to_rgb), place
+    def prepare(read: tuple[Frame, Place]) -> None:
+        keyframes.prepare(read[1].stamp.time_s or 0.0, read[0])
+
+    with closing(read_ahead(frames, most_waiting, prepare)) as waiting:
+        for frame, place in waiting:
+            yield keyframes.take_frame(place.stamp, frame), place
 
 
 def _unwrap(frames: Generator[tuple[SeenFrame, Place]]) -> Generator[tuple[KeyframeResult, Place]]:

@@ -77,21 +77,26 @@ class Viewer:
         summariser, recording = Summariser(keyframes.trusted_score), self.settings.recording
 
         def see(piece: Piece, findings: Findings) -> Generator[SeenFrame]:
-            frames = read_ahead(self._read(piece, findings, after), count_waiting(self.size))
-            with closing(frames):
+            def prepare(frame: Frame | Bookmark) -> None:
+                if isinstance(frame, Frame):
+                    keyframes.prepare(round(piece.file_start_s + frame.time_s, 6), frame)
+
+            read, most = self._read(piece, findings, after), count_waiting(self.size)
+            with closing(read_ahead(read, most, prepare)) as frames:
                 for frame in frames:
                     if isinstance(frame, Bookmark):
                         yield SeenFrame(frame, None)
                         continue
                     time_s = round(piece.file_start_s + frame.time_s, 6)
                     taken: KeyframeResult = None
-                    if looked := keyframes.take(Stamp(frame.index, time_s), frame.to_rgb):
+                    if looked := keyframes.take_frame(Stamp(frame.index, time_s), frame):
                         keyframe, image = looked
                         taken = keyframe, summariser.summarise(time_s, image, keyframe.detections)
                     yield SeenFrame(frame.bookmark, taken)
 
         for piece in pieces:
-            findings = Findings(VideoFile(piece.path, recording.fps, recording.pixel_aspect))
+            video = VideoFile(piece.path, recording.fps, recording.pixel_aspect, is_lazy=True)
+            findings = Findings(video)
             findings.frames = see(piece, findings)
             yield findings
 
@@ -99,7 +104,7 @@ class Viewer:
         self, piece: Piece, findings: Findings, after: Bookmark | None
     ) -> Generator[Frame | Bookmark]:
         video, from_s = findings.video, -math.inf if after else piece.from_s
-        if from_s > 0 and not (after := find_bookmark(replace(video, problems=[]), from_s)):
+        if from_s > 0 and not (after := find_bookmark(VideoFile(video.path, video.fps), from_s)):
             return
         with closing(video.read(self.size, after)) as frames:
             for frame in frames:

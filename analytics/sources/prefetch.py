@@ -1,7 +1,7 @@
 """Reading ahead in a thread, so that decoding overlaps with inference."""
 
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from queue import Empty, Queue
 from typing import TypeVar
@@ -17,8 +17,10 @@ def count_waiting(size: tuple[int, int]) -> int:
     return min(max(MOST_WAITING_PIXELS // (size[0] * size[1]), 2), MOST_WAITING_FRAMES)
 
 
-def read_ahead(items: Generator[Item], most: int) -> Generator[Item]:
-    """The same items and errors, with at most `most` of them waiting."""
+def read_ahead(
+    items: Generator[Item], most: int, prepare: Callable[[Item], None] = lambda item: None
+) -> Generator[Item]:
+    """The same items and errors, with at most `most` of them waiting, each one prepared."""
     waiting: Queue[tuple[Item] | Exception | None] = Queue(most)
     unwanted = threading.Event()
 
@@ -26,6 +28,7 @@ def read_ahead(items: Generator[Item], most: int) -> Generator[Item]:
         try:
             with closing(items):
                 for item in items:
+                    prepare(item)
                     waiting.put((item,))
                     if unwanted.is_set():
                         return

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import chain, pairwise
 from pathlib import Path
@@ -109,7 +109,8 @@ def stamp_frames(
 ) -> Generator[tuple[Read_co, Place]]:
     was_cut_short, path = False, Path(place.stamp.file or "") if place else None
     for clip in clips:
-        file, video = clip.file, VideoFile(clip.path, settings.fps, settings.pixel_aspect)
+        file = clip.file
+        video = VideoFile(clip.path, settings.fps, settings.pixel_aspect, is_lazy=True)
         is_gap: bool | None = None  # known here for a file's first frame only
         after: Bookmark | None
         if place is not None and place.stamp.file == file:
@@ -170,8 +171,8 @@ def _find_repeats(path: Path, last: Place, video: VideoFile, clip: VideoClip) ->
     # Under a second, an overlap is the rounding of the names.
     if last.bookmark.time_s + last.step_s - offset_s < max(1, last.step_s) or not path.exists():
         return None
-    earlier = VideoFile(path, video.fps, video.pixel_aspect)
-    return find_repeats(earlier, replace(video, problems=[]), offset_s, clip.slack_s)[0]
+    earlier, later = (VideoFile(each, video.fps, video.pixel_aspect) for each in (path, video.path))
+    return find_repeats(earlier, later, offset_s, clip.slack_s)[0]
 
 
 def _join(

@@ -14,16 +14,17 @@ APART, OVERLAPPING = [[0, 0, 40, 120], [300, 0, 40, 120]], [[0, 0, 40, 120], [25
 
 
 class Fixed(Detector):
-    def __init__(self, boxes):
-        self.boxes = np.array(boxes, float)
+    def __init__(self, boxes, step):
+        self.boxes, self.step = np.array(boxes, float) - [step, 0, 0, 0], step
 
     def detect(self, image):
+        self.boxes = self.boxes + np.array([self.step, 0, 0, 0])
         return Detections(self.boxes, np.full(len(self.boxes), 0.9))
 
 
-def start(boxes, masks=(), **settings):
+def start(boxes, masks=(), step=10, **settings):
     settings = DetectorSettings(changes_only=False, **settings)
-    return Keyframes(settings, Models(Fixed(boxes), HogFeatures()), masks)
+    return Keyframes(settings, Models(Fixed(boxes, step), HogFeatures()), masks)
 
 
 @pytest.mark.parametrize(
@@ -34,6 +35,7 @@ def start(boxes, masks=(), **settings):
         (APART, 1, {}, False, 10),
         (OVERLAPPING, 25, {}, False, 40),
         (OVERLAPPING, 25, {"quicken": False}, False, 20),
+        (OVERLAPPING, 25, {"step": 0}, False, 26),  # neighbours at a table: quickly at first
         (OVERLAPPING, 25, {}, True, 10),
     ],
 )

@@ -1,5 +1,6 @@
 """What a detector is, and what all of them need."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
@@ -10,6 +11,7 @@ from trackers.boxes import Detections
 
 # Boxes that score less are of no use even for following someone half hidden.
 LEAST_SCORE = 0.1
+REPEAT_IOU = 0.8  # boxes so alike are of one person, even in a crowd
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 IMAGENET_SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
@@ -18,6 +20,7 @@ class Detector(ABC):
     """Subclass it and write `detect` to bring your own (docs/detectors.md)."""
 
     trusted_score = 0.6  # above which a box is probably a person
+    calls_per_s = math.inf  # a slow one is called this often, and people are followed in between
     checksum = ""
     input_size: tuple[int, int] | None = None  # width and height, if the network takes only one
 
@@ -41,3 +44,9 @@ def suppress_repeats(found: Detections, overlap: float) -> np.ndarray:
     """The rows to keep: of boxes that overlap by more than this IoU, the best."""
     kept = cv2.dnn.NMSBoxes(found.boxes.tolist(), found.confidence.tolist(), 0, overlap)
     return np.array(kept, int)
+
+
+def list_likely(found: Detections, trusted_score: float) -> np.ndarray:
+    """The rows that are worth the person network's look, in rising order."""
+    likely = np.flatnonzero(found.confidence >= trusted_score / 2)
+    return np.sort(likely[suppress_repeats(found[likely], REPEAT_IOU)])

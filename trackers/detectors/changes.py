@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from trackers.detectors import regions
 from trackers.detectors.base import resize
 
 THUMBNAIL_WIDTH = 384  # small enough to cost little beside the detector
@@ -10,31 +11,80 @@ THUMBNAIL_WIDTH = 384  # small enough to cost little beside the detector
 MOST_SHRINKING = 6
 LEAST_LEVELS = 9  # of 255: above what compression flickers by
 NOISE_MULTIPLE = 6  # of the median difference, which noise alone hardly reaches
+MOST_OUTSIDE = 0.2  # of a change that boxes explain: arms, bags and shadows stick out of them
+RESTLESS_MARGIN = 0.5  # of a patch's shorter side
+
+
+class Thumbnail:
+    """A picture that is small and smooth enough for noise to matter little."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        self.size = np.array(image.shape[1::-1])
+        shrinking = np.clip(self.size.max() / THUMBNAIL_WIDTH, 1, MOST_SHRINKING)
+        width, height = np.maximum(np.round(self.size / shrinking), 1).astype(int)
+        self.pixels = cv2.blur(resize(image, (width, height)), (3, 3))
+        self.scale = np.tile((width, height) / self.size, 2)  # for the picture's boxes
+
+
+class Change:
+    """The connected patches of a thumbnail that differ."""
+
+    def __init__(self, mask: np.ndarray, scale: np.ndarray) -> None:
+        _, self._labels, stats, _ = cv2.connectedComponentsWithStats(mask)
+        self.rectangles = stats[1:, :4] / scale  # in the picture
+        self._areas, self._scale = stats[1:, 4], scale
+
+    def find_unexplained(self, boxes: np.ndarray) -> np.ndarray:
+        """Which patches do not lie within these boxes."""
+        outside = self._labels.copy()
+        for box in regions.clip(boxes * self._scale, outside.shape[::-1]):
+            regions.cut(outside, box)[:] = 0
+        counts = np.bincount(outside[outside > 0], minlength=len(self._areas) + 1)[1:]
+        return counts > MOST_OUTSIDE * self._areas
+
+    def draw(self, chosen: np.ndarray) -> np.ndarray:
+        return np.append(False, chosen).astype(np.uint8).take(self._labels)
 
 
 class Changes:
     def __init__(self) -> None:
         self._reference: np.ndarray | None = None
 
-    def find(self, image: np.ndarray) -> np.ndarray:
-        """Rectangles around what changed: at first, everything."""
-        size = np.array(image.shape[1::-1])
-        shrinking = np.clip(size.max() / THUMBNAIL_WIDTH, 1, MOST_SHRINKING)
-        width, height = np.maximum(np.round(size / shrinking), 1).astype(int)
-        thumbnail = cv2.blur(resize(image, (width, height)), (3, 3))
-        if self._reference is None or self._reference.shape != thumbnail.shape:
-            self._reference = thumbnail
-            return np.array([[0.0, 0, *size]])
+    def find(self, thumbnail: Thumbnail, ignored: np.ndarray | None = None) -> Change | None:
+        """What changed: at first, everything. What lies in `ignored` boxes is left for later."""
+        pixels = thumbnail.pixels
+        if self._reference is None or self._reference.shape != pixels.shape:
+            self._reference = pixels.copy()
+            return Change(np.ones(pixels.shape[:2], np.uint8), thumbnail.scale)
         # The largest of the three colours: a red coat can be as bright as a grey wall.
-        red, green, blue = cv2.split(cv2.absdiff(thumbnail, self._reference))
+        red, green, blue = cv2.split(cv2.absdiff(pixels, self._reference))
         difference = np.maximum(np.maximum(red, green), blue)
         # Capped, or a change of the whole picture would pass for noise.
         noise = min(float(np.median(difference[::7, ::7])), 4)
         differs = (difference > max(LEAST_LEVELS, NOISE_MULTIPLE * noise)).astype(np.uint8)
-        changed = cv2.dilate(cv2.erode(differs, np.ones((2, 2))), np.ones((5, 5)))
-        if not changed.any():
-            return np.zeros((0, 4))
+        mask = cv2.dilate(cv2.erode(differs, np.ones((2, 2))), np.ones((5, 5)))
+        if ignored is not None and len(ignored) and mask.any():
+            change = Change(mask, thumbnail.scale)
+            mask = change.draw(change.find_unexplained(ignored))
+        if not mask.any():
+            return None
         # Elsewhere the old picture stays, so that a slow change adds up until it shows.
-        cv2.copyTo(thumbnail, changed, self._reference)
-        blobs = cv2.connectedComponentsWithStats(changed)[2][1:, :4]
-        return blobs * np.tile(size / (width, height), 2)
+        cv2.copyTo(pixels, mask, self._reference)
+        return Change(mask, thumbnail.scale)
+
+
+class RestlessPlaces:
+    """Where a look found change and nobody: reflections, screens, clocks and leaves."""
+
+    def __init__(self, kept_s: float) -> None:
+        self._kept_s = kept_s
+        self._rows = np.zeros((0, 5))  # a rectangle, and when it was looked at
+
+    def add(self, time_s: float, rectangles: np.ndarray) -> None:
+        # With room for the same thing to move a little differently.
+        padded = regions.pad(rectangles, RESTLESS_MARGIN * rectangles[:, 2:].min(1))
+        self._rows = np.vstack([self._rows, np.insert(padded, 4, time_s, axis=1)])
+
+    def recall(self, time_s: float) -> np.ndarray:
+        self._rows = self._rows[time_s - self._rows[:, 4] < self._kept_s]
+        return self._rows[:, :4]

@@ -37,6 +37,7 @@ class Detr(Detector):
 
     # DETR is overconfident: most of its mistakes score above 0.9.
     trusted_score = 0.97
+    calls_per_s = 1.0  # at half of that, PETS loses five points of HOTA
     checksum = CHECKSUM
 
     def __init__(

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from trackers.boxes import Detections, compute_intersection, compute_iou
 from trackers.detectors import regions
 from trackers.detectors.base import Detector, suppress_repeats
-from trackers.detectors.changes import Changes
+from trackers.detectors.changes import Changes, Thumbnail
 from trackers.detectors.views import Viewport, make_levels
 
 # Heights in pixels of a view: below the first, people are missed; in a crowd, below the second.
@@ -21,7 +21,8 @@ CROWD = 24
 SPECK_HEIGHT = 28
 # A tile that showed nobody new is left alone for this long.
 REST_S = 5.0
-SURVEY_EVERY_S = 10.0  # bounds the cost of a tree in the wind
+# Bounds the cost of a tree in the wind. The wait triples each time that a survey shows nobody.
+SURVEY_EVERY_S, LONGEST_SURVEY_WAIT_S = 10.0, 60.0
 MOST_SURVEYED = 6  # tiles at one time
 SAME_IOU = 0.5  # the usual bar for one object
 
@@ -38,14 +39,22 @@ class Search:
         self._size = (0, 0)
         self._levels: list[list[Viewport]] = []
         self._unsurveyed: dict[Viewport, None] = {}  # oldest first
-        self._survey_s = -np.inf
+        self._survey_s, self._survey_wait_s = -np.inf, SURVEY_EVERY_S
         self._fruitless_s: dict[Viewport, float] = {}
         self._was_crowded = False
 
-    def look(self, time_s: float, image: np.ndarray) -> Detections | None:
-        """Everyone in the picture, or None if it is as it was at the last look."""
+    def look(
+        self, time_s: float, image: np.ndarray, settled: np.ndarray | None = None
+    ) -> Detections | None:
+        """Everyone in the picture, or None if it is as it was at the last look.
+
+        What changed within `settled` boxes is not looked at, so their people are found as before.
+        """
         size = image.shape[1], image.shape[0]
-        changed = self._changes.find(image) if self._changes else np.array([[0.0, 0, *size]])
+        changed = np.array([[0.0, 0, *size]])
+        if self._changes:
+            change = self._changes.find(Thumbnail(image), settled)
+            changed = change.rectangles if change else changed[:0]
         is_first = size != self._size
         if is_first:
             self._size, self._levels = size, make_levels(size, self._detector)
@@ -76,7 +85,11 @@ class Search:
         found = _list_legible(whole, used)
         for tile in used[1:]:
             found = self._combine(found, _list_legible(tile, used), tile)
-        self._note_unexplained(changed, found)
+        if any(self._fruitless_s.get(tile) != time_s for tile in surveyed):
+            self._survey_wait_s = SURVEY_EVERY_S
+        elif surveyed and not is_first:
+            self._survey_wait_s = min(3 * self._survey_wait_s, LONGEST_SURVEY_WAIT_S)
+        self._note_unexplained(changed[:0] if is_first else changed, found)
         self._was_crowded = _is_crowd(found)
         found = self._raise_scores(found) if self._was_crowded else found
         return replace(found, tables=whole.found.tables)
@@ -144,7 +157,7 @@ class Search:
                 self._unsurveyed[tile] = None
 
     def _choose_surveyed(self, time_s: float, most: int) -> set[Viewport]:
-        if not self._unsurveyed or time_s - self._survey_s < SURVEY_EVERY_S:
+        if not self._unsurveyed or time_s - self._survey_s < self._survey_wait_s:
             return set()
         self._survey_s = time_s
         chosen = list(self._unsurveyed)[:most]

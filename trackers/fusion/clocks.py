@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import correlate, find_peaks
 
 from trackers.fusion.poses import Pose
 from trackers.fusion.walks import BLOCK_S, POWERS, STEP_S, Stretch
@@ -35,6 +34,9 @@ class FlowMatch:
         expected_s: float,
         reach_s: float,
     ) -> None:
+        # Here, as it loads scipy.stats, which would slow the start of every run.
+        from scipy.signal import correlate
+
         own, self._own_s = _read_flow(other, blocks.start * BLOCK_S, blocks.stop * BLOCK_S)
         start_s, length_s = self._own_s + expected_s, own.shape[1] * STEP_S
         theirs, first_s = _read_flow(anchor, start_s - reach_s, start_s + length_s + reach_s)
@@ -51,6 +53,8 @@ class FlowMatch:
         return (np.conj(turn / abs(turn)) ** POWERS @ self._sums).real
 
     def find_offsets(self, count: int, turns: np.ndarray = TURNS) -> list[float]:
+        from scipy.signal import find_peaks
+
         scores = np.zeros(len(self.offsets_s))
         for turn in turns:
             np.maximum(scores, self.score(turn), out=scores)

@@ -3,8 +3,6 @@
 The state is (centre x, centre y, width, height, speed x, speed y). Speed fades, so that someone
 who goes unseen comes to rest. What is measured is the box's edges (left, top, right, bottom), so
 that a hidden edge can be trusted less than the others.
-
-filterpy is imported on first use: it loads matplotlib and scipy.stats, which takes a second.
 """
 
 from dataclasses import dataclass
@@ -65,38 +63,38 @@ def forget_speed(estimates: Estimate) -> Estimate:
 
 def update(estimate: Estimate, seconds: float, box: np.ndarray, edge_noise: np.ndarray) -> Estimate:
     """Takes a box seen that much later. A surprising place means that they stopped or turned."""
-    from filterpy import kalman
-
     transition, drift = _compute_step(seconds)
     height = estimate.mean[3]
-    mean, covariance = kalman.predict(
-        estimate.mean, estimate.covariance, transition, drift * height**2
-    )
+    mean = transition @ estimate.mean
+    covariance = transition @ estimate.covariance @ transition.T + drift * height**2
     noise = (edge_noise * height) ** 2
     misses = box[:2] + box[2:] / 2 - mean[:2]
     surprise = (misses**2 / (covariance.diagonal()[:2] + (noise[:2] + noise[2:]) / 4)).sum()
     swerve = min(max(float(surprise) / SURPRISING, 1.0), MOST_SWERVE)
     if swerve > 1:
         covariance += (_add_swerve(drift, swerve) - drift) * height**2
-    mean, covariance = kalman.update(
-        mean, covariance, to_edges(box), np.diag(noise), EDGES_OF_STATE
-    )
+    shared = covariance @ EDGES_OF_STATE.T
+    gain = shared @ np.linalg.inv(EDGES_OF_STATE @ shared + np.diag(noise))
+    mean += gain @ (to_edges(box) - EDGES_OF_STATE @ mean)
+    kept = np.eye(6) - gain @ EDGES_OF_STATE  # Joseph's form, which rounding cannot spoil
+    covariance = kept @ covariance @ kept.T + gain * noise @ gain.T
     mean[2:4] = np.maximum(mean[2:4], 1)
     return Estimate(mean, covariance, swerve)
 
 
 def smooth(times: np.ndarray, estimates: list[Estimate]) -> np.ndarray:
-    """The means that the filter would have had, had it known the later measurements."""
-    from filterpy import kalman
+    """The means that the filter would have had, had it known the later measurements.
 
-    stacked = stack(estimates)
-    means, covariances = stacked.mean, stacked.covariance
-    steps = [_compute_step(seconds) for seconds in np.diff(times).tolist()]
-    drifts = [
-        _add_swerve(drift, later.swerve) * mean[3] ** 2
-        for (_, drift), mean, later in zip(steps, means, estimates[1:], strict=False)
-    ]
-    return kalman.rts_smoother(means, covariances, [step[0] for step in steps], drifts)[0]
+    The smoother of Rauch, Tung and Striebel.
+    """
+    means = np.array([estimate.mean for estimate in estimates])
+    for index in reversed(range(len(means) - 1)):
+        own, swerve = estimates[index], estimates[index + 1].swerve
+        transition, drift = _compute_step(float(times[index + 1] - times[index]))
+        shared = transition @ own.covariance
+        expected = shared @ transition.T + _add_swerve(drift, swerve) * own.mean[3] ** 2
+        means[index] += np.linalg.solve(expected, means[index + 1] - transition @ own.mean) @ shared
+    return means
 
 
 def extrapolate(means: np.ndarray, seconds: np.ndarray | float) -> np.ndarray:
