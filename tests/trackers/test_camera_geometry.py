@@ -101,6 +101,7 @@ def spoil(row, column, value, count=8):
         (mark(View(), np.array([(0, 6), (0, 7), (0, 8), (0, 9), (2, 7.0)])), "one line"),
         (np.hstack([mark(View(), SQUARE)[:, :2], SQUARE[[0, 1, 3, 2]]]), "inconsistent"),
         (spoil(4, 2, 9.5), "point 5 is inconsistent"),
+        (spoil(1, 3, View().ground_points(8)[1, 3] + 1), "point 2 is inconsistent"),
         (spoil(2, 0, 1800), "point 3 is at pixel"),
         (mark(View(), SQUARE) * [1, 1, 100, 100], "in metres"),
     ],

@@ -15,6 +15,14 @@ WORST_MISS = 0.02  # of the diagonal: a point further from the fit than this is 
 LEAST_BREADTH = 0.02  # of their length: points any thinner are on a line
 POINTS_FOR_DISTORTION = 6  # four fit exactly, and the fifth is too few to check by
 MOST_SUSPECTS = 8  # each takes another fit
+# The lens's freedom lets the fit swallow a mistyped position, so each point is also left out. It is
+# a mistake if the fit was strained, if the others' squared misses then fall to a fraction, and if
+# they put it far from where it is said to be. Lower values refuse right points that were clicked
+# roughly; these were chosen on 96 simulated layouts (benchmarks/typos.py scores others).
+STRAIN = 0.007  # of the diagonal: the root of the summed squared misses
+RELIEF = 6
+SMALLEST_TYPO_M = 0.35
+ALIKE = 4  # points whose removal helps within this factor of the best cannot be told apart
 # How far real lenses stray in: log focal length, log pixel aspect, skew, the centre's x and y (as
 # shares of the width), and bend. Together they let the camera match any view of a plane.
 LENS_SPREAD = np.array([0.6, 0.02, 0.005, 0.03, 0.03, 0.1])
@@ -34,8 +42,7 @@ def fit_ground_points(
     """Fits rows of (u_px, v_px, x_m, y_m), and the lens too unless it is given."""
     _check_layout(points, picture_size)
     camera, misses = _fit(points, picture_size, lens)
-    if not _is_consistent(camera, misses):
-        raise CalibrationError(_explain_misfit(points, misses, picture_size, lens))
+    _check_agreement(points, camera, misses, lens)
     if not 0.2 <= camera.height_m <= 200:
         raise CalibrationError(
             f"The ground points put the camera {camera.height_m:.3g} m above the floor; "
@@ -148,21 +155,45 @@ def _is_consistent(camera: Camera, misses_px: np.ndarray) -> bool:
     return bool(misses_px.max() <= WORST_MISS * np.hypot(*lens.picture_size) and is_real_lens)
 
 
-def _explain_misfit(
-    points: np.ndarray, misses_px: np.ndarray, picture_size: tuple[int, int], lens: Lens | None
-) -> str:
-    """Names the point without which the others agree best, if they then agree."""
-    if len(points) >= POINTS_FOR_DISTORTION:
-        suspects = np.argsort(-np.nan_to_num(misses_px, nan=np.inf))[:MOST_SUSPECTS]
-        fits = {row: _fit(np.delete(points, row, axis=0), picture_size, lens) for row in suspects}
-        if agreeing := [row for row in fits if _is_consistent(*fits[row])]:
-            row = min(agreeing, key=lambda row: fits[row][1].sum())
-            x, y = fits[row][0].to_floor(points[row, :2])
-            return (
-                f"Ground point {row + 1} is inconsistent with the others: it is given as "
-                f"({points[row, 2]:.2f}, {points[row, 3]:.2f}) m, but they put that pixel at "
-                f"({x:.2f}, {y:.2f}); correct or remove it."
-            )
+def _check_agreement(
+    points: np.ndarray, camera: Camera, misses_px: np.ndarray, lens: Lens | None
+) -> None:
+    """Names the point without which the others agree, or each of several that would do."""
+    size, is_consistent = camera.picture_size, _is_consistent(camera, misses_px)
+    squares = np.nan_to_num(misses_px, nan=np.inf) ** 2
+    suspects = np.argsort(-squares)[: MOST_SUSPECTS * (len(points) >= POINTS_FOR_DISTORTION)]
+    is_strained = squares.sum() > (STRAIN * np.hypot(*size)) ** 2
+    if is_consistent and not (is_strained and squares[suspects].sum() > squares.sum() / 2):
+        return
+    fits = {row: _fit(np.delete(points, row, axis=0), size, lens) for row in suspects.tolist()}
+    rests = {row: np.sum(fit[1] ** 2) for row, fit in fits.items() if _is_consistent(*fit)}
+    noise = (CLICK_NOISE * np.hypot(*size)) ** 2
+    alike = [row for row in rests if rests[row] < ALIKE * (min(rests.values()) + noise)]
+    places = {row: fits[row][0].to_floor(points[row, :2]) for row in sorted(alike)}
+    is_typo = any(
+        rests[row] * RELIEF < squares.sum()
+        and not np.linalg.norm(place - points[row, 2:]) < SMALLEST_TYPO_M
+        for row, place in places.items()
+    )
+    if is_typo or not is_consistent:
+        raise CalibrationError(_explain_misfit(points, places))
+
+
+def _explain_misfit(points: np.ndarray, places: dict[int, np.ndarray]) -> str:
+    """`places` says where the other points put each suspect."""
+    if len(places) == 1:
+        [(row, (x, y))] = places.items()
+        return (
+            f"Ground point {row + 1} is inconsistent with the others: it is given as "
+            f"({points[row, 2]:.2f}, {points[row, 3]:.2f}) m, but they put that pixel at "
+            f"({x:.2f}, {y:.2f}); correct or remove it."
+        )
+    if places:
+        *others, last = (str(row + 1) for row in places)
+        return (
+            f"The ground points are inconsistent: without point {', '.join(others)} or {last}, the "
+            "others agree. Check those, or add points, which will tell them apart."
+        )
     return (
         "The ground points are inconsistent: no camera sees a flat floor that way; "
         "look for swapped or mistyped positions, and for points that are not on the floor."
