@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from analytics.annotations.file import FILE_NAME
 from analytics.errors import SettingsError
 from analytics.outputs.render.clips import Clip, render_clips
 from analytics.outputs.report import write_report
@@ -17,8 +18,10 @@ from analytics.scenes.filming import film_scene
 from analytics.scenes.reception import stage_reception
 from analytics.scenes.scene import Scene
 from analytics.settings import Settings
+from analytics.store.guard import CHECKS_FOLDER
 from analytics.store.run import Run
 from analytics.store.schema import SCHEMAS
+from analytics.web.workspace import NAMES_FILE, REVIEWED_FILE
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +39,9 @@ def run_demo(out: Path, model_dir: Path | None, show_progress: ShowProgress) -> 
     log.info(NOTE)
     # First, so that a failed download costs neither time nor an earlier demo.
     load_models(Settings(), SOURCE, model_dir)
-    for folder in "sources", *SCHEMAS:
+    for name in FILE_NAME, NAMES_FILE, REVIEWED_FILE:  # they are about the earlier demo's tracks
+        (out / name).unlink(missing_ok=True)
+    for folder in "sources", CHECKS_FOLDER, *SCHEMAS:
         if (out / folder).exists():
             shutil.rmtree(out / folder)
     Run.create(out)

@@ -91,7 +91,8 @@ class Seeker:
         if not self._is_whole:
             return
         with open_video(self._video.path) as (container, stream):
-            packets, waiting = _number(container.demux(stream)), []
+            packets = _number(container.demux(stream))
+            waiting: list[av.Packet] = []
             for packet in islice(packets, max(index - _MOST_REORDERED, 1)):
                 if packet.is_keyframe:
                     waiting.clear()

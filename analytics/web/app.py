@@ -4,14 +4,14 @@ import secrets
 from functools import partial
 from pathlib import Path
 
-from analytics.outputs.render.recording import has_pictures
-from analytics.store.source_rows import SourceRows
+from analytics.store.info import SourceInfo
 from analytics.web import surroundings, wall
 from analytics.web.answers import Answers
 from analytics.web.blind_check import Checking
 from analytics.web.calibrate.in_run import RunCalibrating
 from analytics.web.editing import Editing
 from analytics.web.review import Review
+from analytics.web.screens import can_show
 from analytics.web.server import Call
 from analytics.web.tasks import Tasks
 from analytics.web.watching import Watching
@@ -38,6 +38,7 @@ class App:
             "floor": partial(surroundings.describe_floor, workspace),
             "timeline": partial(surroundings.describe_timeline, workspace),
             "moment": watching.read_moment,
+            "prepare_edits": editing.prepare,
             "correct": editing.correct,
             "name": editing.name,
             "undo": editing.undo,
@@ -75,18 +76,19 @@ class App:
             "run": name,
             "rows_version": f"{opening}-{workspace.rows_version}",
             "edits_version": f"{opening}-{workspace.edits_version}",
-            "sources": [_describe_source(s, lacking.get(s.info.name, [])) for s in study.sources],
+            "sources": [
+                _describe_source(s.info, workspace, lacking[s.info.name]) for s in study.sources
+            ],
             "task": task and vars(task),
             **editing.describe_history(),
         }
 
 
-def _describe_source(source: SourceRows, lacking: list[str]) -> dict:
-    info = source.info
+def _describe_source(info: SourceInfo, workspace: Workspace, lacking: list[str]) -> dict:
     return {
         **info.model_dump(include={"name", "is_live", "finished", "picture_size"}),
         "id_offset": info.id_offset,
-        "has_pictures": has_pictures(info),
+        "has_pictures": can_show(info, workspace.video),
         "time_zone": info.settings.get("recording", {}).get("time_zone"),
         "zones": list(info.zones),
         "cameras": [camera.name for camera in info.floor.cameras] if info.floor else [],

@@ -1,7 +1,9 @@
 """Corrections and names, saved at once, with one history for every tab."""
 
+import importlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -11,6 +13,7 @@ from analytics.annotations import Correction, Corrections
 from analytics.annotations.describe import tabulate
 from analytics.annotations.names import clean_name
 from analytics.errors import CorrectionError, InputError, QueryError
+from analytics.queries import Study
 from analytics.queries.episode_edits import plan_correction
 from analytics.queries.episodes import chains, episodes
 from analytics.queries.groups import pieces
@@ -20,7 +23,8 @@ from analytics.web import names_file
 from analytics.web.workspace import Workspace
 
 Text = Annotated[str, Field(max_length=200)]
-_WIDENING = 4  # each time that an episode reaches past the time in which it was looked for
+_SLOW_TO_IMPORT = "analytics.annotations.edits", "analytics.outputs.export", "fformation.grouping"
+_MARGIN_S = 10  # round a group's life, to see whether its episode goes on under another id
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,14 @@ class Editing:
             "redo": self._undone[-1].label if self._undone else None,
         }
 
+    def prepare(self, source: str) -> None:
+        """Does beforehand what would make a first correction slow."""
+        for module in _SLOW_TO_IMPORT:
+            importlib.import_module(module)
+        rows = self._workspace.get_source(source)
+        for table in ("people", "groups") if rows.info.finished else ():
+            rows.find_lifetimes(table)
+
     def list_corrections(self) -> list[dict]:
         study = self._workspace.study
         return tabulate(study.get_corrections(next(iter(study.runs))).lines).to_pylist()
@@ -60,14 +72,14 @@ class Editing:
         note: Text = "",
         near: tuple[float, float] | None = None,
     ) -> str:
-        """`group` is an episode's group id at a time. It is first looked for in the time `near`."""
+        """`group` is an episode's group id at a time. `near` is the span of the page's timeline."""
         with self._lock:
             self._workspace.refresh()
             if group is None:
                 planned = [Correction(action, tracks, None, from_s, to_s, kind, source, note)]
             else:
-                arguments = action, tracks, from_s, to_s, note
-                planned = self._plan(source, *group, near or (group[1], group[1] + 1), *arguments)
+                with self._find_episode(source, *group, near) as (study, number):
+                    planned = plan_correction(study, action, tracks, number, from_s, to_s, "", note)
             edit = self._to_edit(planned)
             return self.apply(edit, source if "track" in action else None)
 
@@ -185,21 +197,18 @@ class Editing:
         own = [c for c in stored if c.number == number] if number else stored[-1:]
         return self._to_edit(own) if own else None
 
-    def _plan(
-        self,
-        source: str,
-        group_id: int,
-        at: float,
-        near: tuple[float, float],
-        action: str,
-        members: tuple[int, ...],
-        from_s: float | None,
-        to_s: float | None,
-        note: str,
-    ) -> list[Correction]:
-        reel, (start_s, end_s) = self._workspace.get_reel(source), near
-        if not start_s <= at <= end_s:
-            start_s, end_s = at, at + 1
+    @contextmanager
+    def _find_episode(
+        self, source: str, group_id: int, at: float, near: tuple[float, float] | None
+    ) -> Iterator[tuple[Study, int]]:
+        """A study that holds the whole episode, and its number there."""
+        reel = self._workspace.get_reel(source)
+        # Most episodes are one stored group's life, and `near` has been worked out already.
+        lives = reel.source.find_lifetimes("groups") if reel.source.info.finished else {}
+        first_s, last_s = lives.get(group_id, (at, at))
+        start_s, end_s = min(first_s, at) - _MARGIN_S, max(last_s, at) + _MARGIN_S
+        if near and near[0] <= min(first_s, at) and max(last_s, at) <= near[1]:
+            start_s, end_s = near
         while True:
             with self._workspace.excerpt(source, start_s, end_s) as study:
                 found = study.db.sql(f"""
@@ -214,8 +223,9 @@ class Editing:
                 before_s, after_s = reel.find(first_s).previous_s, reel.span_s[1]
                 is_open = (before_s is not None and before_s < start_s), end_s < last_s <= after_s
                 if not any(is_open) or not reel.is_timed:
-                    return plan_correction(study, action, members, episode, from_s, to_s, "", note)
-            reach_s = _WIDENING * max(end_s - start_s, 10)
+                    yield study, episode
+                    return
+            reach_s = end_s - start_s
             start_s, end_s = start_s - reach_s * is_open[0], end_s + reach_s * is_open[1]
 
     def _check_names(self, source: str) -> None:

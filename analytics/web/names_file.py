@@ -9,7 +9,6 @@ from analytics.annotations.labels import round_range
 from analytics.annotations.names import COLUMNS, clean_name
 from analytics.errors import InputError
 from analytics.importers.tables import Column, find_places, open_sheet, read_sheet
-from analytics.outputs.export.tables import write_spreadsheet
 
 _CONFIDENCE = Column("confidence", required=False, allow_blank=True)  # of a proposed row
 _BLANK = {"name": "", "role": "", "from_s": None, "to_s": None, "confidence": None}
@@ -26,7 +25,7 @@ def read_rows(path: Path) -> list[dict]:
     columns += [Column(heading, "text", False, True) for heading in others if heading.strip()]
     table = read_sheet(sheet, columns)
     cells = {name: column.tolist() for name, column in table.columns.items()}
-    rows = [
+    rows: list[dict] = [
         _BLANK | {name: None if c[row] != c[row] else c[row] for name, c in cells.items()}
         for row in range(len(table))
     ]
@@ -36,6 +35,8 @@ def read_rows(path: Path) -> list[dict]:
 
 
 def write_rows(path: Path, rows: list[dict]) -> None:
+    from analytics.outputs.export.tables import write_spreadsheet  # slow to import
+
     if path.suffix.lower() != ".csv":
         raise InputError(f"names are saved as CSV, which {path} is not: convert it, or rename it.")
     if not rows:  # a file that names nobody would be refused by every question

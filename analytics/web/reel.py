@@ -76,10 +76,9 @@ class Reel:
         """The most who were in view in each of equal parts of the span. None was not observed."""
         start_s, end_s = self.span_s
         scale = (OVERVIEW_BARS - 1) / (end_s - start_s or 1)
-        first, last = (
-            ((self.blocks[name] - start_s) * scale).astype(int) for name in ("first_s", "last_s")
-        )
-        last = np.minimum(last + 1, OVERVIEW_BARS - 1)  # a block lasts until the next
+        first_s, last_s = self.blocks["first_s"], self.blocks["last_s"]
+        until_s = np.minimum(last_s + (last_s - first_s) / self.blocks["frames"], end_s)
+        first, last = (((each - start_s) * scale).astype(int) for each in (first_s, until_s))
         most = np.full(OVERVIEW_BARS, math.nan)
         for bars in first, last:
             np.fmax.at(most, bars, self.blocks["people"])

@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 
 from analytics.errors import RunError
-from analytics.outputs.link import propose_links
 from analytics.store.files import write_atomically
 from analytics.store.source_rows import TIME, SourceRows
 from analytics.web import names_file
@@ -46,6 +45,8 @@ class Review:
         """For the tracks that the user has not named. Earlier proposals are replaced."""
 
         def work(advance: Progress) -> str:
+            from analytics.outputs.link import propose_links  # slow to import
+
             study = self._workspace.study.narrow(source=source)
             proposed = propose_links(study, people, returns, self._workspace.video, advance)
             tracks = set(proposed["person_id"].to_pylist())

@@ -11,13 +11,14 @@ import numpy as np
 from analytics.errors import MENDABLE, RunError
 from analytics.outputs.render.recording import PictureReader, has_pictures
 from analytics.store.floor_info import FloorCamera
+from analytics.store.info import SourceInfo
 from analytics.store.run import Run
 from analytics.store.schema import BOX_COLUMNS
 from analytics.store.source_rows import SourceRows, quote
 from analytics.web.reel import Reel
 from trackers.camera import Calibration, Camera
 
-WIDEST_PX = 1600  # a wider picture costs playing speed, and no page has room for it
+WIDEST_PX = 1280  # a wider picture costs playing speed, and no page has room for it
 JPEG_QUALITY = 85
 FRAME_REACH_S = 1.0  # a camera with no frame this near was down
 
@@ -45,7 +46,7 @@ class Screen:
         stored = [c for c in info.calibrations if c["id"] == frame["calibration_id"]]
         camera = Calibration.model_validate(stored[0]).camera if stored else None
         picture = problem = None
-        if frame["file"] and (has_pictures(info) or (self._video and info.picture_size)):
+        if frame["file"] and can_show(info, self._video):
             try:
                 picture = self._read(source, frame)
             except MENDABLE as error:
@@ -69,10 +70,11 @@ class CameraScreen:
     def __init__(self, camera: FloorCamera, fused: Path, video: Path | None) -> None:
         self._camera, self._run, self._screen = camera, camera.find_run(fused), Screen(video)
         self._reel: Reel | None = None
+        self._fused: SourceRows | None = None
 
     def show(self, source: SourceRows, frame: dict) -> Shown:
         try:
-            reel = self._open()
+            reel = self._open(source)
         except RunError as error:
             return Shown(problem=str(error))
         assert source.info.floor
@@ -87,12 +89,13 @@ class CameraScreen:
                 return Shown(shown.size, shown.picture, shown.problem, placed.view.camera, boxes)
         return Shown(reel.source.info.picture_size, None, "This camera saw nothing then.", None, {})
 
-    def _open(self) -> Reel:
-        if self._reel is None:
+    def _open(self, fused: SourceRows) -> Reel:
+        """Anew when the fused run has grown."""
+        if self._reel is None or fused is not self._fused:
             sources = SourceRows.from_run(Run.open(self._run))
             if not (own := [s for s in sources if s.info.name == self._camera.source]):
                 raise RunError(f"{self._run} has no source {self._camera.source!r}.")
-            self._reel = Reel(own[0])
+            self._reel, self._fused = Reel(own[0]), fused
         return self._reel
 
     def _find_boxes(self, source: SourceRows, frame: int) -> dict[int, list[float]]:
@@ -102,6 +105,11 @@ class CameraScreen:
             SELECT person_id, [{box}] FROM {near}
             WHERE frame = {frame} AND camera = {quote(self._camera.name)}""")
         return dict(zip(*rows.to_pydict().values(), strict=True))
+
+
+def can_show(info: SourceInfo, video: Path | None) -> bool:
+    """For another tool's boxes, `video` may be their recording."""
+    return has_pictures(info) or bool(video and info.files and info.picture_size)
 
 
 def to_address(picture: np.ndarray, widest_px: int = WIDEST_PX) -> str:

@@ -110,7 +110,7 @@ def _build_app(page: str, find_call: FindCall) -> Starlette:
 
 @functools.lru_cache(64)
 def _validating(call: Call) -> Call:
-    return validate_call(call, config={"allow_inf_nan": False})
+    return validate_call(config={"allow_inf_nan": False})(call)
 
 
 def _call(call: Call, arguments: dict) -> Response:

@@ -20,12 +20,16 @@ _TAIL_BYTES = 2**15  # holds that many events of ten members, three times over
 
 def describe_wall(workspace: Workspace) -> dict:
     workspace.refresh()
-    run = workspace.run
-    sources = [
-        find_status(run.source_folder(source.info.number), source.info).model_dump(mode="json")
-        | {"is_live": source.info.is_live, "last": _read_last_frame(source)}
-        for source in workspace.study.sources
-    ]
+    run, sources = workspace.run, []
+    for each in run.list_with_cameras():
+        for info in each.sources():
+            # A floor's cameras have a run of their own, and their people are on the floor.
+            rows = [s for s in workspace.study.sources if each == run and s.info.name == info.name]
+            last = _read_last_frame(rows[0]) if rows else None
+            status = find_status(each.source_folder(info.number), info).model_dump(mode="json")
+            sources.append(
+                status | {"is_live": info.is_live, "has_floor": bool(rows), "last": last}
+            )
     return {"sources": sources, "events": _read_events(run.path / EVENTS_FILE)}
 
 

@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict, defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import PureWindowsPath
+from typing import Any
 
 import numpy as np
 
@@ -87,7 +88,7 @@ class Watching:
         start = block - block % EXCERPT_BLOCKS
         span_s = reel.span_of(start, start + EXCERPT_BLOCKS)
 
-        def read(**filters: None) -> dict[int, list[dict]]:
+        def read(**filters: Any) -> dict[int, list[dict]]:
             with self._workspace.excerpt(reel.source.info.name, *span_s, **filters) as study:
                 return {shown.frame: shown.people for shown in read_range(study, *frames)}
 

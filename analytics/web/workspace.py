@@ -55,8 +55,9 @@ class Workspace:
             self._edits_stamp = stamp or self._stamp_edits()
             self.edits_version += 1
             self._studies.clear()
-            self.study = copy(self.study)
-            self.study.reread_corrections()
+            study: Study = copy(self.study)
+            study.reread_corrections()
+            self.study = study
 
     def get_source(self, name: str) -> SourceRows:
         for source in self.study.sources:
@@ -99,7 +100,7 @@ class Workspace:
 
     def _open_rows(self) -> None:
         self._rows_stamp = self._stamp_rows()
-        self.study = Study(self.run.path)
+        self.study: Study = Study(self.run.path)
         self._reels: dict[str, Reel] = {}
         self._opened = time.monotonic()
         self.rows_version += 1

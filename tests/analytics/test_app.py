@@ -15,7 +15,7 @@ from analytics.media.video import VideoWriter
 from analytics.outputs.render import recording
 from analytics.running import run_video
 from analytics.running.fuse import fuse_runs
-from analytics.settings import Settings
+from analytics.settings import Settings, load_settings
 from analytics.store.info import SourceInfo
 from analytics.store.rows import FrameResult, Stamp, to_tables
 from analytics.store.run import Run
@@ -27,8 +27,9 @@ from analytics.web.app import App
 from analytics.web.server import TOKEN_VARIABLE
 from fformation.people import Group
 from tests import party
-from tests.analytics.scripted import ODD_NAMES, write_party
+from tests.analytics.scripted import ODD_NAMES, write_party, write_run
 from tests.browser import browser, open_page, serve, serving, tab  # noqa: F401
+from trackers.camera import Calibration, Camera, Lens
 
 # ruff: noqa: F811
 
@@ -75,6 +76,21 @@ def press(tab, *keys):
 
 def click(tab, name):
     tab.get_by_role("button", name=name, exact=True).click()
+
+
+def click_picture(tab, pixel, width):
+    box = tab.locator("#picture").bounding_box()
+    tab.mouse.click(
+        *(np.multiply(pixel, box["width"] / width) + np.array([box["x"], box["y"]])).tolist()
+    )
+
+
+def outline(tab, tool, pixels, width=party.SIZE[0]):
+    tab.check(f"[value={tool}]")
+    for pixel in pixels:
+        click_picture(tab, pixel, width)
+    with tab.expect_response("**/keep_draft"):
+        press(tab, "Enter")
 
 
 def fits(tab):
@@ -239,18 +255,10 @@ def test_questions_filter_sort_download_and_lead_to_their_moment(tab, serve, hal
 
 
 def test_marks_outlast_a_restart_and_are_applied_without_the_video(tab, serve, run):
-    def outline(tool, *pixels):
-        tab.check(f"[value={tool}]")
-        box = tab.locator("#picture").bounding_box()
-        for pixel in np.array(pixels) * box["width"] / party.SIZE[0]:
-            tab.mouse.click(box["x"] + pixel[0], box["y"] + pixel[1])
-        with tab.expect_response("**/keep_draft"):
-            press(tab, "Enter")
-
     tab.goto(f"{serve(run)}#calibrate")
     expect(tab.locator("#status")).to_contain_text(re.compile(r"people here 1\.[67]\d m tall"))
     corners = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)])
-    outline("zone", *party.SCENE.camera.project(corners)[:, :2])
+    outline(tab, "zone", party.SCENE.camera.project(corners)[:, :2])
     tab.goto(f"{serve(run)}#calibrate")
     tab.get_by_label("Name of zone 1").fill(ODD_NAMES[3])
     tab.click("#apply")
@@ -259,7 +267,7 @@ def test_marks_outlast_a_restart_and_are_applied_without_the_video(tab, serve, r
     assert Study(run).episodes()["zone"].to_pylist() == [ODD_NAMES[3]]
 
     tab.get_by_role("link", name="Calibrate").click()
-    outline("mask", (1, 1), (159, 1), (159, 238), (1, 238))
+    outline(tab, "mask", [(4, 4), (159, 4), (159, 236), (4, 236)])
     assert fits(tab)
     tab.click("#apply")
     expect(tab.locator("#run")).to_have_text("run-2")
@@ -271,6 +279,30 @@ def test_marks_outlast_a_restart_and_are_applied_without_the_video(tab, serve, r
     )
     files = [file for file in run.parent.rglob("*") if file.is_file()]
     assert not any(file.read_bytes().startswith((b"\xff\xd8", b"\x89PNG")) for file in files)
+
+
+def test_a_zone_on_a_self_calibrated_run_follows_points_that_are_marked_later(tab, serve, tmp_path):
+    camera = Camera.from_mounting(Lens.from_field_of_view((640, 360), 70, bend=-0.1), 4, 30)
+    own = Calibration(id=0, method="people", summary="Itself.", distance_error=0.1, camera=camera)
+    facts = {"picture_size": (640, 360), "calibrations": [own.model_dump(mode="json")]}
+    run = write_run(tmp_path / "run", range(3), {}, [], **facts)
+    corners = np.array([(-2, 5), (2, 5), (2, 9), (-2, 9)])
+    pixels = camera.to_pixels(np.c_[corners, np.zeros(4)])
+    tab.goto(f"{serve(run)}#calibrate")
+    outline(tab, "zone", pixels, 640)
+    tab.click("#apply")
+    expect(tab.locator(".watch .plan")).to_contain_text("Zone 1")
+    assert Run(run).sources()[0].zones["Zone 1"] == pytest.approx(corners, abs=0.05)
+    tab.get_by_role("link", name="Calibrate").click()
+    tab.check("[value=point]")
+    for pixel, (x, y) in zip(pixels, corners + 100, strict=True):
+        click_picture(tab, pixel, 640)
+        press(tab, *str(x), "Tab", *str(y))
+    expect(tab.locator("#status")).to_contain_text("Metres come from 4 ground points")
+    with tab.expect_download() as download:
+        click(tab, "Download camera.toml")
+    zones = load_settings(download.value.path()).camera.zones
+    assert zones["Zone 1"] == pytest.approx(corners + 100, abs=0.1)
 
 
 def test_the_blind_check_ends_with_its_scores(tab, serve, run):

@@ -117,10 +117,11 @@ def test_no_call_reaches_another_file_and_bad_ones_get_a_reason(serve, party):
 
 
 def test_answers_and_downloads_are_those_of_the_study(serve, party):
-    address, filters = serve(party), {"size": "2-3", "min_duration": "2s"}
+    address, filters = serve(party), {"size": "2-3", "min_duration": "2s", "tz": "UTC"}
     for name in QUERIES:
         question = {"name": name, "filters": filters, "periods": ["0..30", "30..80"]}
-        assert call(address, "ask", question=question)["result"]["count"]
+        answer = call(address, "ask", question=question)
+        assert answer.get("result", {}).get("count"), answer
     question = {"name": "pairs", "filters": filters}
     rows = call(address, "ask", question=question, sort="together_s")["result"]["rows"]
     wanted = Study(party, **filters).pairs()["together_s"].to_pylist()
@@ -135,7 +136,8 @@ def test_answers_and_downloads_are_those_of_the_study(serve, party):
 
 
 def test_an_episode_is_corrected_as_a_whole_from_any_moment_of_it(serve, tmp_path):
-    groups = [Gathering(1, (1, 2), 5, 500), Gathering(1, (1, 2), 600, 700)]
+    spans = (2, 5, 200), (1, 200, 300), (3, 300, 500), (3, 600, 700)  # one episode has three ids
+    groups = [Gathering(group_id, (1, 2), start, end) for group_id, start, end in spans]
     run = write_run(tmp_path / "run", range(800), {1: (0, 800), 2: (0, 800)}, groups)
     address = serve(run)
     assert call(address, "correct", source="hall", action="remove_episode", group=[1, 250])[
@@ -144,7 +146,7 @@ def test_an_episode_is_corrected_as_a_whole_from_any_moment_of_it(serve, tmp_pat
     assert Study(run).episodes()["start_s"].to_pylist() == [600]
     assert (
         "no longer"
-        in call(address, "correct", source="hall", action="remove_episode", group=[1, 9])["problem"]
+        in call(address, "correct", source="hall", action="remove_episode", group=[2, 9])["problem"]
     )
 
 

@@ -160,7 +160,7 @@ def _recall(info: SourceInfo) -> CameraSettings:
     stored = info.settings.get("camera", {})
     known = {key: stored[key] for key in stored.keys() & CameraSettings.model_fields.keys()}
     size = known.get("picture_size") or info.picture_size
-    return CameraSettings(**known | {"zones": info.zones, "picture_size": size})
+    return CameraSettings.model_validate(known | {"zones": info.zones, "picture_size": size})
 
 
 def _copy_names(old: Workspace, new: Workspace) -> None:

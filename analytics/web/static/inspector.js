@@ -2,7 +2,6 @@
 
 import { button, field, fill, make } from "./dom.js";
 import { colourOf } from "./scene.js";
-import { edit } from "./session.js";
 
 export function makeInspector(watch) {
   const [chips, actions, naming] = [make("div.row"), make("div.stack"), makeNaming(watch)];
@@ -45,9 +44,8 @@ function makeNaming(watch) {
   form.onsubmit = async (event) => {
     event.preventDefault();
     const values = { name: name.value, role: role.value, from_here: fromHere.checked, instead_of: everywhere.checked ? person.name : "" };
-    await edit("name", { source: watch.source.name, track: person.id, at: watch.player.time, ...values });
+    await watch.edit("name", { source: watch.source.name, track: person.id, at: watch.player.time, ...values });
     if (form.contains(document.activeElement)) document.activeElement.blur(); // so that the keys play again
-    watch.dispatchEvent(new Event("settled"));
   };
   const show = () => {
     person = watch.chosen.size === 1 ? [...watch.chosen.values()][0] : null;
@@ -71,10 +69,9 @@ function listActions(watch, people) {
   const fromHere = () => (isMarked ? marked() : { from_s: player.time });
   const act = (text, action, values, title, isPossible = true) => button(text, async () => {
     player.pause();
-    await edit("correct", { source: watch.source.name, action, near: watch.lanes.near, ...values() });
-    if (["join_tracks", "drop_track", "split_track"].includes(action)) watch.chooseWhere((person) => person.id === tracks[0]);
+    await watch.edit("correct", { source: watch.source.name, action, near: watch.lanes.near, ...values() });
+    if (["join_tracks", "drop_track", "split_track"].includes(action)) watch.chooseWhere(() => false); // those ids are no more
     if (isMarked) watch.mark();
-    watch.dispatchEvent(new Event("settled"));
   }, { title, disabled: !isPossible });
   const ofGroup = (values) => () => ({ group: [group, player.time], ...values() });
   const section = (title, ...buttons) => buttons.some(Boolean) && make("div.stack", make("h3", title), make("div.row", buttons));

@@ -46,7 +46,7 @@ export class Lanes {
       const spanS = Math.min(this.#spanS, longestS);
       const from = Math.max(start, Math.min(time - spanS / 4, end + frameS - spanS));
       this.#shown = [from, Math.min(from + spanS, end + frameS)];
-      this.reload();
+      this.loaded = this.reload();
     }
     this.slider.value = time;
     for (const [line, x] of Object.values(this.#marks)) line.setAttribute("transform", `translate(${x(time)})`);
@@ -116,7 +116,9 @@ export class Lanes {
         const label = (row.members ?? [row.person]).map(short).join(", ");
         draw(bar, "title", {}, `${label}: ${formatDuration(row.end_s - row.start_s)}`);
         if (height >= 14 && measureText(label) + 8 < box(row.start_s, row.end_s).width) {
-          draw(bar, "text", { x: x(row.start_s) + 4, y: y + 0.425 * height + 4, class: section ? "name" : "on-colour" }, label);
+          const across = x(row.start_s) + 4;
+          const isOnColour = row.parts.some(([from, to]) => x(from) <= across && across < x(to));
+          draw(bar, "text", { x: across, y: y + 0.425 * height + 4, class: isOnColour ? "on-colour" : "name" }, label);
         }
       });
     });

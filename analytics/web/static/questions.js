@@ -23,7 +23,7 @@ const QUESTIONS = {
 };
 const RANGED = ["totals", "people", "pairs", "compare"];
 const TEXT_FILTERS = [
-  ["start", "From", "15m or a date"], ["end", "To", "1:30:00"], ["person", "People", "ids, names, roles"], ["size", "Group size", "2, 3-5 or 4+"],
+  ["start", "From", "15m or a date"], ["end", "To", "1:30:00"], ["person", "People", "ids or names"], ["size", "Group size", "2, 3-5 or 4+"],
   ["min_duration", "Lasting at least", "10s"], ["bridge", "Bridge breaks of", "5s"], ["tz", "Time zone", "Europe/Paris"],
   ["hours", "Hours", "9-12,14-17"], ["weekdays", "Weekdays", "mon-fri"], ["calibration", "Calibration", "its number"],
 ];

@@ -10,7 +10,6 @@ function keepFresh(watch, panel, load) {
   const reload = inTurn(() => panel.isConnected && load());
   panel.addEventListener("open", reload);
   session.addEventListener("edits", reload, { signal: watch.signal });
-  return reload;
 }
 
 export function makeQueue(watch) {
@@ -28,8 +27,8 @@ export function makeQueue(watch) {
     watch.chooseWhere((person) => (doubt.track === undefined ? person.group_id === doubt.group_id : person.id === doubt.track));
   };
   const confirm = (doubt) => (doubt.track === undefined
-    ? edit("confirm_group", { group_id: doubt.group_id })
-    : edit("name", { source: source.name, track: doubt.track, at: doubt.at, name: doubt.name, role: doubt.role }));
+    ? watch.edit("confirm_group", { group_id: doubt.group_id })
+    : watch.edit("name", { source: source.name, track: doubt.track, at: doubt.at, name: doubt.name, role: doubt.role }));
   const visit = (wanted) => {
     place = Math.max(0, wanted % (doubts.length || 1));
     show();
@@ -51,16 +50,14 @@ export function makeQueue(watch) {
       make("span.hint", watch.formatTime(each.from_s)))));
   };
   let isMine = true; // a change in another tab does not move this one
-  watch.addEventListener("settled", () => panel.isConnected && (isMine = true) && reload());
-  panel.addEventListener("click", () => (isMine = true));
-  const reload = keepFresh(watch, panel, async () => {
+  watch.addEventListener("editing", () => (isMine = true));
+  keepFresh(watch, panel, async () => {
     const before = keyOf(doubts?.[place]);
     ({ doubts, count: total } = await call("doubts", { source: source.name }));
     const kept = doubts.findIndex((doubt) => keyOf(doubt) === before);
-    if (kept < 0 && isMine) {
-      isMine = false;
-      return visit(Math.min(place, doubts.length - 1));
-    }
+    const goesOn = kept < 0 && isMine;
+    isMine = false;
+    if (goesOn) return visit(Math.min(place, doubts.length - 1));
     place = kept < 0 ? 0 : kept;
     show();
   });

@@ -20,20 +20,22 @@ export function showWall(root, signal) {
       fill(events, wall.events.length ? wall.events.map(describeEvent) : make("li.hint", "None yet. A live camera tells of each group that forms, changes or ends."));
     }
     for (const status of wall.sources) {
-      if (!tiles.has(status.source)) tiles.set(status.source, makeTile(grid, status.source));
+      if (!tiles.has(keyOf(status))) tiles.set(keyOf(status), makeTile(grid, status));
     }
-    await Promise.all(wall.sources.map((status) => tiles.get(status.source)(status)));
+    await Promise.all(wall.sources.map((status) => tiles.get(keyOf(status))(status)));
   });
   session.addEventListener("state", update, { signal });
+  addEventListener("resize", update, { signal });
   return update();
 }
 
+const keyOf = (status) => `${status.has_floor} ${status.source}`;
 const tellTime = ({ timestamp, time_s: time }) => (timestamp ? new Date(timestamp).toLocaleTimeString("en-GB") : formatOffset(time ?? 0));
 
 // Returns a function that shows a status.
-function makeTile(grid, source) {
+function makeTile(grid, { source, has_floor: hasFloor }) {
   const [state, facts, problem, holder] = [make("span"), make("p.hint"), make("p.notice.bad"), make("div.plan")];
-  const link = make("a", { href: toAddress("watch", { source }) }, source);
+  const link = hasFloor ? make("a", { href: toAddress("watch", { source }) }, source) : source;
   grid.append(make("section.card.stack", make("div.row", make("h2.grow", link), state), problem, holder, facts));
   let [floor, floorOf, floorAt] = [null, null, -Infinity];
   return async (status) => {
@@ -44,12 +46,12 @@ function makeTile(grid, source) {
     if (last && (floorOf !== last.calibration_id || performance.now() - floorAt > FLOOR_EVERY_MS || !floor.places.length)) {
       [floor, floorOf, floorAt] = [await call("floor", { source, calibration_id: last.calibration_id }), last.calibration_id, performance.now()];
     }
-    if (!last) fill(holder, make("p.empty", "No frames yet."));
+    if (!last && hasFloor) fill(holder, make("p.empty", "No frames yet."));
     const groups = last && holder.clientWidth && drawOnPlan(drawPlan(holder, floor, `The floor of ${source}`), last.people);
     holder.classList.toggle("busy", status.is_live && status.state !== "running"); // what it last saw is no longer so
     facts.textContent = [
       last && `${count(last.people.length, "person", "people")} and ${count(groups, "group")} at ${tellTime(last)}`,
-      status.delay_s !== null && `delay ${status.delay_s.toFixed(1)} s`, status.fps > 0 && `${status.fps.toFixed(1)} frames a second`,
+      status.delay_s !== null && `delay ${status.delay_s.toFixed(1)} s`, status.state === "running" && `${status.fps.toFixed(1)} frames a second`,
       status.reconnects > 0 && count(status.reconnects, "reconnection"),
     ].filter(Boolean).join(" · ");
   };

@@ -9,7 +9,7 @@ import { Lanes } from "./lanes.js";
 import { makeCorrections, makeQueue } from "./review.js";
 import { Player, SPEEDS } from "./player.js";
 import { drawOnPlan, drawOverlay } from "./scene.js";
-import { findSource, readAddress, remember, session } from "./session.js";
+import { edit, findSource, readAddress, remember, session } from "./session.js";
 import { formatPrecisely } from "./table.js";
 
 const REMEMBER_EVERY_MS = 500; // browsers refuse an address that changes much more often
@@ -25,7 +25,7 @@ export async function showWatch(root, signal) {
   await new Watch(source, overview, signal).open(root);
 }
 
-// It sends "choice" when the chosen people or the marked range change.
+// It sends "choice" when the chosen people or the marked range change, and "editing" before an edit.
 class Watch extends EventTarget {
   chosen = new Map(); // each person as last seen, by id
   range = { from: null, to: null };
@@ -54,6 +54,8 @@ class Watch extends EventTarget {
     const named = [values.a, values.b].filter(Boolean);
     const ids = values.chosen?.split(",").map(Number) ?? [];
     this.chooseWhere((p) => ids.includes(p.id) || named.includes(p.name || `track ${p.id}`) || p.group_id === Number(values.group));
+    await lanes.loaded;
+    if (!signal.aborted) call("prepare_edits", { source: source.name });
   }
 
   #build(root, panel) {
@@ -66,6 +68,7 @@ class Watch extends EventTarget {
     this.canvas = make("canvas", { role: "img", ariaLabel: "The recording" });
     // While it plays, a mark is replaced between the press and the release, so there is no click.
     this.screen = make("div.screen", { onpointerdown: point }, this.canvas);
+    if (!source.has_pictures && !source.cameras.length) this.screen.append(make("p.hint", "No pictures are kept of this source."));
     this.overlay = draw(this.screen, "svg", { "aria-hidden": true });
     [this.planHolder, this.notices] = [make("div.plan", { onpointerdown: point }), make("div.stack")];
     [this.clock, this.where, this.help] = [make("output", { ariaLive: "off" }), make("span.hint.grow"), makeHelp()];
@@ -100,6 +103,11 @@ class Watch extends EventTarget {
     };
     this.openPanel(Object.hasOwn(panels, opened) ? opened : "correct");
     return make("section.card.stack", tabs, body);
+  }
+
+  edit(name, values) {
+    this.dispatchEvent(new Event("editing"));
+    return edit(name, values);
   }
 
   togglePlaying() {

@@ -155,9 +155,9 @@ export class Editor {
     const bar = make("div.card.stack", this.setup.title && make("h1", `Calibrate ${this.setup.title}`),
       make("div.row.toolbar", make("div.row.toolbar", { role: "radiogroup", ariaLabel: "What to mark" }, this.tools), make("label.row", "Zoom", zoom)),
       make("div.row", Object.values(this.buttons)), this.hint);
-    const planTools = this.size && [field(`Your floor plan, as a picture of up to ${MOST_PLAN_MB} MB`, upload), this.length];
-    const plan = make("section.card.stack", this.surfaces.at(-1).element, planTools);
-    const side = make("section.card.stack", this.status, make("div.row", this.saves), make("p.hint", this.host.note), this.lists);
+    const plan = make("section.card.stack", this.length, this.surfaces.at(-1).element);
+    const side = make("section.card.stack", this.status, make("div.row", this.saves), make("p.hint", this.host.note),
+      this.size && field(`Your floor plan, as a picture of up to ${MOST_PLAN_MB} MB`, upload), this.lists);
     const stage = this.size ? [this.surfaces[0].element, plan] : [plan];
     fill(root, make("div.columns.editor", make("div.stack", bar, make("div.surfaces", stage)), side));
   }
