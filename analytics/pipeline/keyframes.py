@@ -24,6 +24,7 @@ MOST_HEAD_ERROR = 0.3  # of its size: a head that is known less well is taken as
 LONGEST_WAIT_S = 0.99  # in a hurry
 DESCRIBED_FOR_S = 0.9  # someone whose box stays as it is; a head's turn shows this much later
 EMPTY_AFTER_S = 6.0  # by then the tracker has given up even someone seated
+STILL_LOOKS = 3  # before a still stretch is passed over: the detector has had its turn by then
 MOVED_IOU = 0.85  # with the keyframe before; a detector's jitter leaves more
 
 
@@ -69,8 +70,9 @@ class Keyframes:
         self._finder = self._start_finder()
         self._last: Keyframe | None = None
         self._first_s, self._last_s = np.inf, -np.inf
-        self._peopled_s: float | None = None  # when someone was last seen
+        self._peopled_s = -np.inf  # when someone was last seen
         self._described_s = np.zeros(0)  # when each of the last keyframe's features were made
+        self._still_looks = 0  # since the recording was last not still
         self._is_busy = False
 
     def _start_finder(self) -> Search | Follower | StoredDetections:
@@ -102,11 +104,13 @@ class Keyframes:
 
     def take_frame(self, stamp: Stamp, frame: Frame) -> tuple[Keyframe, np.ndarray] | None:
         """Of a recording, which has no keyframes while it is empty and still."""
-        return self.take(stamp, frame.to_rgb, is_idle=self._is_idle(frame))
+        taken = self.take(stamp, frame.to_rgb, is_idle=self._is_idle(frame))
+        self._still_looks = self._still_looks + (taken is not None) if frame.is_still else 0
+        return taken
 
     def _is_idle(self, frame: Frame) -> bool:
-        seen_s = self._peopled_s
-        return frame.is_still and (seen_s is None or self._last_s - seen_s >= EMPTY_AFTER_S)
+        is_empty = self._last_s - self._peopled_s >= EMPTY_AFTER_S
+        return frame.is_still and self._still_looks >= STILL_LOOKS and is_empty
 
     def take(
         self,

@@ -102,7 +102,7 @@ def refill_losses(source: Source, writer: SourceWriter, models: Models) -> None:
             for frame, at in frames:
                 if at.stamp.frame >= end.frame:
                     break
-                taken = recorder.pipeline.camera.keyframes.take(at.stamp, frame.to_rgb)
+                taken = recorder.pipeline.camera.keyframes.take_frame(at.stamp, frame)
                 recorder.push(at.stamp, taken)
                 recorder.commit_if_due()
         recorder.flush()

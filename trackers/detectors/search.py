@@ -19,10 +19,10 @@ SMALL_IN_CROWD = 80
 CROWD = 24
 # In pixels of the picture itself. Anyone smaller shows no direction, and is not sought out.
 SPECK_HEIGHT = 28
-# A tile that showed nobody new is left alone for this long.
-REST_S = 5.0
-# Bounds the cost of a tree in the wind. The wait triples each time that a survey shows nobody.
-SURVEY_EVERY_S, LONGEST_SURVEY_WAIT_S = 10.0, 60.0
+# A tile costs as much as a whole picture. One that showed nobody new is left alone for this long,
+# and for three times as long whenever that happens again.
+REST_S, LONGEST_REST_S = 5.0, 45.0
+SURVEY_EVERY_S = 10.0  # bounds the cost of a tree in the wind
 MOST_SURVEYED = 6  # tiles at one time
 SAME_IOU = 0.5  # the usual bar for one object
 
@@ -39,8 +39,8 @@ class Search:
         self._size = (0, 0)
         self._levels: list[list[Viewport]] = []
         self._unsurveyed: dict[Viewport, None] = {}  # oldest first
-        self._survey_s, self._survey_wait_s = -np.inf, SURVEY_EVERY_S
-        self._fruitless_s: dict[Viewport, float] = {}
+        self._survey_s = -np.inf
+        self._rests: dict[Viewport, tuple[float, float]] = {}  # since when, and for how long
         self._was_crowded = False
 
     def look(
@@ -72,11 +72,11 @@ class Search:
         for tiles in closer:
             wanted = self._choose_tiles(tiles, coarser, changed)
             for tile in tiles:
-                is_resting = time_s - self._fruitless_s.get(tile, -np.inf) < REST_S
-                if tile in surveyed or (tile in wanted and not is_resting):
+                if tile in surveyed or (tile in wanted and not self._is_resting(tile, time_s)):
                     tile.update(image, changed)
+                    _, rest_s = self._rests.pop(tile, (0, REST_S / 3))
                     if not len(self._list_small(tile, coarser[0])):
-                        self._fruitless_s[tile] = time_s
+                        self._rests[tile] = time_s, min(3 * rest_s, LONGEST_REST_S)
                         tile.forget_picture()
                     used.append(tile)
                 else:
@@ -85,10 +85,6 @@ class Search:
         found = _list_legible(whole, used)
         for tile in used[1:]:
             found = self._combine(found, _list_legible(tile, used), tile)
-        if any(self._fruitless_s.get(tile) != time_s for tile in surveyed):
-            self._survey_wait_s = SURVEY_EVERY_S
-        elif surveyed and not is_first:
-            self._survey_wait_s = min(3 * self._survey_wait_s, LONGEST_SURVEY_WAIT_S)
         self._note_unexplained(changed[:0] if is_first else changed, found)
         self._was_crowded = _is_crowd(found)
         found = self._raise_scores(found) if self._was_crowded else found
@@ -157,13 +153,17 @@ class Search:
                 self._unsurveyed[tile] = None
 
     def _choose_surveyed(self, time_s: float, most: int) -> set[Viewport]:
-        if not self._unsurveyed or time_s - self._survey_s < self._survey_wait_s:
+        if not self._unsurveyed or time_s - self._survey_s < SURVEY_EVERY_S:
             return set()
-        self._survey_s = time_s
-        chosen = list(self._unsurveyed)[:most]
+        chosen = [tile for tile in self._unsurveyed if not self._is_resting(tile, time_s)][:most]
+        self._survey_s = time_s if chosen else self._survey_s
         for tile in chosen:
             del self._unsurveyed[tile]
         return set(chosen)
+
+    def _is_resting(self, tile: Viewport, time_s: float) -> bool:
+        since_s, rest_s = self._rests.get(tile, (-np.inf, 0))
+        return time_s - since_s < rest_s
 
     def _list_surveyable(self) -> list[Viewport]:
         """Tiles that show real pixels which the whole view has lost."""
