@@ -15,15 +15,17 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
+from unittest.mock import patch
 
 import distributed
 
 from analytics.cores import count_cores
 from analytics.media.video import VideoFile
+from analytics.pipeline.models import LoadedNetworks
 from analytics.queries import Study, compute_episodes
 from analytics.running.jobs import Job
 from analytics.running.recording import analyse_recording
-from analytics.running.stretches import Piece, Viewer, look_ahead, plan_stretches
+from analytics.running.stretches import Findings, Piece, Viewer, look_ahead, plan_stretches
 from analytics.settings import Settings
 from analytics.sources.plan import make_plan
 from benchmarks.servers import find_port
@@ -50,21 +52,25 @@ class FinishedPool:
 
     def submit(self, viewer: Viewer, pieces: Sequence[Piece]) -> Future:
         future: Future = Future()
-        future.set_result(pickle.loads(self.sent[pieces[0]]))
+        future.set_result(self.receive(pieces))
         return future
+
+    def receive(self, pieces: Sequence[Piece]) -> list[Findings]:
+        return pickle.loads(self.sent[pieces[0]])
 
     def close(self) -> None:
         pass
 
 
-def measure_share(video: Path, stretch_s: float, work: Path) -> None:
-    [source] = make_plan(
-        [str(video)], Settings().replace(detector={"stretch_s": stretch_s})
-    ).sources
-    pool = FinishedPool(job := Job(source, work / "share"))
-    began = time.process_time()
-    analyse_recording(job, threading.Event(), lambda status: None, pool=pool)
-    in_order_s = time.process_time() - began - pool.costs_s[0]  # it looks at the first one itself
+def measure_share(video: Path, work: Path) -> None:
+    """With stretches of the default length, as shorter ones would add picture work."""
+    [source] = make_plan([str(video)], Settings()).sources
+    networks = LoadedNetworks(threads=1)
+    pool = FinishedPool(job := Job(source, work / "share", networks=networks))
+    with patch.object(Viewer, "look", lambda _, pieces, models: iter(pool.receive(pieces))):
+        began = time.process_time()
+        analyse_recording(job, threading.Event(), lambda status: None, pool=pool)
+        in_order_s = time.process_time() - began
     pictures_s, sent = sum(pool.costs_s), sum(map(len, pool.sent.values()))
     print(
         f"{source.duration_s:.0f} s of video: {pictures_s:.1f} s of picture work and "
@@ -96,7 +102,7 @@ def main() -> None:
         duration_s = VideoFile(video).probe().duration_s or 0
         stretch_s = round(duration_s / STRETCHES + 0.5)
         if "share" in parts:
-            measure_share(video, stretch_s, work)
+            measure_share(video, work)
         if "one" in parts:
             run("one", video, STRETCHES * stretch_s, work)
         if "cores" in parts:

@@ -20,6 +20,7 @@ from analytics.running.supervisor import run_jobs
 from analytics.settings import Settings
 from analytics.settings.sources import EventSettings
 from analytics.sources.plan import Plan
+from analytics.store.arrow import put_off_pandas
 from analytics.store.info import SourceInfo
 from analytics.store.run import Run
 from analytics.store.status import Status
@@ -42,6 +43,7 @@ def carry_out(
     floor: SharedFloor | None = None,
 ) -> int:
     """Gives the exit status."""
+    put_off_pandas()
     out, began = floor.out if floor else jobs[0].out, time.monotonic()
     has_cameras = any(job.source.address for job in jobs)
     for failure in plan.failures:

@@ -12,14 +12,10 @@ from analytics.importers.boxes import BoxFormat
 from analytics.importers.detections import StoredDetections, read_stored_detections
 from analytics.settings import Settings
 from fformation.features import FeatureExtractor
-from fformation.orientation.head_model import MultilinearHeads
 from fformation.orientation.hog import HogFeatures
-from fformation.orientation.network import NetworkFeatures
 from fformation.orientation.sums import load_sums
 from fformation.solver.settings import OrientationSettings
 from trackers.detectors.base import Detector
-from trackers.detectors.detr import CACHE, load_detr
-from trackers.detectors.onnx_file import load_onnx_detector
 from trackers.detectors.settings import DetectorSettings
 
 Network = TypeVar("Network")
@@ -38,7 +34,7 @@ class Models:
 class Networks(Protocol):
     """Where networks come from."""
 
-    def load_detector(self, settings: DetectorSettings, folder: Path) -> Detector: ...
+    def load_detector(self, settings: DetectorSettings, folder: Path | None) -> Detector: ...
 
     def load_extractor(self, settings: OrientationSettings) -> FeatureExtractor: ...
 
@@ -50,7 +46,7 @@ class LoadedNetworks:
         self._threads, self._lock = threads, threading.Lock()
         self._loaded: dict[tuple, Any] = {}
 
-    def load_detector(self, settings: DetectorSettings, folder: Path) -> Detector:
+    def load_detector(self, settings: DetectorSettings, folder: Path | None) -> Detector:
         key = settings.model, settings.layout, settings.person_class, settings.int8
         load = partial(_load_detector, settings, folder, self._threads)
         return self._load_once((*key, settings.provider, folder), load)
@@ -82,17 +78,25 @@ def load_models(
         given = BoxFormat(picture_size, settings.detector.person_class)
         stored = read_stored_detections(settings.detector.detections, source, given)
         return Models(stored, extractor)
-    return Models(detector or networks.load_detector(settings.detector, folder or CACHE), extractor)
+    return Models(detector or networks.load_detector(settings.detector, folder), extractor)
 
 
+# These import ONNX Runtime only when called, which spares each live camera its 9 MB.
 def load_extractor(settings: OrientationSettings, threads: int = 0) -> FeatureExtractor:
+    from fformation.orientation.head_model import MultilinearHeads
+    from fformation.orientation.network import NetworkFeatures
+
     extractor = HogFeatures() if settings.features == "hog" else NetworkFeatures(threads)
     if settings.labelled_sums:
         extractor.body_sums, extractor.head_sums = load_sums(settings.labelled_sums, extractor)
     return MultilinearHeads(settings.head_model, extractor) if settings.head_model else extractor
 
 
-def _load_detector(settings: DetectorSettings, folder: Path, threads: int) -> Detector:
+def _load_detector(settings: DetectorSettings, folder: Path | None, threads: int) -> Detector:
+    from trackers.detectors.detr import CACHE, load_detr
+    from trackers.detectors.onnx_file import load_onnx_detector
+
+    folder = folder or CACHE
     if settings.model is None:
         return load_detr(folder, settings.int8, threads, settings.provider)
     return load_onnx_detector(

@@ -66,7 +66,7 @@ class NetworkService:
     address: str = field(default_factory=_choose_address)
     key: bytes = field(default_factory=lambda: secrets.token_bytes(32), repr=False)
 
-    def load_detector(self, settings: DetectorSettings, folder: Path) -> Detector:
+    def load_detector(self, settings: DetectorSettings, folder: Path | None) -> Detector:
         return _RemoteDetector(_Caller(self), _Kept(None, "load_detector", (settings, folder)))
 
     def load_extractor(self, settings: OrientationSettings) -> FeatureExtractor:
