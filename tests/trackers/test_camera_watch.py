@@ -87,6 +87,25 @@ def test_a_panning_camera_leaves_people_unplaced_and_says_why(seconds):
     assert "The camera moved" in locator.problem
 
 
+def test_a_camera_that_pans_from_its_first_frame_places_nobody_by_another_view():
+    settings = CameraSettings(field_of_view_deg=60, height_m=4, tilt_deg=25)
+    locator, located = FloorLocator(settings, SIZE, hold=True), []
+    for time_s, picture in enumerate([ROOM, move(right=200), OTHER_ROOM, OTHER_ROOM]):
+        locator.look(time_s, picture, NOBODY)
+        located += locator.push(make_tracks(time_s, [View().box((0, 8))]))
+    located += locator.flush()
+    assert [at.calibration_id for at in located] == [1, None, None, None]
+    assert located[0].tracks.drift is None
+    assert "The camera moved" in locator.problem
+
+
+def test_drift_counts_from_none_in_the_first_view():
+    watcher = CameraWatch()
+    for time_s, picture in enumerate([ROOM, move(right=40)]):
+        watcher.update(time_s, picture, NOBODY)
+    assert [watcher.pop_drift(t)[2] for t in (0, 0.5, 1)] == pytest.approx([0, -20, -40], abs=2)
+
+
 def test_slow_drift_adds_up_to_a_move():
     assert len(watch(lambda time_s: move(down=4 * (time_s - 3)), seconds=28)) == 1
 

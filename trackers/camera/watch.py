@@ -77,11 +77,13 @@ class CameraWatch:
             drift = None if step is None else chain(step, state.recent_drift)
         if drift is not None:
             self._note(time_s, drift)
+            state.home = state.home or state.first
         if drift is not None and _measure_shift(drift, now) <= MOST_DRIFT:
             state.recent, state.recent_drift, state.changed = now, drift, None
-            state.home, state.is_noisy = state.home or state.first, False
+            state.is_noisy = False
         elif drift is None and not state.home:  # no view has lasted yet
             state.first = state.recent = now
+            self._note(time_s, NO_DRIFT)
         else:
             return self._suspect(now, people, is_known=drift is not None)
         self._clear(time_s)
