@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import re
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec
 
@@ -37,6 +38,7 @@ def list_warnings(study: Study) -> list[str]:
         if more := refused[MOST_REFUSALS:]:
             own.append(f"{len(more):,} more lines of {FILE_NAME} are left out.")
         notes += [f"{run}: {note}" if len(study.runs) > 1 else note for note in own]
+    notes += [note for source in study.sources for note in _describe_footage(study, source)]
     notes += list_overlaps(study)
     return notes + study.fetch(f"FROM {floor_notes(study)}")[0].to_pylist()
 
@@ -86,9 +88,20 @@ def floor_notes(study: Study) -> pa.Table:
     return pa.table({"note": pa.array(notes, pa.string())})
 
 
+def _name_source(study: Study, source: SourceRows) -> str:
+    return repr(source.info.name) + (f" of {source.run}" if len(study.runs) > 1 else "")
+
+
+def _describe_footage(study: Study, source: SourceRows) -> list[str]:
+    if not (lost := source.info.list_lost_footage()):
+        return []
+    first = re.split(r"[/\\]", lost[0])[-1]  # answers are shared, so they name no folders
+    more = f" Its source.json lists {len(lost) - 1:,} more such losses." * (len(lost) > 1)
+    return [f"Footage of {_name_source(study, source)} is missing: {first}{more}"]
+
+
 def _describe_floor(study: Study, source: SourceRows) -> list[str]:
-    name = repr(source.info.name) + (f" of {source.run}" if len(study.runs) > 1 else "")
-    notes = []
+    name, notes = _name_source(study, source), []
     if (share := _measure_unplaced(study, source)) >= NOTED_UNPLACED_SHARE:
         notes.append(
             f"In {name}, people have no place on the floor for {share:.0%} of the time that they "

@@ -23,7 +23,7 @@ from analytics.sources.plan import Source
 from analytics.sources.prefetch import count_waiting, read_ahead
 from analytics.sources.recording import Place, VideoClip, read_recording, stamp_frames
 from analytics.sources.remaining import holds_all, list_remaining, recognise, record_file
-from analytics.store.info import SourceInfo
+from analytics.store.info import ENDED_EARLY, SourceInfo
 from analytics.store.run import Run
 from analytics.store.status import Status
 from analytics.store.writer import SourceWriter
@@ -93,9 +93,11 @@ def _record(
     """True if it reached the end."""
     source, checkpoint, size = job.source, recorder.checkpoint, writer.info.picture_size
     assert size is not None
+    notes = [*writer.info.notes, *source.notes]
     if checkpoint.place:
         log.info("Resuming at %.1f s.", checkpoint.place.stamp.time_s)
-    notes = [*writer.info.notes, *source.notes]
+    if clips:  # a file that is read on may have grown, and says so again if it has not
+        notes = [note for note in notes if not note.startswith(f"{clips[0].file} {ENDED_EARLY}")]
     writer.update_info(finished=False, notes=list(dict.fromkeys(notes)))
     unrecorded = {clip.file: clip for clip in clips}
     lengths = [clip.duration_s for clip in clips]

@@ -1,5 +1,6 @@
 """What a run records about each source, beside its rows."""
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +11,10 @@ from analytics.store.floor_info import FloorInfo
 # Each source counts ids in a block of its own, so that workers need not agree on them.
 IDS_PER_SOURCE = 10**9
 NEW_IDS = 900_000_000  # within a block, corrections count from here, far above a run's own ids
+
+# How the notes on a recording's files say that pictures are missing. Stored runs fix the words.
+ENDED_EARLY = "ended early"
+_LOST_FOOTAGE = re.compile(rf" ({ENDED_EARLY}, |has \d+ (frames that cannot|pictures missing))")
 
 
 class Change(BaseModel):
@@ -56,3 +61,6 @@ class SourceInfo(BaseModel):
     @property
     def id_offset(self) -> int:
         return (self.number - 1) * IDS_PER_SOURCE
+
+    def list_lost_footage(self) -> list[str]:
+        return [note for note in self.notes if _LOST_FOOTAGE.search(note)]

@@ -11,6 +11,7 @@ from analytics.media.video import VideoFile
 from analytics.running import run_video
 from analytics.sources.identity import compute_fingerprint, is_as_analysed
 from analytics.store.info import SourceInfo
+from analytics.study import Study
 from benchmarks.servers import film
 from tests.analytics.footage import Nobody
 
@@ -57,6 +58,21 @@ def test_a_file_analysed_while_half_written_carries_on(tmp_path, suffix, packets
     assert frames.file_frame.tolist() == list(range(30))
     assert frames.time_s.tolist() == pytest.approx(np.arange(30) / 10)
     assert not frames.after_gap.any()
+
+
+def test_every_answer_says_that_a_file_ended_early_until_it_is_whole(tmp_path):
+    path, out = film(tmp_path / "a.mkv", list_pictures(40), 10), tmp_path / "run"
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) * 3 // 4])
+    for _ in range(2):
+        analyse(path, out)
+        [note] = Study(out).notes()
+        assert "Footage of 'a' is missing" in note and "a.mkv ended early, after" in note
+        path.write_bytes(path.read_bytes() + whole[path.stat().st_size :][:1])
+    path.write_bytes(whole)
+    run, frames = analyse(path, out)
+    assert len(frames) == 40 and Study(out).notes() == []
+    assert not any("ended early" in note for note in run.sources()[0].notes)
 
 
 @pytest.mark.parametrize(("last", "is_gap"), [("part3.mp4", False), ("part10.mp4", True)])
