@@ -45,7 +45,7 @@ class FusedPipeline:
 
     def flush(self) -> list[FrameResult]:
         """Every frame still held. All groups end."""
-        return self._group(self.fuser.drain()) + self.floor.flush()
+        return self._group(self.fuser.flush()) + self.floor.flush()
 
     def take_sightings(self, frames: pa.Table, names: Sequence[str]) -> pa.Table:
         """The rows of `sightings` for these rows of `frames`, which are the next to be written."""

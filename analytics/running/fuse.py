@@ -24,7 +24,7 @@ from analytics.store.run import Run
 from analytics.store.writer import SourceWriter
 from fformation.grouping.affinity import compute_checksum
 from trackers.fusion.alignment import align
-from trackers.fusion.walks import Stretch
+from trackers.fusion.walks import CameraStretch
 
 log = logging.getLogger(__name__)
 
@@ -146,7 +146,7 @@ def record_floor(
         writer.update_info(finished=is_whole)
 
 
-def _list_stretches(camera: StoredCamera, number: int) -> list[Stretch]:
+def _list_stretches(camera: StoredCamera, number: int) -> list[CameraStretch]:
     if stretches := [stretch for stretch in camera.list_stretches(number) if stretch.bustle]:
         return stretches
     info = camera.info

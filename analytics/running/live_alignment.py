@@ -10,7 +10,7 @@ from analytics.running.stored_cameras import StoredCamera
 from analytics.store.floor_info import FloorCamera, PlacedView
 from trackers.fusion.alignment import align_to, carry_over
 from trackers.fusion.poses import Pose, View
-from trackers.fusion.walks import Stretch
+from trackers.fusion.walks import CameraStretch
 
 RECENT_S = 360.0  # of each camera that is compared
 SAME_PLACE_M = 0.5  # a view that is found again this near keeps its place, so nobody jumps
@@ -74,11 +74,11 @@ def place_by_people(cameras: Sequence[StoredCamera], placed: Sequence[FloorCamer
             placed[stretch.camera_number].views[stretch.calibration_id] = to_placed_view(found)
 
 
-def _get_view(placed: Sequence[FloorCamera], stretch: Stretch) -> PlacedView | None:
+def _get_view(placed: Sequence[FloorCamera], stretch: CameraStretch) -> PlacedView | None:
     return placed[stretch.camera_number].views.get(stretch.calibration_id)
 
 
-def _is_same_place(stretch: Stretch, old: Pose, new: Pose) -> bool:
+def _is_same_place(stretch: CameraStretch, old: Pose, new: Pose) -> bool:
     places = stretch.sample(stretch.from_s, stretch.to_s).positions
     apart_m = np.abs(old.to_floor(places) - new.to_floor(places))
     return not (apart_m > SAME_PLACE_M).sum() > np.isfinite(apart_m).sum() / 2

@@ -18,7 +18,7 @@ from trackers.camera import Calibration
 from trackers.camera.settings import CameraSettings
 from trackers.fusion.columns import sum_by
 from trackers.fusion.footage import Footage
-from trackers.fusion.walks import BLOCK_S, Stretch
+from trackers.fusion.walks import BLOCK_S, CameraStretch
 
 RATE_SPAN_S = 60.0  # from which a camera's frame rate is taken
 
@@ -75,7 +75,7 @@ class StoredCamera:
         is_usual = np.abs(steps_s / counts - usual_s) <= usual_s / 2
         return round(counts[is_usual].sum() / steps_s[is_usual].sum(), 3), int(np.median(counts))
 
-    def list_stretches(self, number: int, from_s: float = -math.inf) -> list[Stretch]:
+    def list_stretches(self, number: int, from_s: float = -math.inf) -> list[CameraStretch]:
         """One for each calibration, with what was seen under it from that time on."""
         info, extents = self.info, self._measure_extents(from_s)
         known = {stored["id"]: Calibration.model_validate(stored) for stored in info.calibrations}
@@ -83,7 +83,7 @@ class StoredCamera:
         for calibration_id in known if info.picture_size else [ONLY_FLOOR]:
             calibration, extent = known.get(calibration_id), extents.get(calibration_id, _Extent())
             stretches.append(
-                Stretch(
+                CameraStretch(
                     number,
                     self.name,
                     calibration_id,

@@ -9,7 +9,7 @@ from trackers.errors import AlignmentError
 from trackers.fusion.poses import LEAST_ERROR_M, Pose, View, to_complex
 from trackers.fusion.refinement import TOLERANCES_M, Excerpt, match, measure_miss_m, refine
 from trackers.fusion.search import WINDOW_STEP_S, Finding, search
-from trackers.fusion.walks import BLOCK_S, Stretch
+from trackers.fusion.walks import BLOCK_S, CameraStretch
 
 EXCERPTS = 8  # spread over the recording, beside those in which cameras were found to overlap
 # In a recording that is not long, a drift of less than this in all is the tracks' own noise.
@@ -23,7 +23,7 @@ NOISE_MISS_M = 0.11
 class Aligned:
     """One stretch on the shared floor."""
 
-    stretch: Stretch
+    stretch: CameraStretch
     view: View
     through: str | None  # the camera whose people placed it
     is_surveyed: bool  # its own floor is the shared one
@@ -34,14 +34,14 @@ class Aligned:
 class Chain:
     """The stretches that are on the floor of the first, and on its clock, so far."""
 
-    poses: dict[Stretch, Pose]
-    through: dict[Stretch, str]
-    surveyed: set[Stretch]
+    poses: dict[CameraStretch, Pose]
+    through: dict[CameraStretch, str]
+    surveyed: set[CameraStretch]
     windows_s: list[float]  # when each link was found
-    doubts: dict[Stretch, tuple[Stretch, Finding]]
+    doubts: dict[CameraStretch, tuple[CameraStretch, Finding]]
 
 
-def align(stretches: Sequence[Stretch], is_declared: bool = False) -> list[Aligned]:
+def align(stretches: Sequence[CameraStretch], is_declared: bool = False) -> list[Aligned]:
     """The clock is the first camera's. The floor is that of the first ground points, or else the
     first camera's too. A stretch that cannot be placed is left out.
 
@@ -54,12 +54,12 @@ def align(stretches: Sequence[Stretch], is_declared: bool = False) -> list[Align
     return _refine_all(chain, clock=next(s for s in longest if s in chain.poses))
 
 
-def align_to(root: Stretch, stretches: Sequence[Stretch]) -> list[Aligned]:
+def align_to(root: CameraStretch, stretches: Sequence[CameraStretch]) -> list[Aligned]:
     """Those of the stretches that can be put on the floor and the clock of one of them."""
     return _refine_all(_grow(root, stretches), clock=root)
 
 
-def _refine_all(chain: Chain, clock: Stretch) -> list[Aligned]:
+def _refine_all(chain: Chain, clock: CameraStretch) -> list[Aligned]:
     placed, excerpts = list(chain.poses), _read_excerpts(chain)
     fixed = [k for k, stretch in enumerate(placed) if stretch in chain.surveyed]
     first = dict(enumerate(chain.poses.values()))
@@ -85,7 +85,7 @@ def _refine_all(chain: Chain, clock: Stretch) -> list[Aligned]:
     return sorted(aligned, key=lambda one: (one.stretch.camera_number, one.stretch.from_s))
 
 
-def carry_over(known: Stretch, pose: Pose, other: Stretch) -> Pose | None:
+def carry_over(known: CameraStretch, pose: Pose, other: CameraStretch) -> Pose | None:
     """The pose under another calibration of the same camera, if that stood in the same place."""
     if known.is_surveyed and other.is_surveyed:
         return pose
@@ -102,7 +102,9 @@ def carry_over(known: Stretch, pose: Pose, other: Stretch) -> Pose | None:
     return pose.after(Pose(mirrored=mirrored).with_similarity(turn, shift))
 
 
-def _grow(root: Stretch, stretches: Sequence[Stretch], is_declared: bool = False) -> Chain:
+def _grow(
+    root: CameraStretch, stretches: Sequence[CameraStretch], is_declared: bool = False
+) -> Chain:
     """Each stretch that is placed becomes an anchor for the rest. Far-off clocks are tried last."""
     chain = Chain({root: Pose()}, {}, {root} if root.is_surveyed else set(), [], {})
     untried = [(far, root) for far in (False, True)]
@@ -124,7 +126,9 @@ def _grow(root: Stretch, stretches: Sequence[Stretch], is_declared: bool = False
     return chain
 
 
-def _take_on_trust(chain: Chain, root: Stretch, stretches: Sequence[Stretch]) -> Stretch | None:
+def _take_on_trust(
+    chain: Chain, root: CameraStretch, stretches: Sequence[CameraStretch]
+) -> CameraStretch | None:
     """Places the next stretch that has ground points and a start time, as the root has."""
     placed = {stretch.camera_number for stretch in chain.poses}
     for other in stretches:
@@ -136,7 +140,7 @@ def _take_on_trust(chain: Chain, root: Stretch, stretches: Sequence[Stretch]) ->
     return None
 
 
-def _link(chain: Chain, anchor: Stretch, other: Stretch, is_far: bool) -> bool:
+def _link(chain: Chain, anchor: CameraStretch, other: CameraStretch, is_far: bool) -> bool:
     if anchor.camera_number == other.camera_number:
         return False
     pose, clock_s = chain.poses[anchor], None
@@ -177,7 +181,7 @@ def _read_excerpts(chain: Chain) -> list[Excerpt]:
     return excerpts
 
 
-def _check_all_placed(chain: Chain, stretches: Sequence[Stretch]) -> None:
+def _check_all_placed(chain: Chain, stretches: Sequence[CameraStretch]) -> None:
     placed = list(dict.fromkeys(stretch.name for stretch in chain.poses))
     problems = {}
     for stretch in stretches:
@@ -187,7 +191,7 @@ def _check_all_placed(chain: Chain, stretches: Sequence[Stretch]) -> None:
         raise AlignmentError(" ".join(problems.values()))
 
 
-def _explain(stretch: Stretch, chain: Chain, placed: list[str]) -> str:
+def _explain(stretch: CameraStretch, chain: Chain, placed: list[str]) -> str:
     walk = "have one person walk a winding path for half a minute where both cameras see them"
     known = "give both --ground-points in the same coordinates and their --start times"
     if stretch not in chain.doubts:

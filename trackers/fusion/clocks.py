@@ -10,7 +10,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from trackers.fusion.poses import Pose
-from trackers.fusion.walks import BLOCK_S, POWERS, STEP_S, Stretch
+from trackers.fusion.walks import BLOCK_S, POWERS, STEP_S, CameraStretch
 
 TREND_S = 120.0  # slower changes of the flow are taken out, since they match at any offset
 TURNS = np.exp(2j * np.pi * np.arange(24) / 24)
@@ -27,8 +27,8 @@ class FlowMatch:
 
     def __init__(
         self,
-        anchor: Stretch,
-        other: Stretch,
+        anchor: CameraStretch,
+        other: CameraStretch,
         blocks: range,
         mirrored: bool,
         expected_s: float,
@@ -71,7 +71,7 @@ class FlowMatch:
         return start_s, start_s + size * STEP_S
 
 
-def find_drift(anchor: Stretch, other: Stretch, pose: Pose, known_s: float) -> Pose:
+def find_drift(anchor: CameraStretch, other: CameraStretch, pose: Pose, known_s: float) -> Pose:
     """`pose`, which is right at the other's time `known_s`, with the drift that fits all flow."""
     furthest_s = max(known_s - other.from_s, other.to_s - known_s)
     if furthest_s < 2 * BLOCK_S:
@@ -89,7 +89,7 @@ def find_drift(anchor: Stretch, other: Stretch, pose: Pose, known_s: float) -> P
     return replace(pose, offset_s=offset_s - drift * known_s, drift=drift)
 
 
-def _read_flow(stretch: Stretch, from_s: float, to_s: float) -> tuple[np.ndarray, float]:
+def _read_flow(stretch: CameraStretch, from_s: float, to_s: float) -> tuple[np.ndarray, float]:
     """The flow (powers, steps) over as much of this span as there is, and the time of its start."""
     first, last = (
         (np.clip([from_s, to_s], stretch.from_s, stretch.to_s) / STEP_S).astype(int).tolist()

@@ -12,13 +12,13 @@ from trackers.fusion.feeds import Feed
 from trackers.fusion.footage import FRAME_REACH_S, LONGEST_STEP_S, Footage
 from trackers.fusion.frames import FrameGrid
 from trackers.fusion.hidden import carry_on, find_hidden
-from trackers.fusion.identities import Held, Identities, Links, find_real, settle
+from trackers.fusion.identities import Held, Links, Roster, find_real, settle
 from trackers.fusion.paths import LONGEST_FILL_S, trace_paths
 from trackers.fusion.results import FloorFrames, FloorPeople, Fused, read_frames
 from trackers.fusion.settings import FloorSettings
 from trackers.fusion.sightings import Sightings, take_sightings
 from trackers.fusion.trails import Fixes, TrailState, follow
-from trackers.fusion.votes import Votes, Watch, count_votes
+from trackers.fusion.votes import CameraTicks, Votes, count_votes
 
 # Ticks are worked through in batches this long at most. Coverage is learned between batches.
 BATCH_S = 20.0
@@ -29,7 +29,7 @@ class FuserState:
     grid: FrameGrid
     feeds: list[Feed]
     trails: TrailState = field(default_factory=TrailState)
-    identities: Identities = field(default_factory=Identities)
+    identities: Roster = field(default_factory=Roster)
     held: Held | None = None
     last_shown: FloorPeople = field(default_factory=FloorPeople)
     next_tick: int = 0  # to be followed
@@ -57,8 +57,8 @@ class Fuser:
             wake_tick = min(grid.to_tick(self._find_next_frame_s(until_s)), last_tick)
             if (wake_tick - state.next_tick) * grid.step_s > BATCH_S:
                 yield from self._release(state.next_tick * grid.frames_per_tick - 1)
-                state.trails.end()
-                state.held, state.next_tick = None, wake_tick
+                self._end_trails()
+                state.next_tick = wake_tick
                 state.next_frame = wake_tick * grid.frames_per_tick
             end = min(state.next_tick + math.ceil(BATCH_S / grid.step_s), last_tick + 1)
             self._follow(np.arange(state.next_tick, end))
@@ -67,13 +67,22 @@ class Fuser:
                 (end - 1) * grid.frames_per_tick - math.ceil(self._lag_s * grid.fps)
             )
 
-    def drain(self) -> Iterator[Fused]:
-        """Releases every frame up to the last footage. People carry on if more comes."""
+    def flush(self) -> Iterator[Fused]:
+        """Releases every frame up to the last footage. Nothing about single people is kept."""
         state, grid = self.state, self.state.grid
         times_s = np.concatenate([feed.footage.frames.time_s[-1:] for feed in state.feeds])
         if len(times_s):
             yield from self.advance(times_s.max() + FRAME_REACH_S)
             yield from self._release(round((times_s.max() - grid.start_s) * grid.fps))
+        self._end_trails()
+        for feed in state.feeds:
+            feed.footage = Footage()
+
+    def _end_trails(self) -> None:
+        state = self.state
+        state.trails.end()
+        state.identities.by_trail.clear()
+        state.held, state.last_shown = None, FloorPeople()
 
     def _find_next_frame_s(self, latest_s: float) -> float:
         now_s = self.state.grid.start_s + self.state.next_tick * self.state.grid.step_s
@@ -109,7 +118,7 @@ class Fuser:
         new.votes = count_votes(new.fixes, sightings, bonded, watches, coverage, step_s)
         state.held = state.held.extend(new) if state.held else new
 
-    def _look(self, ticks: np.ndarray) -> tuple[list[Watch], Sightings]:
+    def _look(self, ticks: np.ndarray) -> tuple[list[CameraTicks], Sightings]:
         """Who was watching at these ticks, and what they saw, by tick and then by camera."""
         times_s = self.state.grid.start_s + ticks * self.state.grid.step_s
         watches, parts = [], [Sightings()]
@@ -119,7 +128,7 @@ class Fuser:
             calibrations = np.append(footage.frames.calibration_id, -1)[nearest]
             for calibration_id, view in feed.views.items():
                 if (is_up := calibrations == calibration_id).any():
-                    watches.append(Watch(camera, view, ticks[is_up]))
+                    watches.append(CameraTicks(camera, view, ticks[is_up]))
                     parts.append(
                         take_sightings(camera, view, footage, ticks[is_up], times_s[is_up])
                     )

@@ -70,12 +70,12 @@ class Identity:
 
 
 @dataclass
-class Identities:
+class Roster:
     by_trail: dict[int, Identity] = field(default_factory=dict)
     count: int = 0
 
 
-def find_real(held: Held, identities: Identities) -> np.ndarray:
+def find_real(held: Held, identities: Roster) -> np.ndarray:
     """Which fixes are somebody's, going by the votes before and after them."""
     trails, columns = np.unique(held.fixes.trail, return_inverse=True)
     rows = held.fixes.tick - held.fixes.tick[:1]
@@ -94,7 +94,7 @@ def find_real(held: Held, identities: Identities) -> np.ndarray:
 
 def settle(
     held: Held,
-    identities: Identities,
+    identities: Roster,
     trails: TrailState,
     due_tick: int,
     step_s: float,

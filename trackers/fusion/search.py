@@ -11,7 +11,7 @@ import numpy as np
 from trackers.fusion.clocks import FlowMatch, find_drift
 from trackers.fusion.poses import Pose
 from trackers.fusion.refinement import Excerpt, compare, refine
-from trackers.fusion.walks import BLOCK_S, STEP_S, Stretch
+from trackers.fusion.walks import BLOCK_S, STEP_S, CameraStretch
 
 PIECES, OFFSETS = 3, 6  # of a long recording that are searched, and that are tried in each
 PIECE_REACH = 2  # blocks to either side: longer pieces are surer, until drift blurs them
@@ -65,7 +65,9 @@ class Finding:
     rival: Fit | None = None
 
 
-def search(anchor: Stretch, other: Stretch, clock_s: float | None, is_far: bool) -> Finding:
+def search(
+    anchor: CameraStretch, other: CameraStretch, clock_s: float | None, is_far: bool
+) -> Finding:
     """`clock_s` is the anchor's time less the other's, if something other than people says so.
 
     With `is_far`, it searches the offsets that are left when a search without it has failed.
@@ -119,7 +121,7 @@ def weigh(excerpt: Excerpt, pose: Pose, still_m_s: float = 0.0) -> float:
 
 
 def read_excerpt(
-    anchor: Stretch, other: Stretch, window_s: tuple[float, float], offset_s: float
+    anchor: CameraStretch, other: CameraStretch, window_s: tuple[float, float], offset_s: float
 ) -> Excerpt:
     start_s, end_s = window_s[0] + offset_s, window_s[1] + offset_s
     walks = {0: anchor.sample(start_s, end_s), 1: other.sample(*window_s)}
@@ -127,7 +129,7 @@ def read_excerpt(
 
 
 def _list_fits(
-    anchor: Stretch, other: Stretch, matches: list[FlowMatch], expected_s: float
+    anchor: CameraStretch, other: CameraStretch, matches: list[FlowMatch], expected_s: float
 ) -> list[Fit]:
     fits = []
     for flows in matches:
@@ -145,7 +147,7 @@ def _list_fits(
 
 
 def _check_sitters(
-    anchor: Stretch, other: Stretch, blocks: list[int], clock_s: float
+    anchor: CameraStretch, other: CameraStretch, blocks: list[int], clock_s: float
 ) -> Finding | None:
     """Where ground points and clocks say all, people who never walk are enough to confirm it."""
     for block in blocks:
@@ -156,7 +158,9 @@ def _check_sitters(
     return None
 
 
-def _try_offset(anchor: Stretch, other: Stretch, flows: FlowMatch, offset_s: float) -> list[Fit]:
+def _try_offset(
+    anchor: CameraStretch, other: CameraStretch, flows: FlowMatch, offset_s: float
+) -> list[Fit]:
     mirrored = flows.mirrored
     window_s = flows.find_window(offset_s, WINDOW_S)
     excerpt, start = read_excerpt(anchor, other, window_s, offset_s), Pose(offset_s=offset_s)

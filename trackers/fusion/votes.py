@@ -24,7 +24,7 @@ class Votes(Columns):
 
 
 @dataclass(frozen=True)
-class Watch:
+class CameraTicks:
     """The ticks at which one camera was up under one calibration."""
 
     camera: int
@@ -36,7 +36,7 @@ def count_votes(
     fixes: Fixes,
     sightings: Sightings,
     bonds: Bonds,
-    watches: Sequence[Watch],
+    watches: Sequence[CameraTicks],
     coverage: Sequence[Coverage],
     step_s: float,
 ) -> Votes:

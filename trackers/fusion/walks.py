@@ -86,7 +86,7 @@ class Walks:
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class CameraStretch:
     """All that one camera saw under one calibration."""
 
     camera_number: int

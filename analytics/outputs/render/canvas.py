@@ -10,7 +10,7 @@ from analytics.outputs.render.frames import ShownFrame, sample_positions
 from analytics.outputs.render.marks import Marks
 from analytics.outputs.render.overlay import blur_people, draw_overlay
 from analytics.outputs.render.plan import FloorPlan
-from analytics.outputs.render.views import Views
+from analytics.outputs.render.views import FloorViews
 from analytics.queries import Study
 from analytics.queries.floor import list_floor_zones
 from analytics.queries.notes import list_notes
@@ -24,7 +24,7 @@ PLAN_ALONE = (960, 720)
 
 class Canvas:
     def __init__(
-        self, study: Study, with_picture: bool, blur: bool, views: Views | None = None
+        self, study: Study, with_picture: bool, blur: bool, views: FloorViews | None = None
     ) -> None:
         source, self._views = study.sources[0].info, views
         self._study, self._positions, self._blur = study, sample_positions(study), blur

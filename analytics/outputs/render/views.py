@@ -42,7 +42,7 @@ class ViewPicture:
     camera: Camera | None = None  # on the shared floor
 
 
-class _View:
+class _CameraView:
     def __init__(self, camera: FloorCamera, fused: Path, moved_to: Path | None) -> None:
         self.camera, self.pictures, self.size = camera, None, None
         run = Run(camera.find_run(fused))
@@ -100,8 +100,8 @@ class _View:
         )
 
 
-class Views:
-    def __init__(self, study: Study, views: list[_View], blur: bool) -> None:
+class FloorViews:
+    def __init__(self, study: Study, views: list[_CameraView], blur: bool) -> None:
         source = study.sources[0]
         assert source.info.floor is not None
         self._views, self._blur, self._start_s = views, blur, source.info.floor.grid.start_s
@@ -163,13 +163,13 @@ class Views:
                 view.pictures.close()
 
 
-def open_views(study: Study, moved_to: Path | None, blur: bool) -> Views | None:
+def open_views(study: Study, moved_to: Path | None, blur: bool) -> FloorViews | None:
     """None unless the source is a floor with a camera that was a recording."""
     source = study.sources[0]
     cameras = source.info.floor.cameras if source.info.floor else []
-    views = [_View(camera, study.runs[source.run], moved_to) for camera in cameras]
+    views = [_CameraView(camera, study.runs[source.run], moved_to) for camera in cameras]
     views = [view for view in views if view.size]
-    return Views(study, views, blur) if any(view.pictures for view in views) else None
+    return FloorViews(study, views, blur) if any(view.pictures for view in views) else None
 
 
 def _to_boxes(rows: pa.Table) -> np.ndarray:
