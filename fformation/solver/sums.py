@@ -132,11 +132,12 @@ class SceneSums:
         """The labelled sums come in afresh each time: if they faded, the model would drift."""
         # Walks and formations are rough labels, so they count as far as the features are in doubt.
         doubt = self.measure_doubt(body)
+        # The powers keep their cost on campus4's poor picture under half a degree.
         rough = max(doubt**2, LEAST_DOUBT)
         walking, formation = rough * settings.walking, rough * settings.formation
         # A member's error stays the same while they stay, so sure features wait for more of them.
         members_s = self.members.weight
-        formation *= (members_s + HALF_WEIGHT_S) / (members_s + HALF_WEIGHT_S / rough)
+        formation *= (members_s + HALF_WEIGHT_S) / (members_s + HALF_WEIGHT_S / rough**1.5)
         teaching = doubt * settings.teaching
         return Problem(
             body_scatter=body.gram
