@@ -64,6 +64,6 @@ def test_people_in_cafes_are_found_and_grouped(data, tmp_path):
         tables += len(run.sources()[0].tables)
     scores = rooms.to_scores(rooms.add_up(counts))
     assert scores["found"] >= 0.92 and scores["extra"] <= 0.05
-    assert scores["posture right"] >= 0.88
-    assert scores["pair F1"] >= 0.83 and scores["exact F1"] >= 0.7
+    assert scores["posture right"] >= 0.9
+    assert scores["pair F1"] >= 0.88 and scores["exact F1"] >= 0.72
     assert tables >= 8
