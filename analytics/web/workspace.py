@@ -24,7 +24,7 @@ MOST_STUDIES = 6  # each has a database; watching uses two, the timeline one, th
 
 
 @dataclass
-class _Kept:
+class _KeptStudy:
     study: Study | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -32,12 +32,14 @@ class _Kept:
 class Workspace:
     """`rows_version` and `edits_version` rise as the run grows, and as it is corrected or named."""
 
+    study: Study  # of the whole run, which `narrow` copies for each thread
+
     def __init__(self, run: Path, video: Path | None = None, names: Path | None = None) -> None:
         self.run, self.video = Run.open(run), video
         self.names_path = names or run / NAMES_FILE
         self.rows_version = self.edits_version = 0
         self._lock = threading.RLock()
-        self._studies: OrderedDict[tuple, _Kept] = OrderedDict()
+        self._studies: OrderedDict[tuple, _KeptStudy] = OrderedDict()
         self._edits_stamp = self._stamp_edits()
         self._open_rows()
 
@@ -55,7 +57,7 @@ class Workspace:
             self._edits_stamp = stamp or self._stamp_edits()
             self.edits_version += 1
             self._studies.clear()
-            study: Study = copy(self.study)
+            study = copy(self.study)
             study.reread_corrections()
             self.study = study
 
@@ -80,7 +82,7 @@ class Workspace:
         filters = {"names": self.names_path if self.names_path.exists() else None} | filters
         with self._lock:
             key = repr(filters), None if is_complete else self.rows_version
-            kept, whole = self._studies.setdefault(key, _Kept()), self.study
+            kept, whole = self._studies.setdefault(key, _KeptStudy()), self.study
             self._studies.move_to_end(key)
             while len(self._studies) > MOST_STUDIES:
                 self._studies.popitem(last=False)
@@ -100,7 +102,7 @@ class Workspace:
 
     def _open_rows(self) -> None:
         self._rows_stamp = self._stamp_rows()
-        self.study: Study = Study(self.run.path)
+        self.study = Study(self.run.path)
         self._reels: dict[str, Reel] = {}
         self._opened = time.monotonic()
         self.rows_version += 1
