@@ -128,8 +128,8 @@ class _RemoteDetector(Detector):
 class _RemoteExtractor:
     def __init__(self, caller: _Caller, kept: _Kept) -> None:
         self._caller, self._kept = caller, kept
-        names = "body_sums", "head_sums", "checksum"
-        self.body_sums, self.head_sums, self.checksum = caller.read(kept, *names)
+        names = "body_sums", "head_sums", "checksum", "conversions"
+        self.body_sums, self.head_sums, self.checksum, self.conversions = caller.read(kept, *names)
 
     def extract(self, image: np.ndarray, boxes: np.ndarray) -> Features:
         return self._caller.call(self._kept, "extract", image, boxes)

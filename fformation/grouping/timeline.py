@@ -115,14 +115,18 @@ def _stack(frames: Sequence[People]) -> People:
             [np.full((n, *shape), np.nan) if c is None else c for c, n in columns if n]
         )
 
-    angles = map(gather, ["body_deg", "head_deg", "body_confidence", "head_confidence"])
+    names = (
+        "ids",
+        "positions",
+        "body_deg",
+        "head_deg",
+        "body_confidence",
+        "head_confidence",
+        "seated",
+    )
+    columns = {name: gather(name) for name in names}
     return People(
-        frames[0].time_s,
-        gather("ids"),
-        gather("positions"),
-        *angles,
-        gather("seated"),
-        gather("position_covariance", 2, 2),
+        frames[0].time_s, **columns, position_covariance=gather("position_covariance", 2, 2)
     )
 
 

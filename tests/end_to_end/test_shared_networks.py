@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from dataclasses import replace
+from typing import get_type_hints
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from analytics.running import networks, supervisor
 from analytics.running.networks import NetworkServer, NetworkService
 from analytics.settings import Settings
 from benchmarks.servers import wait_for
+from fformation.features import FeatureExtractor
 from tests import party
 from trackers.boxes import Detections
 from trackers.detectors.base import Detector
@@ -91,6 +93,9 @@ def test_cameras_share_a_detector_but_not_what_it_remembers(served):
     service, loaded, _ = served
     first, second = load(service).detector, load(service, keyframes_per_s=1).detector
     assert len(loaded) == 1 and first.checksum == "counter"
+    extractor = load(service).extractor
+    assert all(hasattr(extractor, name) for name in get_type_hints(FeatureExtractor))
+    del extractor
     views = [first.watch(), second.watch()]
     assert [views[i](IMAGE, None).confidence[0] for i in (0, 0, 1, 0)] == [1, 2, 1, 3]
     views[0] = first.watch()
