@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -112,6 +112,8 @@ class Run:
         with self.lock():
             known = {stored.name: stored for stored in self.sources()}
             number = max((stored.number for stored in known.values()), default=0)
+            if any(info.name not in known for info in sources):
+                self._check_described(index_parts(self.path, ["frames"]))
             for info in sources:
                 if info.name not in known:
                     number += 1
@@ -135,6 +137,7 @@ class Run:
         journals = {info.number: self.journal(info.number).read() for info in self.sources()}
         names = self.list_tables()
         index = index_parts(self.path, names)
+        self._check_described(index.keys() - journals.keys())
         files = {name: [index[0][0][name]] if name in index[0][0] else [] for name in names}
         unsealed = {name: [ALL_SCHEMAS[name].empty_table()] for name in names}
         for number, journal in journals.items():
@@ -237,6 +240,14 @@ class Run:
     def _check_no_writers(self) -> None:
         for info in self.sources():
             self.lock_source(info).close()
+
+    def _check_described(self, numbers: Iterable[int]) -> None:
+        """Rows of no known source, as in a partial copy, would be left out without a word."""
+        for number in filter(None, numbers):
+            if not (path := self.source_folder(number) / "source.json").exists():
+                raise RunError(
+                    f"{path} is missing: copy the whole run again. Its rows still open in pandas."
+                )
 
     def _add_columns(self, name: str) -> None:
         """Readers take the columns from a table's or a source's first file, so those are last."""

@@ -195,7 +195,10 @@ def reading_run() -> Iterator[None]:
     try:
         yield
     except (duckdb.IOException, duckdb.InvalidInputException, pa.ArrowInvalid) as error:
-        raise OSError(f"cannot read the run: {error}") from error
+        raise OSError(
+            f"cannot read the run: {error}. If that file is damaged, delete it: the rest then "
+            "opens, and giving `fformation run` the recording again makes it anew."
+        ) from error
 
 
 def find_frames(part: Path) -> tuple[int, int]:
