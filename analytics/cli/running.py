@@ -21,7 +21,7 @@ from analytics.settings import Settings
 from analytics.settings.sources import EventSettings
 from analytics.sources.plan import Plan
 from analytics.store.arrow import put_off_pandas
-from analytics.store.info import SourceInfo
+from analytics.store.info import SWUNG, SourceInfo
 from analytics.store.run import Run
 from analytics.store.status import Status
 
@@ -137,7 +137,7 @@ def _sum_up(end: Status, info: SourceInfo) -> list[str]:
             "There are no metres, and so no groups: the camera calibrates itself from people, and "
             "too few were seen. --ground-points gives metres without them."
         )
-    notes += info.notes[:MOST_NOTES]
+    notes += [SWUNG] * info.has_swung + info.notes[:MOST_NOTES]
     if len(info.notes) > MOST_NOTES:
         notes.append(f"{len(info.notes) - MOST_NOTES} more notes are in its source.json.")
     return [f"{head}.", *(f"  {note}" for note in notes)]

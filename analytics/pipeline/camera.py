@@ -163,6 +163,7 @@ def describe_locator(locator: FloorLocator) -> dict[str, Any]:
         "calibrations": [known.model_dump(mode="json") for known in calibrations],
         "tables": [table.model_dump(mode="json") for table in locator.tables],
         "calibration_problem": locator.problem,
+        **({"has_swung": True} if locator.state.watch.has_swung else {}),
     }
 
 

@@ -12,6 +12,7 @@ from analytics.annotations.file import FILE_NAME
 from analytics.queries.overlaps import list_overlaps
 from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import select_near, stretches, ticks
+from analytics.store.info import SWUNG
 from analytics.store.source_rows import SourceRows
 
 log = logging.getLogger(__name__)
@@ -108,6 +109,8 @@ def _describe_floor(study: Study, source: SourceRows) -> list[str]:
             "are seen. No group can be found then, so meetings are missing. "
             f"{source.info.calibration_problem or ''}".strip()
         )
+    if source.info.has_swung:
+        notes.append(f"In {name}: {SWUNG}")
     if study.filters.posture and not _knows_posture(study, source):
         notes.append(f"In {name}, nobody's posture is known, so --posture leaves everyone out.")
     moves = {c["id"] for c in source.info.calibrations if c.get("after_move")}

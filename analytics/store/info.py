@@ -16,6 +16,11 @@ NEW_IDS = 900_000_000  # within a block, corrections count from here, far above 
 ENDED_EARLY = "ended early"
 _LOST_FOOTAGE = re.compile(rf" ({ENDED_EARLY}, |has \d+ (frames that cannot|pictures missing))")
 
+SWUNG = (
+    "The camera moved far from its view and back. Positions are rougher meanwhile, and whoever "
+    "left the picture is missed, which cuts episodes short. Mount it, or keep it on one view."
+)
+
 
 class Change(BaseModel):
     """A resume with other defaults or models than before."""
@@ -47,6 +52,7 @@ class SourceInfo(BaseModel):
     calibrations: list[dict[str, Any]] = []  # trackers.camera Calibration, as JSON
     tables: list[dict[str, Any]] = []  # trackers.camera TableTop, as JSON
     calibration_problem: str | None = None  # why there are no metres
+    has_swung: bool = False  # the camera turned far from its view and back
     zones: dict[str, list[tuple[float, float]]] = {}  # polygons in metres
     floor: FloorInfo | None = None  # the cameras of a fused source
     person_names: dict[int, str] = {}  # where the input's ids were text

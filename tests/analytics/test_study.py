@@ -10,6 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from analytics.cli.commands import plot, query
+from analytics.errors import MENDABLE, RunError
 from analytics.outputs.charts.backdrop import draw_backdrop
 from analytics.outputs.charts.floors import map_floors
 from analytics.outputs.charts.replay import sample_replay
@@ -148,6 +149,25 @@ def test_unplaced_time_and_a_moved_camera_are_said(tmp_path):
     assert "for 80% of the time" in unplaced and unplaced.endswith("The camera pans.")
     assert "moved once" in moved
     assert Study(run, start=24).notes() == [moved]
+
+
+def test_a_camera_that_swung_is_said(tmp_path):
+    [note] = Study(write_run(tmp_path, range(30), TRIO, [], has_swung=True)).notes()
+    assert "The camera moved far from its view and back" in note
+
+
+def test_a_partial_copy_is_refused_with_the_way_out(tmp_path):
+    run = write_run(tmp_path, range(30), TRIO, [])
+    part = max((run / "people").iterdir())
+    part.write_bytes(part.read_bytes()[:100])
+    with pytest.raises(MENDABLE, match=r"(?s)\.parquet.*delete it"):
+        Study(run).people()
+    part.unlink()
+    assert "are missing" in Study(run).notes()[0]
+    shutil.rmtree(run / "sources")
+    for use in Study, lambda run: write_run(run, range(30), TRIO, []):
+        with pytest.raises(RunError, match=r"source\.json is missing"):
+            use(run)
 
 
 @pytest.mark.parametrize(("step_s", "end_s"), [(4, 64), (10, 60), (0.5, 8)])

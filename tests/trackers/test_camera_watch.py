@@ -106,6 +106,16 @@ def test_drift_counts_from_none_in_the_first_view():
     assert [watcher.pop_drift(t)[2] for t in (0, 0.5, 1)] == pytest.approx([0, -20, -40], abs=2)
 
 
+@pytest.mark.parametrize(("far_s", "has_swung"), [(0, False), (1, False), (9, True)])
+def test_a_swing_is_followed_beyond_the_first_view_and_noted(far_s, has_swung):
+    watcher, wide = CameraWatch(), np.hstack([ROOM, OTHER_ROOM, ROOM[::-1]])
+    lefts = [0] + [220 * min(second + 1, far_s - second) for second in range(far_s)] + [0]
+    for time_s, left in enumerate(lefts):
+        assert not watcher.update(time_s, wide[:, left : left + SIZE[0]], NOBODY)
+        assert watcher.state.drift[2] == pytest.approx(left, abs=20)
+    assert watcher.state.has_swung == has_swung
+
+
 def test_slow_drift_adds_up_to_a_move():
     assert len(watch(lambda time_s: move(down=4 * (time_s - 3)), seconds=28)) == 1
 

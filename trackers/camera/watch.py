@@ -47,6 +47,7 @@ class WatchState:
     doubted_s: float = np.inf
     move: tuple[float, float] = (0.0, 0.0)  # the latest: last seen in place, first seen at rest
     is_home: bool = True
+    has_swung: bool = False  # beyond a slight drift, for seconds, and back
     is_noisy: bool = False  # no picture matches even the one before it, as at night
 
 
@@ -75,12 +76,19 @@ class CameraWatch:
         if drift is None and state.recent:
             step = _compare(state.recent, now, people)
             drift = None if step is None else chain(step, state.recent_drift)
+        # Any drift that was noted while in doubt is a large one.
+        noted_s = state.drifts[-1][0] if state.drifts else -np.inf
+        if drift is None and state.changed and noted_s >= state.changed.time_s:
+            step = _compare(state.changed, now, people)
+            last = state.drift / [1, 1, long_side_px, long_side_px]
+            drift = None if step is None else chain(step, last)
         if drift is not None:
             self._note(time_s, drift)
             state.home = state.home or state.first
         if drift is not None and _measure_shift(drift, now) <= MOST_DRIFT:
             state.recent, state.recent_drift, state.changed = now, drift, None
             state.is_noisy = False
+            state.has_swung |= state.doubted_s <= min(noted_s, time_s - CONFIRM_SHIFT_S)
         elif drift is None and not state.home:  # no view has lasted yet
             state.first = state.recent = now
             self._note(time_s, NO_DRIFT)
