@@ -1,6 +1,7 @@
 """Each export is read back by something that did not write it."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 from xml.dom import minidom
 
 import networkx as nx
@@ -9,7 +10,9 @@ import pandas as pd
 import pympi
 import pytest
 
-from analytics.outputs.export import EXPORTS
+from analytics.errors import QueryError
+from analytics.outputs.export import EXPORTS, export
+from analytics.outputs.report import write_report
 from analytics.queries import Study
 from analytics.store.run import Run
 from tests.analytics.scripted import ODD_NAMES, Gathering, write_names, write_party, write_run
@@ -34,6 +37,23 @@ def test_csv_keeps_names_as_text(study, tmp_path):
     assert (tmp_path / "people.csv").read_bytes().startswith("\ufeff".encode())
     with pytest.raises(ValueError, match="about individuals"):
         EXPORTS["totals"](study, tmp_path)
+
+
+def test_an_export_replaces_an_earlier_one_but_no_file_of_the_users(study, tmp_path):
+    export(study.narrow(sum_sources=True), tmp_path, "csv")
+    export(study, tmp_path, "csv")
+    own, recording = tmp_path / "people.csv", Path(study.sources[0].info.files[0])
+    for path in own, recording:
+        path.write_text("time,person,x,y")
+    with pytest.raises(QueryError, match=r"people\.csv is no earlier export"):
+        export(study, tmp_path, "csv")
+    for given in recording, study.filters.names:
+        with pytest.raises(QueryError, match="is an input"):
+            export(study, given, "mot")
+        with pytest.raises(QueryError, match="is an input"):
+            write_report(study, given)
+    assert own.read_text() == recording.read_text() == "time,person,x,y"
+    recording.unlink()
 
 
 def test_totals_hold_nothing_about_individuals(study, tmp_path):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from analytics.errors import QueryError
 from analytics.outputs.export.elan import write_elan
+from analytics.outputs.export.files import refuse_inputs
 from analytics.outputs.export.networks import write_gexf, write_graphml, write_sociopatterns
 from analytics.outputs.export.tables import write_answers, write_mot, write_totals
 from analytics.queries import Study
@@ -30,6 +31,7 @@ def export(study: Study, out: Path, form: str, every: float | str | None = None)
     if every and form not in WITH_INTERVALS:
         raise QueryError(f"the {form} format has no intervals: leave out --every.")
     refuse_inside_run(out)
+    refuse_inputs(study, out)
     paths = EXPORTS[form](study, out, *([every] if every else []))
     tell_notes(study)
     return paths

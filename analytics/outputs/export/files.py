@@ -23,6 +23,15 @@ def create(path: Path) -> Iterator[BinaryIO]:
         yield file
 
 
+def refuse_inputs(study: Study, out: Path) -> None:
+    if not out.is_file():
+        return
+    recordings = (file for source in study.sources for file in source.info.files)
+    for given in study.filters.names, study.filters.config, *recordings:
+        if given and Path(given).exists() and out.samefile(given):
+            raise QueryError(f"{out} is an input of this study: choose another --out.")
+
+
 def write_xml(study: Study, path: Path, root: ElementTree.Element) -> list[Path]:
     # A comment must not hold two dashes in a row.
     root[:0] = [ElementTree.Comment(f" {n.replace('--', '- - ')} ") for n in list_notes(study)]

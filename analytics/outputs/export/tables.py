@@ -63,6 +63,13 @@ def write_mot(study: Study, out: Path) -> list[Path]:
     return [out]
 
 
+def _is_export(path: Path) -> bool:
+    """Users call their own tables people.csv too. Every answer begins with these two columns."""
+    opening = "run,source,".encode("utf-8-sig")
+    with path.open("rb") as file:
+        return file.read(len(opening)) == opening
+
+
 def _write_folder(
     study: Study, out: Path, names: tuple[str, ...], every: float | str
 ) -> list[Path]:
@@ -78,6 +85,8 @@ def _write_folder(
         for name in names
         if name not in unanswerable
     }
+    if others := [path for path in answers if path.is_file() and not _is_export(path)]:
+        raise QueryError(f"{others[0]} is no earlier export to replace: choose another --out.")
     for path, rows in answers.items():
         write_spreadsheet(path, rows)
     # The files travel without the terminal's warnings.

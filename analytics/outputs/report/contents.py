@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from analytics import queries
-from analytics.outputs.export.files import create
+from analytics.outputs.export.files import create, refuse_inputs
 from analytics.outputs.methods import describe_methods, list_filters
 from analytics.outputs.report.cameras import describe_cameras
 from analytics.outputs.report.charts import gather_charts
@@ -41,6 +41,7 @@ def write_report(
     refuse_inside_run(out)
     tell_notes(study)
     share = 1 / max(len(study.sources), 1)
+    refuse_inputs(study, out)
     page = render_page(
         "report.html",
         title=title or ", ".join(study.runs),
