@@ -13,6 +13,7 @@ from analytics.running.used_settings import CLOCK_SETTINGS, describe_settings, l
 from analytics.sources.plan import Source
 from analytics.sources.recording import JOIN_WITHIN_S, VideoClip, read_recording
 from analytics.sources.remaining import recognise
+from analytics.sources.starts import START_NOTES
 from analytics.store.clock import rewrite_timestamps
 from analytics.store.losses import Loss
 from analytics.store.parts import read_part
@@ -30,7 +31,7 @@ def apply_clock_and_zones(source: Source, writer: SourceWriter) -> None:
     differing &= set(wanted["given_settings"])
     if differing & CLOCK_SETTINGS and (origins := _find_origins(source, writer)):
         rewrite_timestamps(writer, origins)
-        notes = [note for note in info.notes if "start" not in note]
+        notes = [note for note in info.notes if not note.startswith(START_NOTES)]
         writer.update_info(notes=list(dict.fromkeys([*source.notes, *notes])))
         log.info("The stored rows now start at %s.", writer.info.started or "no known time")
     if "camera.zones" in differing:

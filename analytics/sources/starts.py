@@ -14,6 +14,8 @@ from analytics.settings.sources import RecordingSettings
 from analytics.sources.names import Name, read_without_time
 from analytics.sources.recording import JOIN_WITHIN_S, VideoClip, measure_breaks
 
+# How the sentences on a source's start begin, in stored runs too.
+START_NOTES = "Start times come", "The start is", "The file says that it starts"
 _ADVICE = "give --start, or --name-pattern and --time-zone"
 
 

@@ -258,6 +258,9 @@ def test_lost_parts_are_told_of_and_made_again(
 
 def test_a_start_and_zones_apply_to_a_finished_run(in_thirds, video, tmp_path):
     run, zones = copy(in_thirds.path, tmp_path), {"door": [(0.0, 0.0), (1.0, 0.0), (1.0, 1.0)]}
+    earlier = "Start times come from inside the files, read as UTC."
+    other = "restart.mp4 has 2 damaged packets."
+    run.save_info(run.sources()[0].model_copy(update={"notes": [earlier, other]}))
     for hour in 9, 10:
         start = {"start": f"2030-05-17T{hour:02}:00", "time_zone": "Europe/Paris"}
         given = Settings().replace(recording=start, camera={"zones": zones})
@@ -265,6 +268,7 @@ def test_a_start_and_zones_apply_to_a_finished_run(in_thirds, video, tmp_path):
     analyse(video, run.path, on_frame=pytest.fail)
     began = datetime(2030, 5, 17, 8, tzinfo=UTC)
     assert (run.sources()[0].started, run.sources()[0].zones) == (began, zones)
+    assert run.sources()[0].notes == ["The start is as given.", other]
     for table in SCHEMAS:
         rows = pd.read_parquet(run.path / table)
         assert ((rows.timestamp - began).dt.total_seconds() - rows.time_s).abs().max() < 1e-5
