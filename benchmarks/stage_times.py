@@ -1,6 +1,7 @@
 """`fformation`, with a stopwatch on each stage: python -m benchmarks.stage_times OUT.json ARGS...
 
-Stages run in three threads, so their times add up to more than the whole.
+Finding people includes the features of those who are followed. Stages run in three threads,
+so their times add up to more than the whole.
 """
 
 import atexit
@@ -18,12 +19,12 @@ from analytics.pipeline.single import Pipeline
 from analytics.running.recorder import Recorder
 from fformation.orientation.network import NetworkFeatures
 from trackers.camera import FloorLocator
-from trackers.detectors.search import Search
+from trackers.detectors.following import Follower
 from trackers.tracking import Tracker
 
 STAGES = {
     "colour": [(Frame, "to_rgb")],
-    "detector": [(Search, "look")],
+    "finding people": [(Follower, "look")],
     "features": [(NetworkFeatures, "extract")],
     "tracking": [(Tracker, "push"), (Tracker, "flush")],
     "floor": [(FloorLocator, "look"), (FloorLocator, "push"), (FloorLocator, "flush")],

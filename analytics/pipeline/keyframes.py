@@ -66,8 +66,8 @@ class Keyframes:
         self._prepared_s = -np.inf
         self._forget()
 
-    def _forget(self) -> None:
-        self._finder = self._start_finder()
+    def _forget(self, is_still: bool = False) -> None:
+        self._finder = self._start_finder(is_still)
         self._last: Keyframe | None = None
         self._first_s, self._last_s = np.inf, -np.inf
         self._peopled_s = -np.inf  # when someone was last seen
@@ -75,11 +75,11 @@ class Keyframes:
         self._still_looks = 0  # since the recording was last not still
         self._is_busy = False
 
-    def _start_finder(self) -> Search | Follower | StoredDetections:
+    def _start_finder(self, is_still: bool) -> Search | Follower | StoredDetections:
         detector, settings = self._models.detector, self._settings
         if isinstance(detector, StoredDetections):
             return detector
-        search = Search(detector, self.trusted_score, settings.changes_only)
+        search = Search(detector, self.trusted_score, settings.changes_only, is_still)
         calls_per_s = settings.calls_per_s or detector.calls_per_s
         if settings.changes_only and calls_per_s < settings.keyframes_per_s and self._can_refit():
             return Follower(search, self._refit, self.trusted_score, calls_per_s)
@@ -99,34 +99,36 @@ class Keyframes:
         before_s, self._prepared_s = self._prepared_s, time_s
         rate = self._settings.keyframes_per_s * (2 if self._settings.quicken else 1)
         may_be_due = before_s == -np.inf or _starts_slot(before_s, time_s, rate)
-        if isinstance(self._finder, StoredDetections) or (may_be_due and not self._is_idle(frame)):
+        may_be_due &= not self._is_idle(frame.is_still)
+        if may_be_due or isinstance(self._finder, StoredDetections):
             decode(frame.coded)
 
     def take_frame(self, stamp: Stamp, frame: Frame) -> tuple[Keyframe, np.ndarray] | None:
         """Of a recording, which has no keyframes while it is empty and still."""
-        taken = self.take(stamp, frame.to_rgb, is_idle=self._is_idle(frame))
+        taken = self.take(stamp, frame.to_rgb, is_still=frame.is_still)
         self._still_looks = self._still_looks + (taken is not None) if frame.is_still else 0
         return taken
 
-    def _is_idle(self, frame: Frame) -> bool:
+    def _is_idle(self, is_still: bool) -> bool:
         is_empty = self._last_s - self._peopled_s >= EMPTY_AFTER_S
-        return frame.is_still and self._still_looks >= STILL_LOOKS and is_empty
+        is_wanted = not self._settings.changes_only
+        return is_still and self._still_looks >= STILL_LOOKS and is_empty and not is_wanted
 
     def take(
         self,
         stamp: Stamp,
         get_image: Callable[[], np.ndarray],
         hurry: bool = False,
-        is_idle: bool = False,
+        is_still: bool = False,
     ) -> tuple[Keyframe, np.ndarray] | None:
         """With `hurry`, keyframes are put off for as long as tracking allows."""
         previous_s, time_s = self.previous_s, stamp.time_s or 0.0
         self.previous_s = time_s
         stretch_s = self._settings.stretch_s
         if not self._is_live and (previous_s or 0.0) // stretch_s != time_s // stretch_s:
-            self._forget()
+            self._forget(is_still)
         is_due = previous_s is None or self._is_due(previous_s, time_s, hurry)
-        is_due &= not is_idle or self._last is None
+        is_due &= not self._is_idle(is_still)
         if not isinstance(self._finder, StoredDetections):
             if not is_due:
                 return None

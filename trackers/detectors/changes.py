@@ -12,6 +12,7 @@ MOST_SHRINKING = 6
 LEAST_LEVELS = 9  # of 255: above what compression flickers by
 NOISE_MULTIPLE = 6  # of the median difference, which noise alone hardly reaches
 MOST_OUTSIDE = 0.2  # of a change that boxes explain: arms, bags and shadows stick out of them
+RESTLESS_S = 60.0  # after which a place gets another look
 RESTLESS_MARGIN = 0.5  # of a patch's shorter side
 
 
@@ -43,7 +44,7 @@ class Change:
         return counts > MOST_OUTSIDE * self._areas
 
     def draw(self, chosen: np.ndarray) -> np.ndarray:
-        return np.append(False, chosen).astype(np.uint8).take(self._labels)
+        return np.append(False, chosen).astype(np.uint8).take(np.asarray(self._labels, int))
 
 
 class Changes:
@@ -76,8 +77,7 @@ class Changes:
 class RestlessPlaces:
     """Where a look found change and nobody: reflections, screens, clocks and leaves."""
 
-    def __init__(self, kept_s: float) -> None:
-        self._kept_s = kept_s
+    def __init__(self) -> None:
         self._rows = np.zeros((0, 5))  # a rectangle, and when it was looked at
 
     def add(self, time_s: float, rectangles: np.ndarray) -> None:
@@ -86,5 +86,5 @@ class RestlessPlaces:
         self._rows = np.vstack([self._rows, np.insert(padded, 4, time_s, axis=1)])
 
     def recall(self, time_s: float) -> np.ndarray:
-        self._rows = self._rows[time_s - self._rows[:, 4] < self._kept_s]
+        self._rows = self._rows[time_s - self._rows[:, 4] < RESTLESS_S]
         return self._rows[:, :4]

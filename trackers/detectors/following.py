@@ -28,11 +28,13 @@ URGENT_DOUBTS, URGENT_AFTER_S = 2, 0.45
 # Likeness to a template: in the same place, well matched, and not worth following.
 UNMOVED, WELL_MATCHED, UNMATCHED = 0.85, 0.75, 0.55
 FIDGET = 0.1  # of a box's sides: someone at rest who shifts by less keeps their box
+STRIDE = 0.25  # of a box's width: nobody leans further from one keyframe to the next
 SLOWEST = 0.1  # heights a second, of someone who walks
 MARGIN = 0.08  # of a box's longer side: what changes that near is that person's doing
 LEAST_PRESENCE = 0.5
 LEAST_REFIT_IOU = 0.4  # a box that is corrected by more has jumped to someone else
 SAME_PERSON_IOU = 0.3  # of a followed box and a detected one
+TALLEST_RESTLESS = 0.15  # of the picture: a larger change may be someone whom the detector missed
 COVERED = 0.5  # of a new box, by a trusted one
 # The detector's score for someone half hidden flickers. Without a trusted box that overlaps theirs
 # by this much, they are kept for this long while their pixels stay.
@@ -45,9 +47,14 @@ class _Person:
     score: float  # the detector's
     template: Template
     found_s: float  # by the detector
+    origin: np.ndarray  # the box that it found
     speed: np.ndarray = field(default_factory=lambda: np.zeros(2))  # pixels a second
     has_moved: bool = False  # since the last call
     is_suspect: bool = False  # may be a part of someone else, so only the detector reports them
+
+    @property
+    def has_left_place(self) -> bool:
+        return bool(compute_iou(self.box[None], self.origin[None])[0, 0] < KEPT_IOU)
 
 
 class Follower:
@@ -61,7 +68,7 @@ class Follower:
         self._search, self._refit = search, refit
         self._trusted_score, self._calls_per_s = trusted_score, calls_per_s
         self._changes = Changes()
-        self._restless = RestlessPlaces(EVERYTHING_EVERY_S)
+        self._restless = RestlessPlaces()
         self._people: list[_Person] = []
         self._tables = Detections.empty().tables
         self._saved_calls = MOST_SAVED_CALLS
@@ -85,7 +92,8 @@ class Follower:
             found = self._adopt(found, thumbnail, time_s)
             if change and step_s < np.inf:
                 explained = _pad(np.vstack([before, _stack(self._people)]))
-                self._restless.add(time_s, change.rectangles[change.find_unexplained(explained)])
+                patches = change.rectangles[change.find_unexplained(explained)]
+                self._restless.add(time_s, patches[patches[:, 3] < TALLEST_RESTLESS * len(image)])
             return found
         if not change:
             return None
@@ -104,9 +112,13 @@ class Follower:
             if not is_touched or (not was_walking and person.template.compare(thumbnail) > UNMOVED):
                 continue
             shift, likeness = person.template.find(thumbnail, expected, step_s)
-            if likeness < WELL_MATCHED:
-                self._doubt(person, is_lost=likeness < UNMATCHED)
             is_walking = was_walking or (np.abs(shift) > FIDGET * person.box[2:]).any()
+            if likeness < WELL_MATCHED:
+                # Whoever only gestures or turns is left to the person network.
+                is_far = person.has_left_place or np.abs(shift).max() > STRIDE * person.box[2]
+                if likeness < UNMATCHED or is_far:
+                    self._doubt(person, is_lost=likeness < UNMATCHED)
+                is_walking = True
             if is_walking and likeness >= UNMATCHED:
                 person.box = person.box + np.append(shift, [0, 0])
                 person.speed, person.has_moved = shift / step_s, True
@@ -126,7 +138,6 @@ class Follower:
 
     def _doubt(self, person: _Person, is_lost: bool) -> None:
         self._doubts += person.score >= self._trusted_score
-        person.has_moved = True
         if is_lost:
             self._people.remove(person)
 
@@ -137,7 +148,7 @@ class Follower:
             return True
         # Half a step's grace, as keyframes fall only near their times.
         has_walked = waited_s + step_s / 2 >= LONGEST_WALK_S and any(
-            person.has_moved for person in self._people
+            person.has_left_place for person in self._people
         )
         is_wanted = self._is_unexplained or self._doubts or has_walked or self._is_stale(time_s)
         return bool(is_wanted) and self._saved_calls + step_s * self._calls_per_s / 2 >= 1
@@ -175,7 +186,7 @@ class Follower:
         covers = compute_intersection(likely.boxes, sure) / likely.boxes[:, 2:].prod(1)[:, None]
         is_covered = ((covers > COVERED) & (compute_iou(likely.boxes, sure) < 0.99)).any(1)
         for row, (box, overlap) in enumerate(zip(likely.boxes, overlaps, strict=True)):
-            person = _Person(box, likely.confidence[row], Template(thumbnail, box), time_s)
+            person = _Person(box, likely.confidence[row], Template(thumbnail, box), time_s, box)
             if overlap.max(initial=0) > SAME_PERSON_IOU:
                 person.speed = earlier[overlap.argmax()].speed
             if is_covered[row] and overlap.max(initial=0) < KEPT_IOU:

@@ -33,7 +33,11 @@ class Search:
     It has no state to save: a new one starts by looking at everything.
     """
 
-    def __init__(self, detector: Detector, trusted_score: float, changes_only: bool) -> None:
+    def __init__(
+        self, detector: Detector, trusted_score: float, changes_only: bool, is_still: bool = False
+    ) -> None:
+        """A scene that `is_still` is searched for small people only once something moves."""
+        self._is_still = is_still
         self._detector, self._trusted_score = detector, trusted_score
         self._changes = Changes() if changes_only else None
         self._size = (0, 0)
@@ -58,7 +62,7 @@ class Search:
         is_first = size != self._size
         if is_first:
             self._size, self._levels = size, make_levels(size, self._detector)
-            self._unsurveyed = dict.fromkeys(self._list_surveyable())
+            self._unsurveyed = dict.fromkeys([] if self._is_still else self._list_surveyable())
         surveyed = self._choose_surveyed(
             time_s, len(self._unsurveyed) if is_first else MOST_SURVEYED
         )
