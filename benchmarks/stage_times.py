@@ -39,9 +39,9 @@ def start_stopwatches() -> Counter[str]:
 
     def timed(stage: str, method: Callable) -> Callable:
         @wraps(method)
-        def call(*arguments: object) -> object:
+        def call(*arguments: object, **options: object) -> object:
             start = time.perf_counter()
-            result = method(*arguments)
+            result = method(*arguments, **options)
             seconds[stage] += time.perf_counter() - start
             return result
 
