@@ -29,7 +29,6 @@ from analytics.store.run import Run
 from analytics.store.writer import SourceWriter
 from benchmarks import speed_scenes
 from benchmarks.clip_runs import read_moments
-from benchmarks.clip_scores import score_conversation, score_orientation
 from benchmarks.stage_times import start_stopwatches
 from benchmarks.tables import Row, format_table
 from benchmarks.track_scores import score_tracks
@@ -37,7 +36,7 @@ from trackers.boxes import Detections
 from trackers.detectors.detr import load_detr
 
 CONFIGS = Path(__file__).parents[1] / "configs"
-PRESETS = ["fast", "default", "accurate"]
+PRESETS = ["fast", "default"]
 PETS, CAMPUS, SHOP, CAFE = "pets09_s2l1", "epfl_campus4_c0", "mot16_09", "cafe_f"
 OURS: list[object] = [sys.executable, "-m", "analytics"]
 PEER = sys.executable, Path(__file__).with_name("speed_peer.py")
@@ -128,32 +127,18 @@ def measure_stages(data: Path, work: Path) -> Iterator[list[Row]]:
 
 
 def measure_presets(data: Path, work: Path, presets: list[str] = PRESETS) -> Iterator[list[Row]]:
-    pets, campus = data / "video" / PETS, data / "video" / CAMPUS
     load_detr()
     rows = []
     for preset in presets:
-        walk, talk = (
-            time_run(
-                clip / "video.mp4",
-                work / (clip.name if preset == "default" else f"{clip.name}-{preset}"),
-                *("--config", CONFIGS / f"{preset}.toml"),
-            )
-            for clip in (pets, campus)
-        )
-        walked = read_moments(walk.run)
-        tracked = score_tracks(pets / "gt.txt", enumerate(moment.tracks for moment in walked))
-        rows.append(
-            {
-                "Preset": preset,
-                "PETS, s": f"{walk.wall_s:.1f}",
-                "Peak MB": f"{walk.peak_mb:.0f}",
-                "HOTA": f"{tracked['HOTA']:.1f}",
-                "IDF1": f"{tracked['IDF1']:.1f}",
-                "campus4, s": f"{talk.wall_s:.1f}",
-                "Body error, °": f"{score_orientation(campus, talk.run).view_error:.1f}",
-                "Trio found": f"{score_conversation(talk.run).trio_found:.2f}",
-            }
-        )
+        row: Row = {"Preset": preset}
+        rows.append(row)
+        for name in PETS, SHOP:
+            clip, config = data / "video" / name, CONFIGS / f"{preset}.toml"
+            timed = time_run(clip / "video.mp4", work / f"{name}-{preset}", "--config", config)
+            tracks = (moment.tracks for moment in read_moments(timed.run))
+            scores = score_tracks(clip / "gt.txt", enumerate(tracks))
+            row[f"{name}, s"] = f"{timed.wall_s:.1f}"
+            row |= {f"{name}, {score}": f"{scores[score]:.1f}" for score in ("HOTA", "IDF1")}
     yield rows
 
 

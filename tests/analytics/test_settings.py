@@ -71,9 +71,9 @@ def test_the_default_preset_holds_the_defaults():
 
 
 def test_the_other_presets_change_only_how_hard_the_detector_works():
-    presets = [load_settings(CONFIGS / f"{name}.toml") for name in ("fast", "default", "accurate")]
-    fast, default, accurate = (preset.detector.keyframes_per_s for preset in presets)
-    assert fast < default < accurate
+    presets = [load_settings(CONFIGS / f"{name}.toml") for name in ("fast", "default")]
+    fast, default = (preset.detector.keyframes_per_s for preset in presets)
+    assert fast < default
     assert presets[0].model_fields_set == presets[2].model_fields_set == {"detector"}
 
 
