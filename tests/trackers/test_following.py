@@ -94,6 +94,16 @@ def test_someone_who_enters_is_found_in_that_keyframe_and_gone_when_they_leave(e
     assert_right(watch(scene, 26)[1], scene)
 
 
+def test_someone_who_enters_just_after_the_lights_come_on_is_found_at_once():
+    def scene(time_s):
+        return [SEATED] * int(time_s >= 7)
+
+    def switch(time_s, image, _):
+        image //= 3 if time_s < 6 else 1
+
+    assert_right(watch(scene, 10, switch)[1], scene)
+
+
 def test_a_flickering_screen_is_not_looked_at_again_and_again():
     def flicker(time_s, image, _):
         image[40:70, 300:350] = 150 * (time_s % 1 == 0)
