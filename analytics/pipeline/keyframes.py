@@ -14,7 +14,7 @@ from analytics.store.rows import Stamp
 from fformation.features import Anatomy, Features
 from trackers.boxes import Detections, compute_iou, make_unknown_cues
 from trackers.camera import outside_masks
-from trackers.detectors.base import list_likely
+from trackers.detectors.base import keep_possible, list_likely
 from trackers.detectors.following import OPENING_S, Follower
 from trackers.detectors.search import Search
 from trackers.detectors.settings import DetectorSettings
@@ -173,7 +173,7 @@ class Keyframes:
         return bool(passing.any(1).mean() >= 0.5)
 
     def _describe(self, raw: Detections, image: np.ndarray, time_s: float) -> Keyframe:
-        found = raw[np.isfinite(raw.boxes).all(1) & (raw.boxes[:, 2:] > 0).all(1)]
+        found = keep_possible(raw)
         found = found[outside_masks(found.boxes, self._masks)]
         if (count := (found.confidence >= self.trusted_score / 2).sum()) > MOST_PEOPLE:
             raise InputError(f"a frame holds {count} people; the limit is {MOST_PEOPLE}.")

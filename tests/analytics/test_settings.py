@@ -70,11 +70,11 @@ def test_the_default_preset_holds_the_defaults():
     assert load_settings(CONFIGS / "default.toml").model_dump() == Settings().model_dump()
 
 
-def test_the_other_presets_change_only_how_hard_the_detector_works():
+def test_the_fast_preset_changes_only_how_hard_the_detector_works():
     presets = [load_settings(CONFIGS / f"{name}.toml") for name in ("fast", "default")]
     fast, default = (preset.detector.keyframes_per_s for preset in presets)
     assert fast < default
-    assert presets[0].model_fields_set == presets[2].model_fields_set == {"detector"}
+    assert presets[0].model_fields_set == {"detector"}
 
 
 def test_every_setting_is_in_the_docs():

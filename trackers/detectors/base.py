@@ -46,6 +46,10 @@ def suppress_repeats(found: Detections, overlap: float) -> np.ndarray:
     return np.array(kept, int)
 
 
+def keep_possible(found: Detections) -> Detections:
+    return found[np.isfinite(found.boxes).all(1) & (found.boxes[:, 2:] > 0).all(1)]
+
+
 def list_likely(found: Detections, trusted_score: float) -> np.ndarray:
     """The rows that are worth the person network's look, in rising order."""
     likely = np.flatnonzero(found.confidence >= trusted_score / 2)

@@ -11,7 +11,7 @@ import numpy as np
 
 from trackers.boxes import Detections, compute_intersection, compute_iou
 from trackers.detectors import regions
-from trackers.detectors.base import list_likely
+from trackers.detectors.base import keep_possible, list_likely
 from trackers.detectors.changes import Change, Changes, RestlessPlaces, Thumbnail
 from trackers.detectors.matching import Template
 from trackers.detectors.search import Search
@@ -164,7 +164,11 @@ class Follower:
         if self._is_stale(time_s) or self._is_opening(time_s):
             settled, self._saw_all_s = [], time_s
         self._doubts, self._is_unexplained, self._called_s = 0, False, time_s
-        return self._search.look(time_s, image, _pad(_stack(settled)))
+        found = self._search.look(time_s, image, _pad(_stack(settled)))
+        if found is None:  # so the detector stands by what it said
+            for person in self._people:
+                person.is_suspect = False
+        return None if found is None else keep_possible(found)
 
     def _adopt(self, found: Detections, thumbnail: Thumbnail, time_s: float) -> Detections:
         """Adds those whom the detector has dropped although they are plainly still there."""
