@@ -9,9 +9,10 @@ import numpy as np
 
 # With poor angles the learned chances are near even, and would chain a crowd. Then a share
 # of a merge's log odds comes from geometry: how much it would scatter the votes for the centre.
-# On the parties with heads cut to four directions, a larger share begins to cost accuracy.
+# A larger share helps on gdet and coffeebreak, and splits the large groups of a poster session.
 # It goes by the certainty of the facing direction: with none at all, there are no votes to judge.
-CERTAINTIES, GEOMETRY = (0, 0.3, 0.5, 0.7), (0, 0.55, 0.55, 0)
+# Angles of heads alone have at most 0.57.
+CERTAINTIES, GEOMETRY = (0, 0.3, 0.57, 0.7), (0, 0.7, 0.7, 0)
 # The scatter that is even odds: ample among five people or fewer, tight among eight or more.
 CROWDS, SCATTER_M2 = (5, 8), (5.0, 0.6)
 SCATTER_SLOPE = 1.5  # log odds for each factor of e

@@ -10,7 +10,7 @@ from analytics.errors import InputError
 from tests.analytics.test_groups_command import call
 from tests.fformation.crowds import circle
 
-GAPS_M = np.arange(1.6, 3.15, 0.1)
+GAPS_M = np.arange(1.5, 3.1, 0.15)
 
 
 @pytest.fixture(scope="module", params=["timed", "snapshots"])
@@ -40,7 +40,7 @@ def count_couples(run):
     return len(pd.read_parquet(run / "groups").query("frame == 4"))
 
 
-@pytest.mark.parametrize("more", [-2, 1])
+@pytest.mark.parametrize("more", [-2, 2])
 def test_the_printed_setting_gives_the_labelled_groups(run, tmp_path, more):
     wanted = count_couples(run) + more
     labels = label(tmp_path / "labels.csv", wanted)

@@ -1,5 +1,5 @@
-"""Floors on real labels. The shipped affinity was fitted to these sets, so they guard against
-a loss of accuracy and do not measure it: benchmarks.accuracy does that."""
+"""Floors on real labels. The shipped affinity was fitted to most of these sets, so they guard
+against a loss of accuracy and do not measure it: benchmarks.accuracy does that."""
 
 from dataclasses import replace
 
@@ -19,7 +19,10 @@ MOST_FRAMES = 330
         ("cocktailparty_head", 0.65),
         ("salsa_poster", 0.86),
         ("salsa_cocktail", 0.565),
-        ("gdet_s1", 0.54),
+        ("gdet_s1", 0.59),
+        ("gdet_s2", 0.7),
+        ("gdet_s3", 0.47),
+        ("coffeebreak_seq1", 0.41),
         ("walk_eth", 0.69),
         ("walk_zara01", 0.85),
         ("walk_students03", 0.795),

@@ -11,7 +11,7 @@ from fformation.grouping.affinity import Affinity
 from training.affinity import layouts, seating
 from training.affinity.examples import LabelledPairs, draw_from_set, draw_staged
 from training.affinity.fit import fit_affinity
-from training.affinity.sets import RECORDINGS, LabelledSet, load_set
+from training.affinity.sets import RECORDINGS, LabelledSet, is_walking, load_set
 from training.affinity.staged import stage_scene
 from training.affinity.venues import record_venue
 
@@ -27,7 +27,7 @@ REAL = {
     "walk_students03": (160, 20),
 }
 STAGED = {
-    layouts.party: (4000, 25),
+    layouts.party: (4000, 35),
     layouts.foyer: (2500, 8),
     seating.cafe: (1300, 12),
     seating.office: (800, 5),
@@ -35,6 +35,7 @@ STAGED = {
     layouts.audience: (300, 4),
 }
 VENUES = 200, 6
+STYLE_GAIN = 3.0  # large inputs need small weights, which the decay then spares
 # The share seen with no angles at all. A queue seen so would teach that being close means nothing.
 BLIND_SHARES = {layouts.party: 0.04, seating.cafe: 0.08, seating.office: 0.04}
 
@@ -57,9 +58,25 @@ def draw_corpus(data: Path) -> Corpus:
 
 def fit_without(corpus: Corpus, recording: str | None) -> Affinity:
     """Leaves out every set that was made from `recording`."""
-    kept = [part for name, part in corpus.items() if RECORDINGS.get(name, name) != recording]
-    weights = [np.full(len(part.pairs), weight / len(part.pairs)) for part, weight in kept]
-    return fit_affinity(LabelledPairs.join([part for part, _ in kept]), np.concatenate(weights))
+    kept = {name: part for name, part in corpus.items() if RECORDINGS.get(name, name) != recording}
+    counts = np.array([len(part.pairs) for part, _ in kept.values()])
+    return fit_affinity(
+        LabelledPairs.join([part for part, _ in kept.values()]),
+        np.repeat([weight for _, weight in kept.values()] / counts, counts),
+        np.repeat(_code_styles(list(kept)), counts, axis=0),
+    )
+
+
+def _code_styles(names: list[str]) -> np.ndarray:
+    """A row for each source that names its recording of a party, such that zero is their average.
+
+    Some labellers count more people in than others. Told whose labels it sees, a network need not
+    blame that on the cues.
+    """
+    recordings = np.array([RECORDINGS.get(name, "") for name in names])
+    parties = sorted({name for name in recordings if name and not is_walking(name)})
+    own = recordings[:, None] == parties
+    return STYLE_GAIN * (own - own.mean(axis=1, keepdims=True)).astype(np.float32)
 
 
 def _stage_venue(rng: Generator, times: np.ndarray) -> LabelledSet:

@@ -9,31 +9,38 @@ from sklearn.neural_network import MLPClassifier
 from fformation.grouping.affinity import Affinity, Layers, describe_company, judge
 from training.affinity.examples import LabelledPairs
 
-# Against two rounds of (48, 24), this gained 0.01 of F1 on the parties and 0.02 on the walkers.
-ROUNDS = 3
+# Larger and less decayed networks did better on the parties they saw, and worse on one left out.
+ROUNDS = 2
 HIDDEN = (64, 32)
-DECAY = 0.04
+DECAY = 0.1
 LEARNING_RATES = [6e-3, 3e-3, 1e-3, 2e-4]
-DRAWS_PER_RATE = 800_000
+DRAWS_PER_RATE = 450_000
 
 
-def fit_affinity(examples: LabelledPairs, weights: np.ndarray, seed: int = 0) -> Affinity:
-    """`weights` says how often each pair is drawn."""
+def fit_affinity(
+    examples: LabelledPairs, weights: np.ndarray, styles: np.ndarray, seed: int = 0
+) -> Affinity:
+    """`weights` says how often each pair is drawn.
+
+    `styles` (pairs, k) are inputs for training only, and the result takes them to be zero.
+    """
     cues = examples.cues.reshape(-1, examples.cues.shape[2])
-    together = np.tile(examples.together, 2)
+    together, styles = np.tile(examples.together, 2), np.tile(styles, (2, 1))
     draws = np.random.default_rng(seed).choice(
         len(cues), (len(LEARNING_RATES), DRAWS_PER_RATE), p=np.tile(weights / weights.sum() / 2, 2)
     )
-    rounds, inputs = [_fit_network(cues, together, draws, seed)], cues
+    rounds, inputs = [_fit_network(cues, styles, together, draws, seed)], cues
     while len(rounds) < ROUNDS:
         odds = judge(rounds[-1], inputs)
         company = describe_company(odds, examples.pairs, examples.positions, examples.facing)
         inputs = np.hstack([cues, company])
-        rounds.append(_fit_network(inputs, together, draws, seed))
+        rounds.append(_fit_network(inputs, styles, together, draws, seed))
     return Affinity(rounds)
 
 
-def _fit_network(cues: np.ndarray, together: np.ndarray, draws: np.ndarray, seed: int) -> Layers:
+def _fit_network(
+    cues: np.ndarray, styles: np.ndarray, together: np.ndarray, draws: np.ndarray, seed: int
+) -> Layers:
     sample = cues[draws[0, :50_000]]
     mean, scale = sample.mean(axis=0), sample.std(axis=0) + 0.02
     network = MLPClassifier(
@@ -48,8 +55,9 @@ def _fit_network(cues: np.ndarray, together: np.ndarray, draws: np.ndarray, seed
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for rate, rows in zip(LEARNING_RATES, draws, strict=True):
             network.set_params(learning_rate_init=rate)
-            network.fit((cues[rows] - mean) / scale, together[rows])
+            network.fit(np.hstack([(cues[rows] - mean) / scale, styles[rows]]), together[rows])
     layers = [np.vstack(layer) for layer in zip(network.coefs_, network.intercepts_, strict=True)]
+    layers[0] = np.vstack([layers[0][: len(mean)], layers[0][-1]])
     # The first layer takes over the scaling of its inputs.
     layers[0][:-1] /= scale[:, None]
     layers[0][-1] -= mean @ layers[0][:-1]

@@ -102,6 +102,16 @@ def circle(rng: Generator, size: int, apart_m: float, untidy: float) -> Arrangem
     return lay_out(radii * np.exp(1j * bearings), facing, 1)
 
 
+def huddle(rng: Generator, size: int, apart_m: float, untidy: float) -> Arrangement:
+    """A circle whose latecomers look in between the others' shoulders."""
+    ring = circle(rng, size - rng.integers(1, size // 2 + 1), min(apart_m, 0.9), untidy)
+    gaps = ring.places * np.exp(1j * np.pi / len(ring.places) * rng.uniform(0.5, 1))
+    gaps = rng.permutation(gaps)[: size - len(ring.places)]
+    places = gaps * (1 + rng.uniform(0.3, 0.7, len(gaps)) / np.abs(gaps))
+    facing = np.angle(-places) + rng.normal(0, 0.2, len(gaps))
+    return lay_out(np.append(ring.places, places), np.append(ring.facing, facing), 1)
+
+
 def watched_circle(rng: Generator) -> Arrangement:
     """A circle, and someone outside it who looks on or has turned away."""
     ring = circle(rng, rng.integers(3, 7), rng.uniform(0.6, 1.2), rng.uniform(0, 0.4))
@@ -166,22 +176,24 @@ def stroll(rng: Generator) -> Arrangement:
 def party(rng: Generator) -> Arrangement:
     """Standing groups. Each party has its own spacing, sizes and share of loners.
 
-    With few people about, groups spread out and strangers keep well away. In a crowd, both close
-    in, and the noise keeps conversations small.
+    With few people about, groups may spread out and strangers keep further away.
     """
-    people = rng.choice([2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 22])
-    crowding = np.interp(people, [5, 8], [0, 1])
-    apart_m = rng.uniform(0.6, 1.7 - 0.55 * crowding)
-    room_m = rng.uniform(1.3 - 0.6 * crowding, 3.5 - 2 * crowding)
-    untidy, alone = rng.uniform(0, 1.3), rng.uniform(0, 0.3 + 0.25 * crowding)
-    stopping = rng.uniform(0.15 + 0.35 * crowding, 0.6 + 0.3 * crowding)
+    people = rng.choice([2, 3, 4, 5, 5, 6, 6, 7, 8, 10, 14, 22])
+    crowding = np.interp(people, [4, 10], [0, 1])
+    apart_m = rng.uniform(0.55, 1.45 - 0.3 * crowding)
+    room_m = apart_m * np.exp(rng.uniform(-0.15, 0.9 - 0.3 * crowding))
+    untidy, alone = rng.uniform(0, 1.1), rng.uniform(0, 0.45)
+    stopping = rng.uniform(0.25, 0.85)  # the chance that a group grows no further
 
     def draw() -> Arrangement:
         if rng.random() < alone:
             return lay_out(0, 0.0)
-        return circle(rng, min(1 + rng.geometric(stopping), max(people, 2), 10), apart_m, untidy)
+        size = min(1 + rng.geometric(stopping), max(people, 2), 10)
+        return (huddle if size > 3 and rng.random() < 0.4 * crowding else circle)(
+            rng, size, apart_m, untidy
+        )
 
-    return pack(rng, draw, people, max(room_m, apart_m))
+    return pack(rng, draw, people, room_m)
 
 
 def foyer(rng: Generator) -> Arrangement:
