@@ -12,8 +12,9 @@ from fformation.grouping.odds import PairOdds
 from fformation.grouping.timeline import find_ids
 from fformation.people import Group
 
-# The log odds above which two clusters merge: strictly (a chance of 3/4), as found, and loosely.
-LEVELS = np.array([1.1, 0, -1.1])
+# The log odds above which two clusters merge: strictly, as found, and loosely. The outer two are
+# true chances of 4/5 and 1/5, allowing for OVERCONFIDENCE.
+LEVELS = np.array([2.1, 0, -2.1])
 # Log odds for staying as at the tick before, against flicker. It fades with the time between.
 HOLD, HOLD_S = 0.3, 3.0
 # On parties that it was not trained on, the affinity's log odds are too sure by about this factor.

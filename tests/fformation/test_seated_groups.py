@@ -106,7 +106,7 @@ def test_readiness_and_the_bounds_only_ever_add_company():
     for row, apart_m in enumerate(np.arange(1.2, 3.1, 0.1)):
         poses |= circle(2, apart_m / 2, y=9 * row, first_id=2 * row)
     people = make_people(np.nan, poses | {99: (np.nan, np.nan, 0)})
-    decisions = [Decider(GroupingSettings(readiness=r)).push(people)[0] for r in (-1.1, 0, 1.1)]
+    decisions = [Decider(GroupingSettings(readiness=r)).push(people)[0] for r in (-2.1, 0, 2.1)]
     few, usual, many = (set(members(decision.groups)) for decision in decisions)
     assert few < usual < many
     for labels, expected in (decisions[1].strict, few), (decisions[1].loose, many):
