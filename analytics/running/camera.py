@@ -36,7 +36,7 @@ def follow_camera(job: Job, stop: threading.Event, report: Report) -> Status:
     """`job.duration_s` is time on the clock, from the first picture."""
     models = job.load_models()
     with leave_cores_to_the_networks(), job.open_writer() as writer:
-        follower = _Follower(job, models, writer, report)
+        follower = _CameraLoop(job, models, writer, report)
         with follower.reporter.noting_failure(), closing(follower.camera):
             follower.follow(stop)
             writer.seal()
@@ -44,7 +44,7 @@ def follow_camera(job: Job, stop: threading.Event, report: Report) -> Status:
         return follower.reporter.status
 
 
-class _Follower:
+class _CameraLoop:
     def __init__(self, job: Job, models: Models, writer: SourceWriter, report: Report) -> None:
         self._job, self._models, self._writer, self._report = job, models, writer, report
         self._settings, info = job.source.settings, writer.info

@@ -31,7 +31,7 @@ MOST_HUNG_STARTS = 3  # of a recording; a camera is tried for ever
 
 
 @dataclass
-class _Task:
+class _Supervised:
     job: Job
     start_at: float = 0.0
     first_frame_at: float | None = None
@@ -129,7 +129,7 @@ class _Supervisor:
         self, jobs: Sequence[Job], stop: threading.Event, report: Report, parallel: int | None
     ) -> None:
         self._stop, self._report = stop, report
-        self._tasks = [_Task(job) for job in jobs]
+        self._tasks = [_Supervised(job) for job in jobs]
         self._cameras = [task for task in self._tasks if task.is_live]  # those waiting to start
         # The longest first, so that none is left to run alone at the end.
         recordings = [task for task in self._tasks if not task.is_live]
@@ -139,7 +139,7 @@ class _Supervisor:
         self._threads = max(count_cores() // at_once, 1)
         footage_s = sum(task.job.source.duration_s for task in recordings) or 1
         self._cores_per_s = (count_cores() - len(self._cameras)) / footage_s
-        self._busy: dict[Worker, _Task] = {}
+        self._busy: dict[Worker, _Supervised] = {}
 
     def run(self) -> list[Status]:
         try:
@@ -161,7 +161,7 @@ class _Supervisor:
         while self._recordings and sum(not t.is_live for t in self._busy.values()) < self._slots:
             self._assign(Worker(), self._recordings.popleft())
 
-    def _assign(self, worker: Worker, task: _Task) -> None:
+    def _assign(self, worker: Worker, task: _Supervised) -> None:
         self._busy[worker], task.heard_at, task.has_reported = task, time.monotonic(), False
         # A recording that is most of the footage would otherwise end up alone, on a few cores.
         threads = self._threads
@@ -187,7 +187,7 @@ class _Supervisor:
                 task.hung_starts += not task.has_reported
                 self._bury(worker, task, has_hung=True)
 
-    def _receive(self, worker: Worker, task: _Task) -> None:
+    def _receive(self, worker: Worker, task: _Supervised) -> None:
         message = worker.receive()
         if message is None:
             self._bury(worker, task)
@@ -203,7 +203,7 @@ class _Supervisor:
                 task.first_frame_at = task.first_frame_at or time.monotonic()
             self._report(message)
 
-    def _finish(self, worker: Worker, task: _Task, status: Status) -> None:
+    def _finish(self, worker: Worker, task: _Supervised, status: Status) -> None:
         del self._busy[worker]
         task.status = status
         self._report(status)
@@ -219,7 +219,7 @@ class _Supervisor:
         if has_worked and status.state == "failed" and has_others:
             self._restart(task, status.problem or "", task.failures)
 
-    def _bury(self, worker: Worker, task: _Task, has_hung: bool = False) -> None:
+    def _bury(self, worker: Worker, task: _Supervised, has_hung: bool = False) -> None:
         del self._busy[worker]
         code = worker.close()
         problem = "its worker hung." if has_hung else f"its worker crashed (exit code {code})."
@@ -235,7 +235,7 @@ class _Supervisor:
                 task.crashes.reset()
             self._restart(task, problem, task.crashes)
 
-    def _restart(self, task: _Task, problem: str, backoff: Backoff) -> None:
+    def _restart(self, task: _Supervised, problem: str, backoff: Backoff) -> None:
         name, now, remaining_s = task.job.source.name, time.monotonic(), task.remaining_s
         event = {"event": "camera_down", "source": name, "timestamp": datetime.now(UTC).isoformat()}
         self._report({**event, "reason": problem.rstrip(".")})

@@ -7,7 +7,7 @@ from typing import Any
 
 from analytics.errors import RunError
 from analytics.settings import Settings
-from analytics.store.info import Change, SourceInfo
+from analytics.store.info import SettingsChange, SourceInfo
 from analytics.store.migrations import list_given_settings
 
 # They may hold addresses.
@@ -78,7 +78,7 @@ def check_same_settings(info: SourceInfo, settings: Settings) -> None:
 
 def find_change(
     info: SourceInfo, settings: Settings, checksums: Mapping[str, str], from_frame: int
-) -> Change | None:
+) -> SettingsChange | None:
     """What will make the rows from this frame on differ in kind from those before."""
     changed = {k: v for k, v in list_differences(info, settings).items() if k not in _FREE_SETTINGS}
     for role, checksum in checksums.items():
@@ -86,7 +86,7 @@ def find_change(
             changed[f"models.{role}"] = info.models[role], checksum
     if not changed:
         return None
-    return Change(from_frame=from_frame, version=version("fformation"), changed=changed)
+    return SettingsChange(from_frame=from_frame, version=version("fformation"), changed=changed)
 
 
 def _to_json(settings: Settings) -> dict[str, Any]:

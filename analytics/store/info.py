@@ -22,7 +22,7 @@ SWUNG = (
 )
 
 
-class Change(BaseModel):
+class SettingsChange(BaseModel):
     """A resume with other defaults or models than before."""
 
     from_frame: int
@@ -46,7 +46,7 @@ class SourceInfo(BaseModel):
     picture_size: tuple[int, int] | None = None  # width, height; None without pictures
     settings: dict[str, Any] = {}
     given_settings: list[str] = []  # those that the user chose, as in `tracking.lag_s`
-    changes: list[Change] = []
+    changes: list[SettingsChange] = []
     models: dict[str, str] = {}  # checksums, by role
     trusted_score: float | None = None  # the detector's, for runs that reuse its boxes
     calibrations: list[dict[str, Any]] = []  # trackers.camera Calibration, as JSON

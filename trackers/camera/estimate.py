@@ -62,7 +62,7 @@ class CameraFit:
 
 
 def estimate_camera(evidence: Evidence, knowns: Knowns) -> CameraFit:
-    problem = _Problem(evidence, knowns)
+    problem = _Objective(evidence, knowns)
     start = problem.fit_sizes()
     problem.people.choose_strides(problem.build(start))
     zooms = [_to_zoom(degrees) for degrees in FIELDS_OF_VIEW_DEG]
@@ -94,13 +94,13 @@ def estimate_camera(evidence: Evidence, knowns: Knowns) -> CameraFit:
 
 
 @dataclass(frozen=True)
-class _Fit:
+class _Solution:
     values: np.ndarray
     cost: float  # the negative log probability
     jacobian: np.ndarray
 
 
-class _Problem:
+class _Objective:
     def __init__(self, evidence: Evidence, knowns: Knowns) -> None:
         self.picture_size, self.lens = evidence.picture_size, knowns.lens
         self.people = BodyCues(evidence.samples, knowns.person_height_m)
@@ -133,7 +133,9 @@ class _Problem:
         )
         return Camera.from_mounting(lens, np.exp(values[HEIGHT]), *np.degrees(values[[TILT, ROLL]]))
 
-    def solve(self, start: np.ndarray, free: np.ndarray, slack: float | None, steps: int) -> _Fit:
+    def solve(
+        self, start: np.ndarray, free: np.ndarray, slack: float | None, steps: int
+    ) -> _Solution:
         """`slack` loosens the lines, so that they pull from further away; None leaves them out."""
 
         def fill(part: np.ndarray) -> np.ndarray:
@@ -149,7 +151,7 @@ class _Problem:
             ftol=1e-3,
         )
         jacobian = result.jac / SPREAD[free].clip(max=0.1)
-        return _Fit(fill(result.x).clip(LOWEST, HIGHEST), result.cost, jacobian)
+        return _Solution(fill(result.x).clip(LOWEST, HIGHEST), result.cost, jacobian)
 
     def fit_sizes(self) -> np.ndarray:
         """The best camera by people's sizes alone, from level to overhead."""
@@ -161,7 +163,7 @@ class _Problem:
             fits.append(self.solve(self._match_height(start), free, slack=None, steps=15))
         return min(fits, key=lambda fit: fit.cost).values
 
-    def fit_at(self, near: np.ndarray, zoom: float) -> _Fit:
+    def fit_at(self, near: np.ndarray, zoom: float) -> _Solution:
         """The best camera with this field of view."""
         start, free = near.copy(), self.free.copy()
         start[ZOOM], free[ZOOM] = zoom, False
@@ -176,7 +178,7 @@ class _Problem:
         fit = self.solve(fit.values, free, slack=3.0, steps=5)
         return self.solve(fit.values, free, slack=1.0, steps=6)
 
-    def draw_rivals(self, best: _Fit, trials: list[_Fit]) -> np.ndarray:
+    def draw_rivals(self, best: _Solution, trials: list[_Solution]) -> np.ndarray:
         """Cameras that the evidence allows: around the best, and at other fields of view."""
         random = np.random.default_rng(0)
         information = best.jacobian.T @ best.jacobian + np.diag(0.1 / self.spread[self.free] ** 2)
@@ -229,7 +231,7 @@ class _Problem:
         return np.concatenate(parts)
 
 
-def _compare_distances(problem: _Problem, best: np.ndarray, rivals: np.ndarray) -> float:
+def _compare_distances(problem: _Objective, best: np.ndarray, rivals: np.ndarray) -> float:
     """The median disagreement about one-metre steps from where people were seen."""
     camera = problem.build(best)
     feet = camera.to_floor(problem.boxes[:, :2] + problem.boxes[:, 2:] * [0.5, 1])

@@ -49,7 +49,7 @@ class Belief:
 
 
 @dataclass
-class Person:
+class PlacedPerson:
     before: Belief  # as it was when the last pose ended
     latest: Belief
     pose: np.ndarray  # the box with which this pose began
@@ -68,7 +68,7 @@ class Person:
 class Placer:
     camera: Camera
     builds: Builds
-    people: dict[int, Person] = field(default_factory=dict)
+    people: dict[int, PlacedPerson] = field(default_factory=dict)
     latest: tuple[float, np.ndarray, np.ndarray] | None = None  # time, ids and rows of a Placed
 
     def is_due(self, tracks: Tracks) -> bool:
@@ -129,7 +129,7 @@ class Placer:
         self._measure(people, sight, is_whole & tracks.observed & ~cut.any(1) & ~covered)
         return Placed(positions, error_m, seated)
 
-    def _recall(self, tracks: Tracks) -> list[Person]:
+    def _recall(self, tracks: Tracks) -> list[PlacedPerson]:
         now = tracks.time_s
         self.people = {i: p for i, p in self.people.items() if now - p.seen_s <= FORGET_S}
         for person_id, box in zip(tracks.ids.tolist(), tracks.boxes, strict=True):
@@ -138,13 +138,13 @@ class Placer:
                     np.tile(self.camera.position[:2], (len(USUAL), 1)), 0 * USUAL, 1e3
                 )
                 build = Build(self.builds.usual.copy())
-                self.people[person_id] = Person(anywhere, replace(anywhere), box, now, build)
+                self.people[person_id] = PlacedPerson(anywhere, replace(anywhere), box, now, build)
             elif np.abs(box - person.pose).max() > NEW_POSE_HEIGHTS * box[3]:
                 reach_m = max(SWAY_M, PACE_M_S * (now - person.seen_s))
                 person.before, person.pose = replace(person.latest, reach_m=reach_m), box
         return [self.people[person_id] for person_id in tracks.ids.tolist()]
 
-    def _measure(self, people: list[Person], sight: Sightlines, is_whole: np.ndarray) -> None:
+    def _measure(self, people: list[PlacedPerson], sight: Sightlines, is_whole: np.ndarray) -> None:
         """Someone's own sizes place them when a table or the picture's edge hides their feet."""
         sizes = sight.measure_builds(self.camera.height_m)
         is_whole &= (sight.foot_dip < STEEPEST_TO_MEASURE) & (np.abs(sizes[:, 0] - 1.65) < 0.95)
@@ -155,7 +155,9 @@ class Placer:
                 self.builds.learn(person.build, sizes[row])
 
 
-def _steady(placed: Placed, sight: Sightlines, people: list[Person], time_s: float) -> np.ndarray:
+def _steady(
+    placed: Placed, sight: Sightlines, people: list[PlacedPerson], time_s: float
+) -> np.ndarray:
     """Averages away moves that are within the noise, and follows larger ones at once."""
     last = np.array([person.position for person in people])
     steady = last = np.where(np.isnan(last), placed.positions, last)

@@ -25,7 +25,7 @@ STIR_CELLS = 3  # of a thumbnail's 192
 REACH = 0.1  # body heights: arms and bags stick out of people's boxes
 
 
-class _View(NamedTuple):
+class _Patch(NamedTuple):
     time_s: float
     box: np.ndarray  # stays put, so that a detector's jitter is not taken for movement
     grey: np.ndarray
@@ -34,7 +34,7 @@ class _View(NamedTuple):
 
 class Liveness:
     def __init__(self) -> None:
-        self._references: dict[Track, _View] = {}
+        self._references: dict[Track, _Patch] = {}
 
     def watch(self, tracks: list[Track], image: Picture, time_s: float, step_s: float) -> None:
         """Takes the tracks seen in this picture."""
@@ -71,12 +71,12 @@ def _note(track: Track, stirred: bool, watched_s: float) -> None:
         track.stirs = 0
 
 
-def _view(image: Picture, box: np.ndarray, others: np.ndarray, time_s: float) -> _View:
+def _view(image: Picture, box: np.ndarray, others: np.ndarray, time_s: float) -> _Patch:
     grey = cv2.cvtColor(take_thumbnails(image, box[None])[0], cv2.COLOR_RGB2GRAY)
     margins = REACH * others[:, 3:] * [-1, -1, 2, 2]
     cover = occlusion.compute_cover(box[None], others + margins, np.array(True))[0]
     clear = np.repeat(~cover, len(grey) // len(cover), axis=0)
-    return _View(time_s, box, grey.astype(float), clear)
+    return _Patch(time_s, box, grey.astype(float), clear)
 
 
 def _differ(before: np.ndarray, now: np.ndarray) -> bool:
