@@ -15,7 +15,7 @@ from fformation.grouping.lasting import SHORTEST_GROUP_S, keep_lasting
 from fformation.grouping.odds import PairOdds, steady_odds, weigh_tick
 from fformation.grouping.settings import GroupingSettings
 from fformation.grouping.spaces import Partition, find_partition, nest_bounds
-from fformation.grouping.timeline import HORIZON_S, ROUNDING_S, Tick, Timeline, find_ids
+from fformation.grouping.timeline import HORIZON_S, ROUNDING_S, PoseTick, Timeline, find_ids
 from fformation.people import Group, People
 
 CUES_AHEAD_S = 4.0  # the part of the lag that the cues get; the rest steadies what was made of them
@@ -110,7 +110,7 @@ class Decider:
         self.state.identities.recent = {group.id: (0.0, group) for group in decision.groups}
         return [*released, decision]
 
-    def _enter(self, ticks: Iterable[tuple[Tick, list[Tick]]]) -> None:
+    def _enter(self, ticks: Iterable[tuple[PoseTick, list[PoseTick]]]) -> None:
         for tick, around in ticks:
             odds = weigh_tick(tick, around, self.state.tables, self._affinity)
             self.state.undecided.append(HeldTick(odds, tick.frames))

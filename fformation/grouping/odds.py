@@ -7,7 +7,7 @@ import numpy as np
 
 from fformation.grouping.affinity import Affinity
 from fformation.grouping.cues import describe_pairs
-from fformation.grouping.timeline import TICK_S, Tick, find_ids, make_window
+from fformation.grouping.timeline import TICK_S, PoseTick, find_ids, make_window
 
 SLOWEST_STEP_S = 10.0  # the slowest rate at which frames are still one sequence
 # Memory trades flicker against missed short meetings. Measured on the three parties, with and
@@ -45,7 +45,7 @@ class PairOdds:
 
 
 def weigh_tick(
-    tick: Tick, around: Sequence[Tick], tables: Sequence[np.ndarray], affinity: Affinity
+    tick: PoseTick, around: Sequence[PoseTick], tables: Sequence[np.ndarray], affinity: Affinity
 ) -> PairOdds:
     none = np.zeros(0)
     if not len(tick.ids):

@@ -18,7 +18,7 @@ ROUNDING_S = 1e-4  # stored times are not exact
 
 
 @dataclass(frozen=True)
-class Tick:
+class PoseTick:
     """Everyone with a position during one tick, by rising id."""
 
     time_s: float
@@ -55,11 +55,13 @@ class Window:
 
 @dataclass
 class Timeline:
-    past: deque[Tick] = field(default_factory=deque)
-    waiting: deque[Tick] = field(default_factory=deque)
+    past: deque[PoseTick] = field(default_factory=deque)
+    waiting: deque[PoseTick] = field(default_factory=deque)
     gathering: list[People] = field(default_factory=list)  # the frames of the newest tick
 
-    def push(self, people: People, look_ahead_s: float) -> Iterator[tuple[Tick, list[Tick]]]:
+    def push(
+        self, people: People, look_ahead_s: float
+    ) -> Iterator[tuple[PoseTick, list[PoseTick]]]:
         """Yields each tick that has now waited long enough, with the ticks around it."""
         if self.gathering and people.time_s - self.gathering[0].time_s >= TICK_S - ROUNDING_S:
             self._close_tick()
@@ -67,7 +69,7 @@ class Timeline:
         while self.waiting and people.time_s - self.waiting[0].start_s >= look_ahead_s - ROUNDING_S:
             yield self._hand_on()
 
-    def drain(self) -> Iterator[tuple[Tick, list[Tick]]]:
+    def drain(self) -> Iterator[tuple[PoseTick, list[PoseTick]]]:
         """Yields every tick that is left, without waiting for more."""
         if self.gathering:
             self._close_tick()
@@ -78,20 +80,20 @@ class Timeline:
         self.waiting.append(average_frames(self.gathering))
         self.gathering = []
 
-    def _hand_on(self) -> tuple[Tick, list[Tick]]:
+    def _hand_on(self) -> tuple[PoseTick, list[PoseTick]]:
         tick = self.waiting.popleft()
         while self.past and tick.time_s - self.past[0].time_s > HORIZON_S:
             self.past.popleft()
         ahead = [*self.waiting, *([average_frames(self.gathering)] if self.gathering else [])]
         around = [*self.past, tick, *(t for t in ahead if t.time_s - tick.time_s <= HORIZON_S)]
-        self.past.append(Tick(tick.time_s, tick.ids, tick.poses, []))
+        self.past.append(PoseTick(tick.time_s, tick.ids, tick.poses, []))
         return tick, around
 
 
-def average_frames(frames: Sequence[People]) -> Tick:
+def average_frames(frames: Sequence[People]) -> PoseTick:
     time_s = sum(frame.time_s for frame in frames) / len(frames)
     if not any(map(len, frames)):
-        return Tick(time_s, frames[0].ids, np.zeros((0, 6), complex), list(frames))
+        return PoseTick(time_s, frames[0].ids, np.zeros((0, 6), complex), list(frames))
     everyone = _stack(frames)
     poses = encode_poses(everyone)
     placed = np.isfinite(poses[:, 0])
@@ -103,7 +105,7 @@ def average_frames(frames: Sequence[People]) -> Tick:
     )
     np.add.at(sums, rows, np.where(known, poses[placed], 0))
     np.add.at(counts, rows, known)
-    return Tick(time_s, ids, sums / np.maximum(counts, 1), list(frames))
+    return PoseTick(time_s, ids, sums / np.maximum(counts, 1), list(frames))
 
 
 def _stack(frames: Sequence[People]) -> People:
@@ -131,7 +133,7 @@ def _stack(frames: Sequence[People]) -> People:
 
 
 def encode_poses(people: People) -> np.ndarray:
-    """The columns of `Tick.poses`, with NaN for what is unknown."""
+    """The columns of `PoseTick.poses`, with NaN for what is unknown."""
     poses = np.full((len(people), 6), np.nan, complex)
     poses.real[:, 0], poses.imag[:, 0] = np.reshape(people.positions, (-1, 2)).T
     poses[:, 1] = _to_direction(people.body_deg, people.body_confidence)
@@ -144,7 +146,7 @@ def encode_poses(people: People) -> np.ndarray:
     return poses
 
 
-def make_window(tick: Tick, around: Sequence[Tick]) -> Window:
+def make_window(tick: PoseTick, around: Sequence[PoseTick]) -> Window:
     """`tick` holds at least one person."""
     now = next(row for row, other in enumerate(around) if other is tick)
     rows = np.repeat(np.arange(len(around)), [len(other.ids) for other in around])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from fformation.grouping.cues import describe_pairs
-from fformation.grouping.timeline import HORIZON_S, Tick, encode_poses, make_window
+from fformation.grouping.timeline import HORIZON_S, PoseTick, encode_poses, make_window
 from training.affinity import noise
 from training.affinity.sets import LabelledSet
 
@@ -110,7 +110,7 @@ def _draw_ticks(
     recording = labelled.recording
     poses, starts = encode_poses(recording.rows.to_people(0.0)), recording.starts.tolist()
     ticks = [
-        Tick(time_s, recording.rows.ids[start:end], poses[start:end], [])
+        PoseTick(time_s, recording.rows.ids[start:end], poses[start:end], [])
         for time_s, start, end in zip(recording.time_s.tolist(), starts, starts[1:], strict=False)
     ]
     np.nan_to_num(poses, copy=False)
