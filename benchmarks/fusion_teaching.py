@@ -39,7 +39,11 @@ class Pupil:
         shutil.rmtree(out, ignore_errors=True)
         with SourceWriter(Run.create(out), self.info) as writer:
             writer.commit(to_tables(self.name, frames))
-            writer.update_info(**describe_locator(pipeline.camera.locator), finished=True)
+            writer.update_info(
+                **describe_locator(pipeline.camera.locator),
+                doubt=pipeline.camera.solver.measure_doubt(),
+                finished=True,
+            )
         return out
 
     @property

@@ -104,6 +104,8 @@ class FloorRecorder:
 
     def commit(self) -> None:
         writer, state = self._writer, self.pipeline.fuser.state
+        for camera, stored in zip(self.floor.cameras, self._cameras, strict=True):
+            camera.doubt = stored.info.doubt
         cameras = [
             camera.model_copy(update={"record": [(*c, *r) for c, r in feed.coverage.cells.items()]})
             for camera, feed in zip(self.floor.cameras, state.feeds, strict=True)

@@ -121,6 +121,7 @@ class Recorder:
         # First, so that no row names a calibration or an id that is not recorded.
         writer.update_info(
             **describe_locator(camera.locator),
+            doubt=camera.solver.measure_doubt(),
             last_person_id=camera.tracker.state.ids,
             last_group_id=self.pipeline.floor.state.grouper.identities.next_id - 1,
         )

@@ -1,5 +1,6 @@
 """Other cameras' angles, from a fused run, as labels for one camera's regressors."""
 
+import logging
 import time
 from collections import deque
 from dataclasses import dataclass
@@ -21,6 +22,11 @@ from fformation.solver.smoothing import TICK_S
 from trackers.boxes import compute_iou
 from trackers.tracking.occlusion import compute_visibility
 
+log = logging.getLogger(__name__)
+
+# A camera learns only where its doubt is this many times the others'. Labels from one that sees no
+# better cost up to 4 degrees on campus4, however confident they are.
+LEAST_ADVANTAGE = 1.25
 SAME_IOU = 0.6
 REACH_S = 0.3  # from a keyframe to the label of the same box
 LONGEST_WAIT_S = 180.0  # for a live floor, which may be waiting for a camera
@@ -51,6 +57,8 @@ class Teacher:
                 f"orientation.taught_by: {fused} was not fused from {pupil.origin}. Give a run "
                 "that `fformation fuse` made from a run of this same recording, where it is now."
             )
+        if not pupil.is_live and not self._has_better:
+            log.warning("The other cameras of %s see no better, so they teach nothing.", fused)
 
     def push(self, time_s: float, keyframe: Keyframe) -> None:
         if keyframe.features is not None and len(keyframe.described):
@@ -76,6 +84,7 @@ class Teacher:
                     self._pupil.origin,
                 ):
                     self._camera, self._start_s = camera, info.floor.grid.start_s
+                    self._has_better = _has_better(camera, info.floor.cameras)
                     self._reader = self._reader or SourceReader(self._run, info.number, _COLUMNS)
         if self._reader:
             self._reader.refresh()
@@ -93,7 +102,7 @@ class Teacher:
             return False
         rows = self._reader.read("sightings", time_s - REACH_S, time_s + REACH_S)
         rows = rows.filter(pc.equal(rows["camera"], self._camera.name)).drop_null()
-        if len(rows):
+        if len(rows) and self._has_better:
             boxes = np.column_stack([rows[name].to_numpy() for name in BOX_COLUMNS])
             overlap = compute_iou(keyframe.boxes, boxes)
             # Each label goes to the one box that is most like its own.
@@ -105,6 +114,12 @@ class Teacher:
             seconds = keyframe.seconds * compute_visibility(keyframe.boxes[is_known]) ** 2
             self._solver.teach(keyframe.body[is_known], view_deg, confidence, seconds)
         return True
+
+
+def _has_better(pupil: FloorCamera, cameras: list[FloorCamera]) -> bool:
+    """Runs of boxes or positions, and those of version 0.1.0, have no doubt."""
+    doubts = [other.doubt for other in cameras if other is not pupil and other.doubt is not None]
+    return bool(doubts) and (pupil.doubt or 0) > LEAST_ADVANTAGE * float(np.mean(doubts))
 
 
 def find_own_floor(run: Run) -> Path | None:

@@ -26,6 +26,7 @@ class FloorCamera(BaseModel):
     relative_run: str  # from the fused run, so that the two can be moved together
     source: str
     origin: str | None = None  # as in that source
+    doubt: float | None = None  # likewise
     views: dict[int, PlacedView] = {}  # by calibration id
     # Rows of (x, y) of a square metre's corner, the seconds for which people there were seen, and
     # those for which they should have been. Old ones fade.

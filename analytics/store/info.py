@@ -54,6 +54,7 @@ class SourceInfo(BaseModel):
     calibration_problem: str | None = None  # why there are no metres
     has_swung: bool = False  # the camera turned far from its view and back
     zones: dict[str, list[tuple[float, float]]] = {}  # polygons in metres
+    doubt: float | None = None  # how unsure the features of bodies are in its pictures
     floor: FloorInfo | None = None  # the cameras of a fused source
     person_names: dict[int, str] = {}  # where the input's ids were text
     notes: list[str] = []  # what was assumed about the files, and what was wrong with them

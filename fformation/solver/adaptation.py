@@ -22,7 +22,7 @@ REFIT_EVERY_S = 2.0
 CONFIRMED_AFTER_S = 2.0
 LEAST_GROUP_CONFIDENCE = 0.6
 # Another camera's angle begins to count, and counts in full, at these confidences.
-TEACHER_CONFIDENCE = 0.6, 0.95
+TEACHER_CONFIDENCE = 0.85, 0.95
 # Consecutive pictures of a person are an edge of the graph if they are this close in time.
 NEARBY_S = 1.0
 

@@ -53,7 +53,11 @@ class CoupledSolver:
         self._adaptation = Adaptation(settings, extractor, self.state.adaptation)
         self._smoother = Smoother(settings, self.state.smoother)
         self._reviser = Smoother(settings, self.state.reviser)
-        self._hindsight_s = settings.hindsight_s
+        self._hindsight_s, self._labelled = settings.hindsight_s, extractor.body_sums
+
+    def measure_doubt(self) -> float:
+        """How unsure the body's features are in this camera's pictures, from 0 to 1."""
+        return round(self.state.adaptation.sums.measure_doubt(self._labelled), 3)
 
     def push(self, sighting: Sighting) -> list[Solved]:
         """The first reading of each frame that has waited out `lag_s`."""

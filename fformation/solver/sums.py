@@ -124,14 +124,14 @@ class SceneSums:
         """One minus the mean squared length of this scene's facing vectors, before adaptation."""
         to_facing = directions.TO_FACING @ fit_regressor(labelled)
         sureness = np.trace(to_facing @ self.body.total @ to_facing.T) / (self.body.weight + 1e-9)
-        return max(1 - float(sureness), LEAST_DOUBT)
+        return max(1 - float(sureness), 0.0)
 
     def to_problem(
         self, body: LabelledSums, head: LabelledSums, settings: OrientationSettings
     ) -> Problem:
         """The labelled sums come in afresh each time: if they faded, the model would drift."""
         # Walks and formations are rough labels, so they count as far as the features are in doubt.
-        doubt = self.measure_doubt(body)
+        doubt = max(self.measure_doubt(body), LEAST_DOUBT)
         # The powers keep their cost on campus4's poor picture under half a degree.
         rough = max(doubt**2, LEAST_DOUBT)
         walking, formation = rough * settings.walking, rough * settings.formation

@@ -1,6 +1,7 @@
 """Two recordings of the rendered party, declared to share a floor."""
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -30,6 +31,8 @@ def site(tmp_path_factory):
     for name, light in ("door", 1), ("bar", 0.7):
         with VideoWriter(folder / f"{name}.mp4", SIZE, FPS) as writer:
             for number, picture in enumerate(list_pictures()):
+                if light < 1:  # all but the bar code is smeared too
+                    picture = np.vstack([picture[:16], cv2.blur(picture[16:], (13, 13))])
                 writer.write((light * picture).astype(np.uint8), number / FPS)
     sources = {name: {"path": str(folder / f"{name}.mp4")} for name in ("door", "bar")}
     config = ONE | {"sources": sources, "floor": {"cameras": ["door", "bar"], "name": "hall"}}
@@ -75,8 +78,10 @@ def test_both_views_are_drawn_beside_the_plan_in_one_colour(site, tmp_path):
 def test_a_camera_is_taught_by_the_floor_that_it_was_fused_into(site, tmp_path):
     folder, config = site
     taught = config | {"orientation": {"taught_by": str(folder / "run")}}
-    fformation.run("door", tmp_path / "taught", config=taught, detector=Oracle())
-    assert read_lessons(tmp_path / "taught") > DURATION_S / 2
+    for name in "door", "bar":
+        fformation.run(name, tmp_path / name, config=taught, detector=Oracle())
+    assert read_lessons(tmp_path / "bar") > DURATION_S / 4
+    assert read_lessons(tmp_path / "door") == 0  # it sees better than its teacher
     assert read_lessons(folder / "run" / "cameras") == 0
     (tmp_path / "other.mp4").write_bytes((folder / "door.mp4").read_bytes())
     with pytest.raises(SettingsError, match="was not fused from"):
