@@ -181,13 +181,12 @@ class Fuser:
         is_old = held.fixes.tick < keep_tick
         latest = dict(zip(held.fixes.trail[is_old].tolist(), is_real[is_old].tolist(), strict=True))
         # Whoever has been hidden since before then keeps their last fix, to be filled in from.
-        is_since = np.isin(
-            held.fixes.trail, held.fixes.trail[~is_old & (held.fixes.tick <= released_tick)]
+        trails, is_written = held.fixes.trail, held.fixes.tick <= released_tick
+        is_hidden = np.isin(trails, trails[~is_old]) & ~np.isin(
+            trails, trails[~is_old & is_written]
         )
-        ends = np.flatnonzero(
-            is_old & is_real & ~is_since & np.isin(held.fixes.trail, held.fixes.trail[~is_old])
-        )
-        ends = list(dict(zip(held.fixes.trail[ends].tolist(), ends.tolist(), strict=True)).values())
+        rows = np.flatnonzero(is_old & is_real & is_hidden)[::-1]
+        ends = rows[np.unique(trails[rows], return_index=True)[1]]
         held.fixes.tick[ends], is_old[ends] = keep_tick, False
         held.keep(~is_old, held.links.tick >= keep_tick)
         known, going = state.identities.by_trail, set(held.fixes.trail.tolist())
