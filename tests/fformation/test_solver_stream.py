@@ -153,7 +153,7 @@ def test_each_kind_of_free_label_lessens_a_cameras_bias(scene, term):
 def test_hindsight_corrects_the_first_frames_too_and_leaves_their_groups():
     rng = np.random.default_rng(10)
     stream = [circle(i / 3, rng, bias=20) for i in range(180)]
-    early = [solve(make_solver(formation=10, hindsight_s=s), stream)[:30] for s in (0, 45)]
+    early = [solve(make_solver(formation=40, hindsight_s=s), stream)[:30] for s in (0, 45)]
     errors = [
         directions.compute_error(np.array([f.people.body_deg for f in frames]), np.r_[180, 300, 60])
         for frames in early
