@@ -17,8 +17,9 @@ FEWEST_ALIKE = 3  # GOPs of one length; a scene at rest gives an encoder no reas
 MOST_WAITING_BYTES = 48_000_000
 SHORTEST_GOP = 8  # frames: with fewer, the keyframes are most of the work anyway
 # Bytes are counted over a second, in keyframes, whose size follows the picture's size and quality.
-# A walker a ninth as tall as the picture adds 0.06 (x264 at CRF 23, 720p).
-MOST_EXTRA = 0.1
+# A walker a sixth as tall as the picture added 0.05 to 0.09, and a sensor's noise mostly under 0.04
+# (x264 at CRF 23, 720p). Less would decode more of an empty room; more would miss that walker.
+MOST_EXTRA = 0.04
 # Where packets are small, far less shows, as a share of their usual size.
 LEAST_GROWTH, GROWTH_DEVIATIONS = 0.02, 3.0
 # A stream that spends more than this on noise may be held to a bit rate, which hides a small
