@@ -27,7 +27,7 @@ class Oriented:
 
 
 @dataclass(frozen=True)
-class Observation:
+class Reading:
     sighting: Sighting
     evidence: np.ndarray
     seconds: float
@@ -36,7 +36,7 @@ class Observation:
 
 @dataclass
 class SmootherState:
-    ahead: deque[Observation] = field(default_factory=deque)
+    ahead: deque[Reading] = field(default_factory=deque)
     between: list[Sighting] = field(default_factory=list)
     behind: deque[Sighting] = field(default_factory=deque)
     last_tick_s: float = -np.inf
@@ -84,7 +84,7 @@ class Smoother:
             # A head often shows above whoever hides the body.
             trust = sighting.visibility[sighting.seen, None].clip(0.1) ** (1, 0.5)
             evidence[sighting.seen] = beliefs.weigh_scores(scores, seconds * trust)
-        state.ahead.append(Observation(sighting, evidence, seconds, state.between))
+        state.ahead.append(Reading(sighting, evidence, seconds, state.between))
         state.between, state.last_tick_s = [], sighting.time_s
 
     def _release_tick(self) -> list[Oriented]:
