@@ -11,6 +11,7 @@ import pyarrow as pa
 from analytics.annotations.labels import ROUNDING_S
 from analytics.annotations.names import read_names
 from analytics.errors import InputError, QueryError
+from analytics.outputs.render.floor_pictures import FloorPictures
 from analytics.outputs.render.recording import open_pictures
 from analytics.queries import Study
 from analytics.queries.notes import tell_notes
@@ -104,7 +105,8 @@ def _find_lives(study: Study) -> dict[int, Life]:
 def _collect(
     study: Study, source: SourceRows, video: Path | None, on_progress: Progress
 ) -> dict[int, Glimpses]:
-    if not (recording := open_pictures(source.info, video)):
+    floor = FloorPictures(study, source, video) if source.info.floor else None
+    if not (recording := floor or open_pictures(source.info, video)):
         raise QueryError(
             f"the source {source.info.name!r} was not a recording, and a run stores no pictures."
         )
@@ -120,10 +122,17 @@ def _collect(
             f"{count:,} looks at people are more than the {MOST_LOOKS:,} that are linked at once: "
             "choose less time with --from and --to."
         )
-    rows = study.fetch(f"""
+    query = f"""
         SELECT p.*, file, file_frame, calibration_id
-        FROM (FROM {chosen}) p JOIN {source.rows("frames")} USING (frame) ORDER BY frame""")
+        FROM (FROM {chosen}) p JOIN {source.rows("frames")} USING (frame)"""
     cameras = {c["id"]: Camera.model_validate(c["camera"]) for c in source.info.calibrations}
+    if floor:
+        # One camera in each frame, drawn anew each time, so that everyone is seen from all sides.
+        query = f"""
+            SELECT *, file AS calibration_id FROM {floor.select_shown(f"(FROM {chosen})")}
+            QUALIFY rank() OVER (PARTITION BY frame ORDER BY hash(frame, file)) = 1"""
+        cameras = {name: camera for name, camera in floor.cameras.items() if camera}
+    rows = study.fetch(f"{query} ORDER BY frame")
     frames, collector = rows["frame"].to_numpy(), GlimpseCollector()
     with closing(recording):
         for start, count in zip(

@@ -11,6 +11,7 @@ import numpy as np
 from analytics.errors import QueryError
 from analytics.outputs.export.files import create
 from analytics.outputs.export.tables import write_spreadsheet
+from analytics.outputs.render.floor_pictures import FloorPictures
 from analytics.outputs.render.recording import PictureReader, open_pictures
 from analytics.outputs.report.page import render_page
 from analytics.queries import Study
@@ -50,12 +51,12 @@ def write_thumbnails(
             f"{len(tracks):,} tracks are more than the {MOST_TRACKS:,} that a sheet holds: "
             "choose some with --from and --to, or --min-duration."
         )
-    recordings = [_open_recording(source, video) for source in study.sources]
+    recordings = [_open_recording(study, source, video) for source in study.sources]
     for source, recording in zip(study.sources, recordings, strict=True):
-        boxes = _choose_boxes(study, source, listed)
+        boxes = _choose_boxes(study, source, listed, recording)
         with closing(recording):
             for place, box in enumerate(boxes):
-                if not place or box["frame"] != boxes[place - 1]["frame"]:
+                if not place or any(box[key] != boxes[place - 1][key] for key in ("frame", "file")):
                     picture = recording.read(box["file"], box["file_frame"])
                 thumbnail = {"time_s": box["start_s"], "address": _cut(picture, box)}
                 tracks[source.src, box["person_id"]].setdefault("pictures", []).append(thumbnail)
@@ -71,7 +72,11 @@ def write_thumbnails(
     return [out / "sheet.html", out / "names.csv"]
 
 
-def _open_recording(source: SourceRows, video: Path | None) -> PictureReader:
+def _open_recording(
+    study: Study, source: SourceRows, video: Path | None
+) -> PictureReader | FloorPictures:
+    if source.info.floor:
+        return FloorPictures(study, source, video)
     if not (recording := open_pictures(source.info, video, source)):
         raise QueryError(
             f"the source {source.info.name!r} was not a recording, and a run stores no pictures."
@@ -79,11 +84,16 @@ def _open_recording(source: SourceRows, video: Path | None) -> PictureReader:
     return recording
 
 
-def _choose_boxes(study: Study, source: SourceRows, listed: str) -> list[dict]:
+def _choose_boxes(
+    study: Study, source: SourceRows, listed: str, recording: PictureReader | FloorPictures
+) -> list[dict]:
     """The best view in each part of each track's life, so that a swapped id shows."""
     rows = f"""(
         FROM {select_people(study, source)} SEMI JOIN {listed} USING (src, person_id)
         WHERE {is_in_zones(study, source)})"""
+    carried, files = "", f"JOIN {source.rows('frames')} USING (frame)"
+    if isinstance(recording, FloorPictures):
+        rows, carried, files = recording.select_shown(rows), ", file, file_frame", ""
     right, bottom = source.info.picture_size or (1e9, 1e9)
     whole = (
         f"""least("left", top, {right} - "left" - width, {bottom} - top - height) > 0.1 * height"""
@@ -93,14 +103,14 @@ def _choose_boxes(study: Study, source: SourceRows, listed: str) -> list[dict]:
             SELECT person_id, min(frame) AS born, max(frame) + 1 AS ended FROM {rows} GROUP BY ALL
         ), best AS (
             SELECT person_id, unnest(arg_max(
-                struct_pack(frame, start_s, "left", top, width, height),
+                struct_pack(frame, start_s, "left", top, width, height{carried}),
                 height * coalesce(confidence, 0) ** 4
                     * if(observed, 1, 0.5) * if({whole}, 1, 0.3)))
             FROM {rows} JOIN lives USING (person_id)
             GROUP BY person_id, (frame - born) * {PICTURES_PER_TRACK} // (ended - born)
         )
-        SELECT best.*, file, file_frame FROM best JOIN {source.rows("frames")} USING (frame)
-        ORDER BY frame""").to_pylist()
+        SELECT best.*{"" if carried else ", file, file_frame"} FROM best {files}
+        ORDER BY frame, file""").to_pylist()
 
 
 def _cut(picture: np.ndarray, box: dict) -> str:

@@ -8,8 +8,10 @@ import pytest
 import fformation
 from analytics.errors import SettingsError
 from analytics.media.video import VideoWriter
+from analytics.outputs.link import propose_links
 from analytics.outputs.render.still import draw_still
 from analytics.outputs.render.videos import write_videos
+from analytics.outputs.thumbnails import PICTURES_PER_TRACK, write_thumbnails
 from analytics.running.recovery import ADAPTATION_FILE
 from analytics.store.run import Run
 from tests.party import DURATION_S, FPS, FRAMES, SCENE, SIZE, Oracle, list_episodes, list_pictures
@@ -86,3 +88,12 @@ def test_a_camera_is_taught_by_the_floor_that_it_was_fused_into(site, tmp_path):
     (tmp_path / "other.mp4").write_bytes((folder / "door.mp4").read_bytes())
     with pytest.raises(SettingsError, match="was not fused from"):
         fformation.run(tmp_path / "other.mp4", tmp_path / "other", config=taught, detector=Oracle())
+
+
+def test_thumbnails_and_links_come_from_the_cameras_recordings(site, tmp_path):
+    study = fformation.open(site[0] / "run")
+    sheet, _ = write_thumbnails(study, tmp_path)
+    assert sheet.read_text(encoding="utf-8").count("data:image/jpeg") == 2 * PICTURES_PER_TRACK
+    links = propose_links(study).to_pylist()
+    assert len({(row["person_id"], row["name"]) for row in links}) == 2
+    assert len({row["name"] for row in links if row["confidence"] > 0}) == 2
