@@ -12,7 +12,7 @@ from analytics.pipeline.models import Models
 from analytics.pipeline.summaries import PictureSummary
 from analytics.store.rows import Stamp
 from fformation.features import Anatomy, Features
-from trackers.boxes import Detections, compute_iou, make_unknown_cues
+from trackers.boxes import SEATED, Detections, compute_iou, make_unknown_cues
 from trackers.camera import outside_masks
 from trackers.detectors.base import keep_possible, list_likely
 from trackers.detectors.following import OPENING_S, Follower
@@ -82,17 +82,21 @@ class Keyframes:
         search = Search(detector, self.trusted_score, settings.changes_only, is_still)
         calls_per_s = settings.calls_per_s or detector.calls_per_s
         if settings.changes_only and calls_per_s < settings.keyframes_per_s and self._can_refit():
-            return Follower(search, self._refit, self.trusted_score, calls_per_s)
+            return Follower(
+                search, self._refit, self.trusted_score, calls_per_s, settings.follow_walkers
+            )
         return search
 
     def _can_refit(self) -> bool:
         """HOG features say nothing of boxes."""
-        _, presence = self._refit(np.zeros((8, 8, 3), np.uint8), np.array([[0.0, 0, 8, 8]]))
+        _, presence, _ = self._refit(np.zeros((8, 8, 3), np.uint8), np.array([[0.0, 0, 8, 8]]))
         return bool(np.isfinite(presence).all())
 
-    def _refit(self, image: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _refit(
+        self, image: np.ndarray, boxes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         anatomy = self._models.extractor.extract(image, boxes).anatomy
-        return anatomy.boxes, anatomy.presence
+        return anatomy.boxes, anatomy.presence, anatomy.seated
 
     def prepare(self, time_s: float, frame: Frame) -> None:
         """Decodes a frame if it may be looked at. Another thread can do that ahead of time."""
@@ -161,13 +165,15 @@ class Keyframes:
         return is_overdue or _starts_slot(previous_s, time_s, rate)
 
     def _is_crowding(self, keyframe: Keyframe, before: Keyframe | None) -> bool:
-        """Whether half of the people pass someone, which is when tracks get swapped."""
+        """Whether half of the people pass or stand by someone, when tracks get swapped."""
         people = keyframe.detections[keyframe.described]
-        boxes = people.boxes[people.confidence >= self.trusted_score]
+        people = people[people.confidence >= self.trusted_score]
+        boxes = people.boxes
         if not self._settings.quicken or len(boxes) < 2:
             return False
         earlier = before.detections.boxes if before else boxes[:0]
         moved = compute_iou(boxes, earlier).max(1, initial=0) < MOVED_IOU
+        moved |= people.get_cues()[:, SEATED] < 0.5  # whoever stands may step aside
         passing = (compute_iou(boxes, boxes) > 0.01) & (moved | moved[:, None])
         np.fill_diagonal(passing, False)
         return bool(passing.any(1).mean() >= 0.5)

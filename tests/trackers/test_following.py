@@ -37,7 +37,8 @@ class Bars(Detector):
 def refit(image, boxes):
     bars = np.vstack([find_bars(image), [-9, -9, 1, 1]])
     overlaps = compute_iou(boxes, bars)
-    return bars[overlaps.argmax(1)], (overlaps.max(1) > 0.3).astype(float)
+    found = bars[overlaps.argmax(1)]
+    return found, (overlaps.max(1) > 0.3).astype(float), (found[:, 3] < 95).astype(float)
 
 
 def draw(boxes, time_s=0.0):
@@ -51,10 +52,10 @@ def draw(boxes, time_s=0.0):
     return image
 
 
-def watch(scene, seconds, change=lambda time_s, image, detector: None):
+def watch(scene, seconds, change=lambda time_s, image, detector: None, follows_walkers=True):
     """The detector, and the boxes that hold at each keyframe."""
     detector, found = Bars(), {}
-    follower = Follower(Search(detector, 0.6, True), refit, 0.6, calls_per_s=1)
+    follower = Follower(Search(detector, 0.6, True), refit, 0.6, 1, follows_walkers)
     for time_s in np.arange(0, seconds, STEP_S):
         detector.time_s, image = time_s, draw(scene(time_s), time_s)
         change(time_s, image, detector)
@@ -70,8 +71,9 @@ def assert_right(found, scene):
         assert (compute_iou(true, boxes).max(1, initial=0) > 0.8).all(), time_s
 
 
-def test_someone_who_fidgets_in_a_seat_costs_a_call_only_now_and_then():
-    detector, found = watch(lambda _: [SEATED], 30)
+@pytest.mark.parametrize("follows_walkers", [False, True])
+def test_someone_who_fidgets_in_a_seat_costs_a_call_only_now_and_then(follows_walkers):
+    detector, found = watch(lambda _: [SEATED], 30, follows_walkers=follows_walkers)
     assert_right(found, lambda _: [SEATED])
     assert detector.count_calls() <= 30 / EVERYTHING_EVERY_S
 
@@ -83,6 +85,9 @@ def test_a_walker_has_a_box_at_every_keyframe_for_a_call_a_second():
     detector, found = watch(scene, 18)
     assert_right(found, scene)
     assert 10 <= detector.count_calls() <= 16
+    detector, found = watch(scene, 18, follows_walkers=False)
+    assert_right(found, scene)
+    assert detector.count_calls() == sum(time_s > OPENING_S for time_s in found)
 
 
 @pytest.mark.parametrize("entry_s", [7.0, 7.5, 21.0])
@@ -91,7 +96,8 @@ def test_someone_who_enters_is_found_in_that_keyframe_and_gone_when_they_leave(e
         walker = 40 * (time_s - entry_s), 100, 36, 100
         return [SEATED, walker] if entry_s <= time_s < entry_s + 2.5 else [SEATED]
 
-    assert_right(watch(scene, 26)[1], scene)
+    for follows_walkers in False, True:
+        assert_right(watch(scene, 26, follows_walkers=follows_walkers)[1], scene)
 
 
 def test_someone_who_enters_just_after_the_lights_come_on_is_found_at_once():

@@ -16,8 +16,9 @@ from trackers.detectors.changes import Change, Changes, RestlessPlaces, Thumbnai
 from trackers.detectors.matching import Template
 from trackers.detectors.search import Search
 
-# Takes a picture and rough boxes. Gives better ones, and the chance that each holds anyone.
-Refit = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+# Takes a picture and rough boxes. Gives better ones, and the chances that each holds anyone, and
+# that they sit.
+Refit = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 OPENING_S = 3.0  # of calls at every keyframe: the half hidden take several tries to find
 MOST_SAVED_CALLS = 3.0  # so that whoever enters a quiet scene is looked at in every keyframe
@@ -49,6 +50,7 @@ class _Person:
     found_s: float  # by the detector
     origin: np.ndarray  # the box that it found
     speed: np.ndarray = field(default_factory=lambda: np.zeros(2))  # pixels a second
+    is_followed: bool = True  # or else left to the detector
     has_moved: bool = False  # since the last call
     is_suspect: bool = False  # may be a part of someone else, so only the detector reports them
 
@@ -60,11 +62,20 @@ class _Person:
 class Follower:
     """Stands in for a `Search`, which it calls for change that no known person explains, for
     doubt, and now and then for everything: about `calls_per_s` times a second at most.
+
+    Unless it `follows_walkers`, it follows only those who sit, and calls when anyone else stirs.
+    Where people pass each other templates slip, which cost 7 to 15 points of IDF1 on the terrace.
     """
 
     def __init__(
-        self, search: Search, refit: Refit, trusted_score: float, calls_per_s: float
+        self,
+        search: Search,
+        refit: Refit,
+        trusted_score: float,
+        calls_per_s: float,
+        follows_walkers: bool,
     ) -> None:
+        self._follows_walkers = follows_walkers
         self._search, self._refit = search, refit
         self._trusted_score, self._calls_per_s = trusted_score, calls_per_s
         self._changes = Changes()
@@ -82,25 +93,36 @@ class Follower:
         self._first_s = min(self._first_s, time_s)
         self._saved_calls = min(self._saved_calls + step_s * self._calls_per_s, MOST_SAVED_CALLS)
         thumbnail, before = Thumbnail(image), _stack(self._people)
-        walkers = []
+        walkers, is_due = [], not self._is_following
         if change := self._changes.find(thumbnail):
+            afoot = [
+                p for p in self._people if not p.is_followed and p.score >= self._trusted_score
+            ]
+            is_due |= bool(regions.touches(_stack(afoot), change.rectangles).any())
             walkers = self._match(thumbnail, change, step_s)
             known = _pad(np.vstack([before, _stack(self._people)]))
             known = np.vstack([known, self._restless.recall(time_s)])
             self._is_unexplained |= bool(change.find_unexplained(known).any())
-        if self._is_call_due(time_s, step_s) and (found := self._call(time_s, image)) is not None:
+        is_due = is_due or self._is_call_due(time_s, step_s)
+        if is_due and (found := self._call(time_s, image)) is not None:
             found = self._adopt(found, thumbnail, time_s)
+            if not self._follows_walkers:
+                self._choose_followed(image, before)
             if change and step_s < np.inf:
                 explained = _pad(np.vstack([before, _stack(self._people)]))
                 patches = change.rectangles[change.find_unexplained(explained)]
                 self._restless.add(time_s, patches[patches[:, 3] < TALLEST_RESTLESS * len(image)])
             return found
-        if not change:
+        if not change or not self._is_following:
             return None
         self._correct(walkers, image, thumbnail)
         shown = [person for person in self._people if not person.is_suspect]
         scores = np.array([person.score for person in shown])
         return Detections(_stack(shown), scores, tables=self._tables)
+
+    @property
+    def _is_following(self) -> bool:
+        return self._follows_walkers or any(person.is_followed for person in self._people)
 
     def _match(self, thumbnail: Thumbnail, change: Change, step_s: float) -> list[_Person]:
         """Moves the boxes of those who walk, and gives those people."""
@@ -128,13 +150,23 @@ class Follower:
     def _correct(self, walkers: list[_Person], image: np.ndarray, thumbnail: Thumbnail) -> None:
         if not walkers:
             return
-        boxes, presence = self._refit(image, _stack(walkers))
+        boxes, presence, _ = self._refit(image, _stack(walkers))
         overlaps = compute_iou(_stack(walkers), boxes).diagonal()
         for person, box, chance, overlap in zip(walkers, boxes, presence, overlaps, strict=True):
             if chance >= LEAST_PRESENCE and overlap >= LEAST_REFIT_IOU:
                 person.box, person.template = box, Template(thumbnail, box)
             else:
                 self._doubt(person, is_lost=True)
+
+    def _choose_followed(self, image: np.ndarray, before: np.ndarray) -> None:
+        """Those who sit. Only someone who has kept their place is worth asking about."""
+        stays = compute_iou(_stack(self._people), before).max(1, initial=0) >= KEPT_IOU
+        for person, has_stayed in zip(self._people, stays, strict=True):
+            person.is_followed = has_stayed and person.score >= self._trusted_score
+        if settled := [person for person in self._people if person.is_followed]:
+            *_, seated = self._refit(image, _stack(settled))
+            for person, chance in zip(settled, seated, strict=True):
+                person.is_followed = chance >= 0.5
 
     def _doubt(self, person: _Person, is_lost: bool) -> None:
         self._doubts += person.score >= self._trusted_score
@@ -160,7 +192,8 @@ class Follower:
         return time_s - self._saw_all_s >= EVERYTHING_EVERY_S
 
     def _call(self, time_s: float, image: np.ndarray) -> Detections | None:
-        settled = [p for p in self._people if not p.has_moved and p.score >= self._trusted_score]
+        sure = [p for p in self._people if p.is_followed and p.score >= self._trusted_score]
+        settled = [person for person in sure if not person.has_moved]
         if self._is_stale(time_s) or self._is_opening(time_s):
             settled, self._saw_all_s = [], time_s
         self._doubts, self._is_unexplained, self._called_s = 0, False, time_s
@@ -180,6 +213,7 @@ class Follower:
             person
             for person in compress(earlier, is_dropped)
             if person.score >= self._trusted_score
+            and person.is_followed
             and not (person.has_moved or person.is_suspect)
             and time_s - person.found_s < KEPT_S
             and person.template.compare(thumbnail) > UNMOVED
