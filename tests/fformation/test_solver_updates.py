@@ -61,7 +61,11 @@ class Batch:
         self.edge_weights = rng.uniform(0, 0.01, len(self.edges))
         unadapted = fit_regressor(LabelledSums.from_samples(self.labelled.body, self.labels[0]))
         sureness = ((self.scene.body @ unadapted.T @ TO_FACING.T) ** 2).sum(1)
-        self.doubt = 1 - np.average(sureness, weights=self.weights)
+        self.roughness = max((1 - np.average(sureness, weights=self.weights)) ** 2, 0.15)
+        # Sure features wait for more of the members.
+        self.member_shares = self.weights / (
+            self.weights.sum() + HALF_WEIGHT_S / self.roughness**1.5
+        )
         self.start = Point(
             rng.normal(size=(COUNT, BODY)), rng.normal(size=(COUNT, HEAD)), self.positions
         )
@@ -86,9 +90,9 @@ class Batch:
         gaps = point.centres[self.edges[:, 0]] - point.centres[self.edges[:, 1]]
         return (
             total
-            + self.doubt * SETTINGS.walking * weighted_mean(walking, weights)
+            + self.roughness * SETTINGS.walking * weighted_mean(walking, weights)
             + SETTINGS.coupling * weighted_mean(coupling, weights)
-            + self.doubt * SETTINGS.formation * weighted_mean(formation, weights)
+            + self.roughness * SETTINGS.formation * formation @ self.member_shares
             + self.edge_weights @ np.linalg.norm(gaps, axis=1)
         )
 
@@ -107,8 +111,7 @@ class Batch:
 
     def step(self, point, block):
         if block == "centres":
-            shares = self.weights / (self.weights.sum() + HALF_WEIGHT_S)
-            weights = self.doubt * SETTINGS.formation * shares
+            weights = self.roughness * SETTINGS.formation * self.member_shares
             value = fuse_centres(
                 self.vote(point.body), weights, self.edges, self.edge_weights, 1e-9
             )
