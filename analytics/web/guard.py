@@ -45,7 +45,7 @@ class Guard:
             await send(message)
 
         answer = self._answer(scope) or self._app
-        await answer(scope | {"root_path": f"/{self._token}"}, receive, send_guarded)
+        await answer(dict(scope) | {"root_path": f"/{self._token}"}, receive, send_guarded)
 
     def _answer(self, scope: Scope) -> Response | None:
         """None lets the request through."""
