@@ -313,6 +313,8 @@ def test_the_blind_check_ends_with_its_scores(tab, serve, run):
     grouped = set(Study(run).groups()["frame"].to_pylist())
     for number, moment in enumerate(read_check(run, 1).moments, 1):
         if number == 4:
+            # Not before the third answer is saved, or the reload would cancel it.
+            expect(tab.locator("h2")).to_have_text("Still 4 of 10")
             tab.reload()
         expect(tab.locator("h2")).to_have_text(f"Still {number} of 10")
         if moment.frame in grouped:
