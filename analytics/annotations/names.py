@@ -11,6 +11,8 @@ from analytics.annotations.labels import round_range
 from analytics.errors import InputError
 from analytics.importers.tables import Column, Table, read_table
 
+NAMES_FILE = "names.csv"  # a run's own, which holds unless another is given
+PROPOSED_NAME = re.compile(r"(person|extra) \d+'*")  # as `link` calls people
 COLUMNS = (
     Column("person_id", "integer", aliases=("track", "track_id", "id")),
     *(Column(name, "text", required=False, allow_blank=True) for name in ("name", "role", "run")),
@@ -33,15 +35,21 @@ class Naming:
     where: str = ""  # its file and line
 
 
-def read_names(path: Path, runs: Collection[str]) -> dict[TrackKey, list[Naming]]:
-    """The rows about these runs. Others are ignored, so that one file can serve a whole study."""
+def read_names(
+    path: Path, runs: Collection[str], is_own: bool = False
+) -> dict[TrackKey, list[Naming]]:
+    """The rows about these runs. Others are ignored, so that one file can serve a whole study.
+
+    A run's own file that is about one run is about that run, whatever its folder is now called.
+    """
     table = read_table(path, COLUMNS)
-    if "name" not in table and "role" not in table:
+    tells_runs = "run" in table and not (is_own and len(set(table["run"])) == 1)
+    if "name" not in table and "role" not in table and not is_own:
         raise InputError(f"{table.path} names nobody: fill in a column called name or role.")
     found: dict[TrackKey, list[Naming]] = {}
     spellings: dict[str, str] = {}
     for row in range(len(table)):
-        run = table["run"][row] if "run" in table else ""
+        run = table["run"][row] if tells_runs else ""
         if not run and len(runs) > 1:
             raise InputError(
                 f"{table.locate(row)}: with several runs, a run column must say which."

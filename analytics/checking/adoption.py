@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from analytics.annotations import Correction, Corrections
-from analytics.checking.codings import align_coding, fetch_stays, slice_run
+from analytics.checking.codings import align_coding, fetch_stays, match_names, slice_run
 from analytics.checking.slices import Members, Slice, follow_groups, to_ms
 from analytics.errors import InputError
 from analytics.importers.codings import Coding, Interval
@@ -29,6 +29,7 @@ def adopt_coding(study: Study, coding: Coding, offset_s: float = 0) -> list[Corr
     """
     if not study.filters.corrections:
         raise InputError("New corrections follow the earlier ones: leave out --no-corrections.")
+    study = match_names(study, coding)
     coded = _snap_to_frames(study, align_coding(study, coding, offset_s)[0])
     corrections, added = Corrections(study.runs[study.sources[0].run]), []
     # New episodes come first, with all their members, so that each keeps one id throughout.
@@ -116,9 +117,8 @@ def _to_corrections(study: Study, changes: list[Change], note: str) -> Iterator[
         study, f"SELECT start_s, end_s, person, person_id FROM {sightings(study)}"
     ):
         tracks[stay.members[0]].append(stay)
-    groups: dict[str, list[Interval]] = defaultdict(
-        list
-    )  # an episode may pass from one id to another
+    # An episode may pass from one id to another.
+    groups: dict[str, list[Interval]] = defaultdict(list)
     for stay in fetch_stays(study, _select_group_ids(study)):
         groups[stay.members[0]].append(stay)
     kind = "walking" if study.filters.kind == "walking" else ""

@@ -31,6 +31,7 @@ def score_coding(study: Study, coding: Coding, offset_s: float = 0) -> Agreement
         >>> study = Study("RUN", names="names.csv", end="10m")
         >>> score_coding(study, read_coding(Path("coder1.eaf")))["kappa"].value
     """
+    study = match_names(study, coding)
     coded, notes = align_coding(study, coding, offset_s)
     slices = slice_run(study, coded)
     agreement = score_slices(slices)
@@ -65,6 +66,13 @@ def compare_codings(
     ]
     agreement = score_slices(slices)
     return replace(agreement, notes=notes + agreement.notes)
+
+
+def match_names(study: Study, coding: Coding) -> Study:
+    """A coding by track ids stays one, although the run's tracks have since been named."""
+    is_by_ids = all(key.removeprefix("-").isdecimal() for key in coding.people)
+    has_own_names = study.filters.names is None and study.names_files
+    return study.narrow(names=False) if is_by_ids and has_own_names else study
 
 
 def align_coding(study: Study, coding: Coding, offset_s: float) -> tuple[list[Interval], list[str]]:

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from analytics.annotations.file import FILE_NAME
+from analytics.annotations.names import NAMES_FILE
 from analytics.errors import SettingsError
 from analytics.outputs.render.clips import Clip, render_clips
 from analytics.outputs.report import write_report
@@ -21,7 +22,7 @@ from analytics.settings import Settings
 from analytics.store.guard import CHECKS_FOLDER
 from analytics.store.run import Run
 from analytics.store.schema import SCHEMAS
-from analytics.web.workspace import NAMES_FILE, REVIEWED_FILE
+from analytics.web.workspace import REVIEWED_FILE
 
 log = logging.getLogger(__name__)
 

@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from analytics.errors import SettingsError
+
 
 def _option(name: str, kind: Any, flag: str, metavar: str | None, text: str) -> inspect.Parameter:
     option = typer.Option(*flag.split(), metavar=metavar, help=text)
@@ -34,7 +36,10 @@ _OPTIONS = [
     _option("size", str, "--size", "SIZES", "Only while a group has this size: 2, 3-5 or 4+."),
     _option("min_duration", str, "--min-duration", "TIME", "Drop shorter episodes and meetings."),
     _option("bridge", str, "--bridge", "TIME", "Join them over breaks up to this long."),
-    _option("names", Path, "--names", "FILE.csv", "Columns person_id, and name or role."),
+    _option(
+        "names", Path, "--names", "FILE.csv", "person_id, and name or role. Unset: RUN/names.csv."
+    ),
+    _option("unnamed", bool, "--no-names", None, "Leave the run's own names out."),
     _option("config", Path, "--config", "FILE.toml", "Take the zones from this file."),
     _option(
         "sum_sources", bool, "--sum", None, "Add sources up, even if they see one group twice."
@@ -50,6 +55,10 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
     def run(**arguments: Any) -> None:
         given = {option.name: arguments.pop(option.name) for option in _OPTIONS}
         given["corrections"] = False if given.pop("uncorrected") else None
+        if given.pop("unnamed"):
+            if given["names"]:
+                raise SettingsError("give --names or --no-names, not both.")
+            given["names"] = False
         command(**arguments, filters={k: v for k, v in given.items() if v is not None})
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "filters"]

@@ -1,6 +1,5 @@
 """A names file that proposes which tracks are one person. It reads the recording again."""
 
-import re
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -9,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from analytics.annotations.labels import ROUNDING_S
-from analytics.annotations.names import read_names
+from analytics.annotations.names import PROPOSED_NAME, Naming, read_names
 from analytics.errors import InputError, QueryError
 from analytics.outputs.render.floor_pictures import FloorPictures
 from analytics.outputs.render.recording import open_pictures
@@ -26,7 +25,6 @@ from trackers.linking.overlaps import Life, part_overlaps
 
 LOOKS_PER_S = 4  # more only repeat each other
 MOST_LOOKS = 2_000_000  # 14 hours of ten people, in about 1 GB
-_PROPOSED = re.compile(r"((person|extra) \d+)?")
 _SCHEMA = pa.schema(
     {
         "person_id": pa.int64(),
@@ -86,8 +84,12 @@ def check_replaceable(out: Path, study: Study) -> None:
         namings = [n for track in read_names(out, study.runs).values() for n in track]
     except InputError:
         namings = None
-    if namings is None or any(n.role or not _PROPOSED.fullmatch(n.name) for n in namings):
+    if namings is None or any(map(_is_typed, namings)):
         raise QueryError(f"{out} holds more than proposed names: choose another --out.")
+
+
+def _is_typed(naming: Naming) -> bool:
+    return bool(naming.role or (naming.name and not PROPOSED_NAME.fullmatch(naming.name)))
 
 
 def _to_row(link: Assignment, named: int, extras: int) -> dict:

@@ -37,6 +37,7 @@ def describe_methods(study: Study) -> str:
         *(_describe_coverage(study, coverage) if coverage and not study.untimed else []),
         _describe_filters(study.filters),
         _describe_corrections(study),
+        *["Tracks that were given one name count as one person."] * bool(study.names_files),
         describe_check(study.runs[source.run], source.info.name) or "No blind check was made.",
         *list_warnings(study),
     ]
@@ -50,7 +51,7 @@ def list_filters(filters: Filters) -> list[str]:
     listed = []
     for field in fields(filters):
         value = getattr(filters, field.name)
-        if value != field.default and field.name not in ("sum_sources", "corrections"):
+        if value != field.default and not isinstance(value, bool):
             value = Path(value).name if field.name in ("names", "config") else value
             text = ", ".join(value) if isinstance(value, tuple) else value
             listed.append(f"{words.get(field.name, field.name.replace('_', ' '))} {text}")

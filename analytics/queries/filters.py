@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from analytics.errors import QueryError
 
@@ -31,7 +32,7 @@ class Filters:
     size: int | str | None = None  # 2, "3-5" or "4+"
     min_duration: float | str = 0
     bridge: float | str = 0
-    names: Path | str | None = None
+    names: Path | str | Literal[False] | None = None  # None takes each run's own, if it has one
     config: Path | str | None = None
     sum_sources: bool = False
     corrections: bool = True

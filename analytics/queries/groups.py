@@ -44,7 +44,7 @@ def group_spans(study: Study) -> str:
 
     `has_posture` says whether any of them passes the posture filter.
     """
-    names, posture = study.filters.names, study.filters.posture
+    names, posture = study.names_files, study.filters.posture
     edits = [study.get_edits(source) for source in study.sources]
     if not (names or posture or any(each and each.changes_groups for each in edits)):
         return f"SELECT *, true AS has_posture FROM {stored_group_spans(study)}"

@@ -9,6 +9,7 @@ from typing import Concatenate, ParamSpec
 import pyarrow as pa
 
 from analytics.annotations.file import FILE_NAME
+from analytics.annotations.names import NAMES_FILE
 from analytics.queries.overlaps import list_overlaps
 from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import select_near, stretches, ticks
@@ -58,7 +59,9 @@ def count_corrections(study: Study) -> int:
 
 
 def list_notes(study: Study) -> list[str]:
-    return list_warnings(study) + describe_corrections(study)
+    has_own_names = study.filters.names is None and bool(study.names_files)
+    named = [f"The names in the run's {NAMES_FILE} were applied."] * has_own_names
+    return list_warnings(study) + describe_corrections(study) + named
 
 
 def tell_notes(study: Study) -> None:

@@ -47,7 +47,7 @@ def sum_posture(posture: str) -> str:
 
 def check_names(study: Study) -> None:
     """Refuses a name that would be in two places of one source at once."""
-    if not study.filters.names:
+    if not study.names_files:
         return
     clashes = study.fetch(f"""
         SELECT person, lag(person_id) OVER w AS other, person_id, first_frame, source

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from analytics.annotations.corrections import Outcome, read_corrections
+from analytics.annotations.names import NAMES_FILE
 from analytics.durations import parse_duration
 from analytics.errors import QueryError
 from analytics.queries import clock
@@ -164,6 +165,7 @@ class Study:
         # Those among which names, persons and zones are looked up, and those that are answered for.
         self.known_sources = _choose_sources(self._all_sources, filters.source)
         self.sources = [self._only] if self._only else self.known_sources
+        self.names_files = _find_names_files(self.runs, filters)
         for run in self.runs:
             self.get_corrections(run)
         self.made: set[str] = set()  # the working tables
@@ -208,6 +210,13 @@ def working_table(build: Callable[[Study], Rows]) -> Callable[[Study], str]:
         return f"work.{name}"
 
     return get_name
+
+
+def _find_names_files(runs: dict[str, Path], filters: Filters) -> dict[str, Path]:
+    """By run, for those that have one."""
+    if filters.names is not None:
+        return dict.fromkeys(runs, Path(filters.names)) if filters.names else {}
+    return {run: path / NAMES_FILE for run, path in runs.items() if (path / NAMES_FILE).is_file()}
 
 
 def _choose_sources(sources: list[SourceRows], names: Sequence[str]) -> list[SourceRows]:

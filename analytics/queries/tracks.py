@@ -6,13 +6,14 @@ A track is called "track 7" until the user's file gives it a name.
 import math
 import unicodedata
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 import pyarrow as pa
 
 from analytics.annotations.labels import Span, cover
-from analytics.annotations.names import Naming, TrackKey, read_names
+from analytics.annotations.names import NAMES_FILE, PROPOSED_NAME, Naming, TrackKey, read_names
 from analytics.errors import InputError
 from analytics.queries.study import Study, working_table
 from analytics.queries.ticks import add_ticks, select_near, select_rows
@@ -41,7 +42,7 @@ Namings = Mapping[TrackKey, list[Naming]]
 def tracks(study: Study) -> pa.Table:
     """A row for each part of a stored track that shows one person. Dropped parts have none."""
     # Ids that the user gave are looked for in the whole of every source.
-    whole = bool(study.filters.names or study.filters.person)
+    whole = bool(study.names_files or study.filters.person)
     sources = study.known_sources if whole else study.sources
     spans = {source: _list_spans(study, source, whole) for source in sources}
     namings = _read_namings(study, spans)
@@ -106,23 +107,44 @@ def _list_spans(study: Study, source: SourceRows, whole: bool) -> list[Span]:
 
 
 def _read_namings(study: Study, spans: Mapping[SourceRows, list[Span]]) -> Namings:
-    if study.filters.names is None:
-        return {}
-    namings = read_names(Path(study.filters.names), study.runs)
-    known = {(source.run, i) for source in spans for s in spans[source] for i in (s[0], s.label)}
+    if study.filters.names:
+        namings = read_names(Path(study.filters.names), study.runs)
+        _refuse_unknown_tracks(study, spans, namings)
+    else:  # a run's own names outlast the tracks that are pruned, masked or no longer split off
+        namings = _read_own_names(study)
     for source in spans:
-        known |= {(source.run, i) for i in source.find_lifetimes("people")}
         edits = study.get_edits(source)
         # A name given before its track was joined to a nameless one still holds.
         for joined, into in edits.joined.items() if edits else ():
             if (source.run, joined) in namings:
                 namings.setdefault((source.run, into), namings[source.run, joined])
+    return namings
+
+
+def _read_own_names(study: Study) -> dict[TrackKey, list[Naming]]:
+    """One run's "person 1" is not another's."""
+
+    def keep_apart(naming: Naming, run: str) -> Naming:
+        is_ambiguous = len(study.runs) > 1 and PROPOSED_NAME.fullmatch(naming.name)
+        return replace(naming, name=f"{naming.name} ({run})") if is_ambiguous else naming
+
+    return {
+        track: [keep_apart(naming, run) for naming in namings]
+        for run, path in study.names_files.items()
+        for track, namings in read_names(path, [run], is_own=True).items()
+    }
+
+
+def _refuse_unknown_tracks(
+    study: Study, spans: Mapping[SourceRows, list[Span]], namings: Namings
+) -> None:
+    known = {(source.run, span.label) for source in spans for span in spans[source]}
+    known |= {(source.run, i) for source in spans for i in source.find_lifetimes("people")}
     for run, person_id in sorted(namings.keys() - known):
         is_corrected = person_id % IDS_PER_SOURCE > NEW_IDS and not study.filters.corrections
         if not study.filters.source and not is_corrected:
             where = namings[run, person_id][0].where
             raise InputError(f"{where}: the run {run} has no track {person_id}.")
-    return namings
 
 
 def _name_parts(study: Study, source: SourceRows, span: Span, namings: Namings) -> Iterator[dict]:
@@ -156,7 +178,7 @@ def _choose(rows: list[dict], study: Study) -> set[str]:
         if not meant:
             raise InputError(
                 f"there is no person {wanted!r}: give an id that `query RUN people` lists, "
-                "or a name or role from the file given with --names."
+                "or a name or role from the names file (--names)."
             )
         chosen |= meant
     return chosen
@@ -168,6 +190,6 @@ def _refuse_second_roles(study: Study, rows: list[dict]) -> None:
         name, role = row["person"], row["role"]
         if row["named"] and role and role_of.setdefault(name, role) != role:
             raise InputError(
-                f"{study.filters.names} gives {name!r} two roles, "
+                f"{study.filters.names or NAMES_FILE} gives {name!r} two roles, "
                 f"{role_of[name]!r} and {role!r}: keep one."
             )

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from analytics.annotations.corrections import copy_corrections
+from analytics.annotations.names import NAMES_FILE
 from analytics.errors import RunError, SettingsError
 from analytics.pipeline.floor import FloorStages
 from analytics.pipeline.relocation import Relocation, SameFloor
@@ -72,6 +73,8 @@ def regroup_run(
             with SourceWriter(new, info.model_copy(update=update)) as writer:
                 _write_source(old, info, writer, chosen, relocation, on_frames)
         copy_corrections(source_run, out)
+        if (source_run / NAMES_FILE).is_file():
+            shutil.copyfile(source_run / NAMES_FILE, out / NAMES_FILE)
     return new
 
 

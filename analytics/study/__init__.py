@@ -20,6 +20,7 @@ class Study(QuestionMethods, OutputMethods, CorrectionMethods):
             `tz`, `hours`, `weekdays`, `calibration`, `person`, `zone`, `posture`, `kind`, `size`,
             `min_duration`, `bridge`, `names`, `config`, `sum_sources` and `corrections`. Times are
             seconds, or text such as "15m" or "2030-05-17T09:00". `narrow` changes them.
+            `names=False` leaves out the names that are kept in the run.
 
     Example:
         >>> study = fformation.open("RUN", names="names.csv", min_duration=5)

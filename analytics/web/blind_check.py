@@ -22,23 +22,23 @@ class Checking:
         return _describe(check) if check and check.moments else None
 
     def draw(self, source: str, moments: int = blind.MOMENTS) -> dict:
-        with self._workspace.narrow(source=source, names=None) as study:
+        with self._workspace.narrow(source=source, names=False) as study:
             return _describe(blind.draw_check(study, moments, anew=True))
 
     def draw_still(self, source: str, number: Annotated[int, Field(ge=1)]) -> str:
-        with self._workspace.narrow(source=source, names=None) as study:
+        with self._workspace.narrow(source=source, names=False) as study:
             if not (moments := blind.get_check(study).moments[number - 1 : number]):
                 raise QueryError(f"the check has no moment {number}.")
             with closing(blind.draw_stills(study, moments, self._workspace.video)) as stills:
                 return to_address(next(stills))
 
     def answer(self, source: str, number: int, groups: list[list[str]] | None) -> dict:
-        with self._workspace.narrow(source=source, names=None) as study:
+        with self._workspace.narrow(source=source, names=False) as study:
             return _describe(blind.record_answers(study, {number: groups}))
 
     def score(self, source: str) -> dict:
         self._workspace.refresh()
-        with self._workspace.narrow(source=source, names=None) as study:
+        with self._workspace.narrow(source=source, names=False) as study:
             agreement = blind.score_check(study)
         return {"measures": agreement.to_table().to_pylist(), "notes": agreement.notes}
 

@@ -124,11 +124,11 @@ class Editing:
 
         def exchange(old: list[dict], new: list[dict]) -> None:
             gone = {_identify(row) for row in old}
-            kept = [row for row in names_file.read_rows(path) if _identify(row) not in gone]
+            kept = [row for row in self._workspace.read_names() if _identify(row) not in gone]
             names_file.write_rows(path, sorted(kept + new, key=lambda row: row["person_id"]))
 
         with self._lock:
-            rows = names_file.read_rows(path)
+            rows = self._workspace.read_names()
             before = [row for row in rows if row.get("run") in (None, "", run)]
             after = change(before)
             if any(row.get("run") for row in rows):

@@ -87,7 +87,7 @@ class Review:
 
     def _list_links(self, source: SourceRows) -> list[dict]:
         """`other` is the surest other sighting under the same name, to compare with."""
-        rows = names_file.read_rows(self._workspace.names_path)
+        rows = self._workspace.read_names()
         if all(row["confidence"] is None for row in rows):
             return []
         lives, edits = source.find_lifetimes("people"), self._workspace.study.get_edits(source)

@@ -95,7 +95,7 @@ class Watching:
         try:
             return read(), None
         except (InputError, QueryError) as error:  # the names file was edited elsewhere
-            return read(names=None), f"The names are not shown: {error}"
+            return read(names=False), f"The names are not shown: {error}"
 
 
 def describe_person(row: dict, info: SourceInfo, shown: Shown) -> dict:

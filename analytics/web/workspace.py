@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from analytics.annotations.file import FILE_NAME
+from analytics.annotations.names import NAMES_FILE
 from analytics.errors import QueryError
 from analytics.queries import Study
 from analytics.store.run import Run
 from analytics.store.source_rows import SourceRows
+from analytics.web import names_file
 from analytics.web.reel import Reel
 
-NAMES_FILE = "names.csv"
 REVIEWED_FILE = "reviewed.json"
 GROWTH_EVERY_S = 3.0  # taking in new rows costs a long run about a second
 MOST_STUDIES = 6  # each has a database; watching uses two, the timeline one, the questions one
@@ -36,7 +37,7 @@ class Workspace:
 
     def __init__(self, run: Path, video: Path | None = None, names: Path | None = None) -> None:
         self.run, self.video = Run.open(run), video
-        self.names_path = names or run / NAMES_FILE
+        self.given_names, self.names_path = names, names or run / NAMES_FILE
         self.rows_version = self.edits_version = 0
         self._lock = threading.RLock()
         self._studies: OrderedDict[tuple, _KeptStudy] = OrderedDict()
@@ -73,13 +74,21 @@ class Workspace:
                 self._reels[name] = Reel(self.get_source(name))
             return self._reels[name]
 
+    def read_names(self) -> list[dict]:
+        """Every row of the names file. The run's own needs no `run`, unless it tells runs apart."""
+        rows = names_file.read_rows(self.names_path)
+        if self.given_names or len({row.get("run") for row in rows}) > 1:
+            return rows
+        return [{key: row[key] for key in row if key != "run"} for row in rows]
+
     @contextmanager
     def narrow(self, *, is_complete: bool = False, **filters: Any) -> Iterator[Study]:
         """A study for this thread alone, with the names. It is kept for its working tables.
 
         One that `is_complete` lies before the run's end, and outlasts its growth.
         """
-        filters = {"names": self.names_path if self.names_path.exists() else None} | filters
+        is_unwritten = self.given_names and not self.given_names.exists()
+        filters.setdefault("names", False if is_unwritten else self.given_names)
         with self._lock:
             key = repr(filters), None if is_complete else self.rows_version
             kept, whole = self._studies.setdefault(key, _KeptStudy()), self.study
@@ -102,7 +111,7 @@ class Workspace:
 
     def _open_rows(self) -> None:
         self._rows_stamp = self._stamp_rows()
-        self.study = Study(self.run.path)
+        self.study = Study(self.run.path, names=False)
         self._reels: dict[str, Reel] = {}
         self._opened = time.monotonic()
         self.rows_version += 1

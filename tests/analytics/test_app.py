@@ -156,7 +156,7 @@ def test_pointing_corrects_and_names_at_once_and_in_every_tab(browser, tab, serv
     press(tab, "n")
     tab.keyboard.type(f"{ODD_NAMES[1]}\n")
     expect(tab.locator(".chips").get_by_text(ODD_NAMES[1])).to_be_visible()
-    assert ODD_NAMES[1] in Study(hall, names=hall / "names.csv").people()["person"].to_pylist()
+    assert ODD_NAMES[1] in Study(hall).people()["person"].to_pylist()
     with open_page(browser, offline=False) as other:
         other.goto(f"{address}#watch?t=25")
         expect(other.locator(".plan .group")).to_have_count(2)

@@ -35,7 +35,7 @@ def link(
     from analytics.outputs.link import check_replaceable, propose_links
     from analytics.queries import Study
 
-    study = Study(run, source=source or (), start=start, end=end)
+    study = Study(run, source=source or (), start=start, end=end, names=False)
     check_replaceable(out, study)
     with show_progress("Reading") as advance:
         links = propose_links(study, people, returns, video, advance)

@@ -29,7 +29,7 @@ def tune(
     from analytics.queries import Study
     from analytics.store.run import Run
 
-    study = Study(run, source=[source] if source else [], corrections=False, kind="all")
+    study = Study(run, source=source, corrections=False, names=False, kind="all")
     fit = fit_run(Run.open(run), read_labels(study, labels, frames, parse_headings(column or [])))
     if output == "json":
         typer.echo(json.dumps(asdict(fit), indent=2))

@@ -27,7 +27,7 @@ def refuse_inputs(study: Study, out: Path) -> None:
     if not out.is_file():
         return
     recordings = (file for source in study.sources for file in source.info.files)
-    for given in study.filters.names, study.filters.config, *recordings:
+    for given in *study.names_files.values(), study.filters.config, *recordings:
         if given and Path(given).exists() and out.samefile(given):
             raise QueryError(f"{out} is an input of this study: choose another --out.")
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from analytics.errors import RunError, SettingsError
 from analytics.store.files import write_atomically
-from analytics.store.info import IDS_PER_SOURCE, NEW_IDS, SourceInfo
+from analytics.store.info import SourceInfo
 from analytics.store.schema import BOX_COLUMNS
 from analytics.web import names_file
 from analytics.web.calibrate import settings_file
@@ -19,7 +19,7 @@ from analytics.web.calibrate.judge import describe_camera, judge_points
 from analytics.web.screens import Screen, to_address
 from analytics.web.surroundings import describe_floor
 from analytics.web.tasks import Progress, Tasks
-from analytics.web.workspace import NAMES_FILE, Workspace
+from analytics.web.workspace import Workspace
 from trackers.camera import Calibration, Camera, CameraSettings, measure_person_height
 from trackers.camera.settings import GroundPoint
 
@@ -137,8 +137,9 @@ class RunCalibrating:
         # A source's settings must name a path, which regrouping does not read.
         own = {"sources": {info.name: {"path": path, "camera": camera}}}
         regroup_run(path, out, Settings.model_validate(own), on_frames=count)
-        new = Workspace(out, old.video)
-        _copy_names(old, new)
+        new = Workspace(out, old.video, old.given_names)
+        if old.given_names:
+            _repeat_names(old.given_names, *old.study.runs, *new.study.runs)
         self.keep_draft(info.name, None)
         self._open_run(new)
         return f"This is now the new run {out}. The one before is unchanged."
@@ -163,14 +164,8 @@ def _recall(info: SourceInfo) -> CameraSettings:
     return CameraSettings.model_validate(known | {"zones": info.zones, "picture_size": size})
 
 
-def _copy_names(old: Workspace, new: Workspace) -> None:
-    """Of the tracks that no mask took away."""
-    [old_name], [new_name] = old.study.runs, new.study.runs
-    tracks = {i for source in new.study.sources for i in source.find_lifetimes("people")}
-    rows = [
-        row | ({"run": new_name} if row.get("run") else {})
-        for row in names_file.read_rows(old.names_path)
-        if row.get("run") in (None, "", old_name)
-        and (row["person_id"] in tracks or row["person_id"] % IDS_PER_SOURCE > NEW_IDS)
-    ]
-    names_file.write_rows(new.run.path / NAMES_FILE, rows)
+def _repeat_names(path: Path, old_run: str, new_run: str) -> None:
+    """A file that is kept apart from the run stays so. Rows that name no run hold for both."""
+    rows = names_file.read_rows(path)
+    if added := [row | {"run": new_run} for row in rows if row.get("run") == old_run]:
+        names_file.write_rows(path, rows + added)
