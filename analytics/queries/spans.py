@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from analytics.queries.study import Study
-from analytics.queries.ticks import select_rows, ticks
+from analytics.queries.ticks import select_ticked, ticks
 from analytics.store.schema import SCHEMAS
 from analytics.store.source_rows import SourceRows
 
@@ -25,7 +25,9 @@ def find_spans(
 
     `label` gives the SQL of the columns that `keys` and `means` name, for one source's rows.
     """
-    scans = [f"SELECT tick, {label(s)} FROM {select_rows(study, s, table)}" for s in study.sources]
+    scans = [
+        f"SELECT tick, {label(s)} FROM {select_ticked(study, s, table)}" for s in study.sources
+    ]
     if not scans:
         nothing = study.store("nothing", SCHEMAS[table].empty_table())
         scans = [f"SELECT 0::BIGINT AS tick, {label(None)} FROM {nothing}"]

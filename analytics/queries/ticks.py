@@ -19,6 +19,7 @@ from analytics.store.source_rows import TIME, SourceRows, reading_run
 # Frames this far outside a time range are read too, to learn how long those at its edges last.
 _MARGIN_S = 120
 _TICKS_AT_ONCE = 500_000  # about 100 MB while they are worked out
+_MOST_SHIFTS = 16  # trying more on each row is slower than looking it up
 _BEYOND_TICKS = 2**62
 # Work on every row reads about so many frames at a time, so that its memory does not grow.
 BATCH_FRAMES = 20_000
@@ -114,6 +115,9 @@ def is_near(study: Study, source: SourceRows) -> str:
 
 
 def select_near(study: Study, source: SourceRows, table: str) -> str:
+    """A subquery of a source's stored rows, without most of those that the filters leave out."""
+    if not study.filters.limits_time and study.filters.calibration is None:
+        return source.rows(table)
     first, last = _find_kept(study, source)
     rows = source.within(table, first, last).rows(table)
     return f"(FROM {rows} WHERE frame BETWEEN {first} AND {last})"
@@ -134,6 +138,32 @@ def select_rows(
     return f"""(
         FROM (FROM {rows} WHERE {near})
         JOIN (FROM {ticks(study)} WHERE src = {source.src} AND {near}) USING (frame))"""
+
+
+def select_ticked(study: Study, source: SourceRows, table: str) -> str:
+    """As `select_rows`, but of the ticks' columns only `tick` and `calibration_id` are sure.
+
+    In stretches that have every frame, a tick is its frame plus a constant. That saves looking up
+    each row, which is half of the work on a long recording.
+    """
+    own = study.fetch(f"""
+        SELECT first_frame, last_frame, first_tick - first_frame AS shift, calibration_id,
+               frames = last_frame - first_frame + 1 AS is_whole
+        FROM {stretches(study)} WHERE src = {source.src} ORDER BY stretch""").to_pylist()
+    if not 0 < len(own) <= _MOST_SHIFTS or not all(stretch["is_whole"] for stretch in own):
+        return select_rows(study, source, table)
+
+    def look_up(column: str) -> str:
+        cases = " ".join(
+            f"WHEN frame BETWEEN {s['first_frame']} AND {s['last_frame']} THEN {s[column]}"
+            for s in own
+            if s[column] is not None
+        )
+        return f"CASE WHEN false THEN 0 {cases} END"
+
+    return f"""(
+        SELECT *, frame + {look_up("shift")} AS tick, {look_up("calibration_id")} AS calibration_id
+        FROM {select_near(study, source, table)} WHERE tick IS NOT NULL)"""
 
 
 def refuse_unknown_start(source: SourceRows) -> QueryError:
@@ -167,14 +197,26 @@ def _read_frames(study: Study, source: SourceRows) -> Iterator[tuple[pa.Table, s
         FROM {near.rows("frames")} WHERE {_limit_range(study, source, _MARGIN_S)}"""
     frames, start = None, 0
     with study.db.cursor() as reading, reading_run():
-        for batch in reading.sql(sql).to_arrow_reader(_TICKS_AT_ONCE):
+        for batches in _gather_batches(reading.sql(sql).to_arrow_reader(_TICKS_AT_ONCE)):
             earlier: list[pa.RecordBatch] = []
             if frames:
                 yield frames, slice(start, len(frames) - 1)
                 earlier, start = frames[-2:].to_batches(), min(len(frames) - 1, 1)
-            frames = pa.Table.from_batches([*earlier, batch])
+            frames = pa.Table.from_batches([*earlier, *batches])
     if frames:
         yield frames, slice(start, len(frames))
+
+
+def _gather_batches(reader: pa.RecordBatchReader) -> Iterator[list[pa.RecordBatch]]:
+    """DuckDB ends a batch with each file, and storing many small ones is slow."""
+    batches, count = [], 0
+    for batch in reader:
+        batches.append(batch)
+        if (count := count + len(batch)) >= _TICKS_AT_ONCE:
+            yield batches
+            batches, count = [], 0
+    if batches:
+        yield batches
 
 
 def _judge_frames(study: Study, source: SourceRows, frames: pa.Table) -> list[np.ndarray]:

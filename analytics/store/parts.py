@@ -21,6 +21,7 @@ from analytics.store.rows import Stamp, read_stamp
 from analytics.store.schema import conform
 
 ROWS_PER_GROUP = 122_880  # DuckDB's own, which it reads in parallel
+_RISING = "frame", "timestamp", "file_frame"
 _PART_NAME = re.compile(r"(\d{6})-(\d{9})\.parquet")
 
 # For each source's number and each batch's, the part of each table.
@@ -67,8 +68,21 @@ def read_part(path: Path) -> pa.Table:
 
 
 def write_part(path: Path, rows: pa.Table) -> None:
+    """A dictionary of values that seldom repeat makes a file larger, and slower to read.
+
+    Measured numbers are noise to zstd, which takes three times as long over them as Snappy.
+    """
+    compression, repeating = {}, []
+    for field in rows.schema:
+        is_list = pa.types.is_list(field.type)
+        leaf = f"{field.name}.list.element" if is_list else field.name
+        is_measured = pa.types.is_floating(field.type.value_type if is_list else field.type)
+        compression[leaf] = "snappy" if is_measured and field.name != "time_s" else "zstd"
+        repeating += [] if is_measured or field.name in _RISING else [leaf]
     with write_atomically(path) as file:
-        pq.write_table(rows, file, compression="zstd", row_group_size=ROWS_PER_GROUP)
+        pq.write_table(
+            rows, file, ROWS_PER_GROUP, compression=compression, use_dictionary=repeating
+        )
 
 
 def read_stretches(path: Path) -> list[Stretch]:
