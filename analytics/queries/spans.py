@@ -41,20 +41,27 @@ def gather_spans(study: Study, rows: str, keys: Sequence[str], means: Sequence[s
     into one integer, with a bit for each tick that has the row, and only the blocks are sorted.
     """
     key = ", ".join(keys)
-    spans = f"""
+    parts = f"""
         WITH blocks AS (
             SELECT {key}, tick // {_BLOCK} * {_BLOCK} AS base,
                    bit_or(1::BIGINT << (tick % {_BLOCK})) AS bits,
                    {"".join(f"avg({name}) AS {name}, " for name in means)}
             FROM ({rows}) GROUP BY {key}, base
-        ), parts AS (
-            SELECT *, base + unnest({_list_bits("bits & ~(bits << 1)")}) AS first_tick,
-                      base + unnest({_list_bits("bits & ~(bits >> 1)")}) AS last_tick
-            FROM blocks
-        ), numbered AS (
+        )
+        SELECT *, base + unnest({_list_bits("bits & ~(bits << 1)")}) AS first_tick,
+                  base + unnest({_list_bits("bits & ~(bits >> 1)")}) AS last_tick
+        FROM blocks"""
+    return merge_spans(study, parts, keys, means)
+
+
+def merge_spans(study: Study, parts: str, keys: Sequence[str], means: Sequence[str] = ()) -> str:
+    """The same for parts of spans, from `first_tick` to `last_tick`."""
+    key = ", ".join(keys)
+    spans = f"""
+        WITH numbered AS (
             SELECT *, last_tick - first_tick + 1 AS length,
                    last_tick - sum(length) OVER (PARTITION BY {key} ORDER BY first_tick) AS series
-            FROM parts
+            FROM ({parts})
         )
         SELECT {key}, min(first_tick) AS first_tick, max(last_tick) AS last_tick,
                {"".join(f"sum({n} * length) / sum(length) AS {n}, " for n in means)}
