@@ -112,28 +112,35 @@ class Stopwatch:
             self.read()
 
 
+def wait_for(page: Page, selector: str, text: str = "", is_there: bool = True) -> None:
+    """Playwright's own waits look only twice a second, after their first quarter of one."""
+    look = """([selector, text, isThere]) => isThere === [...document.querySelectorAll(selector)]
+        .some((each) => !text || each.textContent === text)"""
+    page.wait_for_function(look, arg=[selector, text, is_there], polling=10)
+
+
 def use(page: Page, address: str, watch: Stopwatch) -> None:
     with watch.lap("first view", page):
         page.goto(address)
-        page.wait_for_selector(".screen .box")
-        page.wait_for_selector(".plan .person")
+        wait_for(page, ".screen .box")
+        wait_for(page, ".plan .person")
     for frame in np.random.default_rng(0).integers(HOURS * FILE_FRAMES, size=REPEATS).tolist():
         with watch.lap("seek", page):
             page.get_by_label("Time", exact=True).fill(f"{frame / FPS:.10g}")
-            page.wait_for_selector(f".screen[data-frame='{frame}'] canvas")
+            wait_for(page, f".screen[data-frame='{frame}'] canvas")
         member = page.locator("[aria-label=Together] button").first
         track = member.inner_text()
         member.click()
         with watch.lap("remove an episode", page):
             page.get_by_text("Not a group", exact=True).click()
-            page.wait_for_selector(f"[aria-label=Alone] button:text-is('{track}')")
+            wait_for(page, "[aria-label=Alone] button", track)
         page.locator("[name=name]").fill(f"Name {frame}")
         with watch.lap("name a track", page):
             page.keyboard.press("Enter")
-            page.wait_for_selector(f".screen text:text-is('Name {frame}')")
+            wait_for(page, ".screen text", f"Name {frame}")
         with watch.lap("split a track", page):
             page.get_by_text("Someone else from here").click()
-            page.wait_for_selector(f".screen .person[data-id='{track}']", state="detached")
+            wait_for(page, f".screen .person[data-id='{track}']", is_there=False)
 
 
 def main() -> None:

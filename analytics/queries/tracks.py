@@ -16,7 +16,7 @@ from analytics.annotations.labels import Span, cover
 from analytics.annotations.names import NAMES_FILE, PROPOSED_NAME, Naming, TrackKey, read_names
 from analytics.errors import InputError
 from analytics.queries.study import Study, working_table
-from analytics.queries.ticks import add_ticks, select_near, select_rows
+from analytics.queries.ticks import add_ticks, select_near, select_rows, stretches
 from analytics.store.info import IDS_PER_SOURCE, NEW_IDS
 from analytics.store.source_rows import SourceRows
 
@@ -49,7 +49,7 @@ def tracks(study: Study) -> pa.Table:
     rows = [
         row
         for source in sources
-        for span in spans[source]
+        for span in _keep_relevant(study, source, spans[source], namings)
         for row in _name_parts(study, source, span, namings)
     ]
     _refuse_second_roles(study, rows)
@@ -104,6 +104,22 @@ def _list_spans(study: Study, source: SourceRows, whole: bool) -> list[Span]:
         return [cover(i, *life, i) for i, life in source.find_lifetimes("people").items()]
     ids = study.fetch(f"SELECT DISTINCT person_id FROM {select_near(study, source, 'people')}")
     return [Span(i, -math.inf, math.inf, i) for i in ids[0].to_pylist()]
+
+
+def _keep_relevant(
+    study: Study, source: SourceRows, spans: list[Span], namings: Namings
+) -> list[Span]:
+    """A minute of a long run need not go through all its nameless tracks."""
+    if study.filters.person or not study.filters.limits_time:
+        return spans
+    [(start_s, end_s)] = study.db.sql(f"""
+        SELECT coalesce(min(start_s), 'inf'), coalesce(max(end_s), '-inf')
+        FROM {stretches(study)} WHERE src = {source.src}""").fetchall()
+    return [
+        span
+        for span in spans
+        if (span.from_s <= end_s and start_s <= span.to_s) or (source.run, span.label) in namings
+    ]
 
 
 def _read_namings(study: Study, spans: Mapping[SourceRows, list[Span]]) -> Namings:

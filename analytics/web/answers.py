@@ -1,5 +1,6 @@
 """The questions and the exports. There is no SQL here, and no filter that names a file."""
 
+import re
 import shutil
 import tempfile
 import zipfile
@@ -13,17 +14,30 @@ from starlette.background import BackgroundTask
 from starlette.responses import FileResponse
 
 from analytics.errors import QueryError
+from analytics.outputs.charts.occupancy import MOST_INTERVALS, choose_interval
 from analytics.queries import QUERIES, Study
 from analytics.queries.episodes import memberships
-from analytics.queries.notes import list_notes
+from analytics.queries.notes import list_notes, list_warnings
 from analytics.queries.presence import sightings
 from analytics.queries.ranges import add_ranges
 from analytics.queries.show import hide_details
+from analytics.queries.ticks import stretches
 from analytics.queries.tracks import persons
 from analytics.web.workspace import Workspace
 
 PAGE_ROWS = 100
-MOST_BARS = 400  # a chart's, two or three pixels each
+MOST_BARS = 12  # which leave the table's start in view
+_USUAL_COLUMNS = 100  # of the timeline, which then fits one page of the table
+_BARS = {
+    **dict.fromkeys(["episodes", "memberships", "stops", "coverage"], "duration_s"),
+    **{"pairs": "together_s", "people": "in_group_s", "paths": "length_m"},
+    **{"zones": "person_minutes", "compare": "in_group_minutes_per_hour"},
+}
+# Unlike times of day, places and ids.
+_AMOUNT = re.compile(
+    r"(?!(start|end|joined|left)_s$).*_(s|minutes|share|hour|hours)|(length|mean_distance)_m"
+    r"|meetings|partners|size|max_size|episodes|tracks|frames"
+)
 _SUFFIXES = {"gexf": ".gexf", "graphml": ".graphml", "sociopatterns": ".tsv", "elan": ".eaf"}
 _SUFFIXES |= {"mot": ".txt", "report": ".html", "answer": ".csv", "methods": ".txt"}
 
@@ -78,8 +92,9 @@ class Answers:
                 "columns": hide_details(study, answer).column_names,
                 "count": len(answer),
                 "rows": ordered[offset : offset + PAGE_ROWS].to_pylist(),
-                "notes": list_notes(study),
-                "chart": _gather_chart(study, question.name, answer),
+                "warnings": (warnings := list_warnings(study)),
+                "notes": list_notes(study)[len(warnings) :],
+                "chart": _gather_chart(study, question.name, answer, sort),
             }
 
     def find_moment(self, question: Question, source: str | None, people: list[str]) -> dict:
@@ -146,20 +161,33 @@ class Answers:
             return last[2]
         if question.name not in QUERIES:
             raise QueryError(f"there is no question {question.name!r}.")
-        options: dict[str, dict] = {
-            "timeline": {"every": question.every or "1m"},
-            "compare": {"periods": question.periods},
-        }
-        compute = partial(QUERIES[question.name], **options.get(question.name, {}))
+        compute = QUERIES[question.name]
+        if question.name == "timeline":
+            compute = partial(compute, every=question.every or _choose_interval(study))
+        if question.name == "compare":
+            compute = partial(compute, periods=question.periods)
         answer = add_ranges(study, question.name, compute) if question.ranges else compute(study)
         self._last = study, question, answer
         return answer
 
 
-def _gather_chart(study: Study, name: str, answer: pa.Table) -> Any:
-    """For the charts that show more than the page's rows."""
+def _choose_interval(study: Study) -> int:
+    """One in which the whole time fits the chart."""
+    spans = study.fetch(f"SELECT max(end_s) - min(start_s) FROM {stretches(study)} GROUP BY src")
+    return choose_interval(max(spans[0].to_pylist(), default=0), _USUAL_COLUMNS)
+
+
+def _gather_chart(study: Study, name: str, answer: pa.Table, sort: str | None) -> Any:
+    """From the whole answer. Bars show the column that it is sorted by, if that is an amount."""
     if name == "network" and len(study.sources) == 1:
         from analytics.outputs.charts.network import lay_out_network  # slow to import
 
         return lay_out_network(study)
-    return answer[:MOST_BARS].to_pylist() if name == "timeline" else None
+    if name == "timeline":
+        rows = answer[:MOST_INTERVALS].to_pylist()
+        return [row for row in rows if row["source"] == rows[0]["source"]]
+    if name not in _BARS:
+        return None
+    column = sort if sort in answer.column_names and _AMOUNT.fullmatch(sort) else _BARS[name]
+    greatest = answer.sort_by([(column, "descending")])[:MOST_BARS]
+    return {"column": column, "rows": (answer if name == "compare" else greatest).to_pylist()}

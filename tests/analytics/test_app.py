@@ -5,6 +5,7 @@ import re
 import shutil
 from urllib.parse import urlsplit
 
+import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -172,7 +173,7 @@ def test_pointing_corrects_and_names_at_once_and_in_every_tab(browser, tab, serv
     tab.click(".plan .person[data-id='1']", modifiers=["Shift"])
     click(tab, "Are one person")
     expect(tab.locator("#toast")).to_contain_text("refused")
-    click(tab, "Corrections")
+    click(tab, "History")
     click(tab, "Remove correction 1")
     expect(tab.locator(".plan .group")).to_have_count(2)
 
@@ -201,6 +202,25 @@ def test_by_keyboard_alone_and_through_a_restart_in_mid_edit(tab, hall, monkeypa
         tab.goto("about:blank")
     assert not Corrections(hall).list()
     tab.problems[:] = [problem for problem in tab.problems if "ERR_CONNECTION" not in problem]
+
+
+def test_space_plays_and_never_repeats_a_correction(tab, serve, hall):
+    tab.goto(f"{serve(hall)}#questions")
+    tab.get_by_role("link", name="Watch").click()
+    expect(tab.locator(".plan .person")).to_have_count(2)
+    press(tab, "Space")
+    click(tab, "Pause")
+    tab.goto(f"{tab.url.partition('#')[0]}#watch?t=25&chosen=3")
+    click(tab, "Mark start")
+    press(tab, "Space")
+    expect(tab.get_by_role("button", name="Pause")).to_be_visible()
+    press(tab, "Space")
+    tab.get_by_role("button", name="No group in the range").press("Enter")
+    expect(tab.get_by_text("Their group")).to_be_hidden()
+    expect(tab.get_by_role("button", name="Clear")).to_be_hidden()
+    press(tab, "Space")
+    expect(tab.get_by_role("button", name="Pause")).to_be_visible()
+    assert [line.correction.action for line in Corrections(hall).list()] == ["remove_episode"]
 
 
 def test_the_queue_leads_through_the_most_doubtful_first(tab, serve, hall):
@@ -348,6 +368,17 @@ def test_an_empty_run_fills_and_the_wall_follows_it(tab, serve, tmp_path, monkey
         expect(tab.locator(".events li")).to_have_text(["0:001, 2 formed a group"])
     expect(tab.locator(".state")).to_have_text("dead")
     assert fits(tab)
+
+
+def test_a_camera_without_a_recording_is_marked_on_a_still_of_it(tab, serve, tmp_path):
+    live = write_party(tmp_path / "live", is_live=True, picture_size=party.SIZE)
+    tab.goto(f"{serve(live)}#calibrate")
+    for name, picture in ("square", np.zeros((50, 50, 3))), ("still", party.list_pictures()[0]):
+        cv2.imwrite(str(tmp_path / f"{name}.png"), picture.astype(np.uint8))
+    tab.get_by_label("A still from this camera").set_input_files(tmp_path / "square.png")
+    expect(tab.locator("#toast")).to_contain_text("shape")
+    tab.get_by_label("A still from this camera").set_input_files(tmp_path / "still.png")
+    expect(tab.locator("#picture image")).to_have_attribute("href", re.compile("blob:"))
 
 
 def test_a_fused_run_shows_its_cameras_recordings(tab, serve, run, tmp_path):

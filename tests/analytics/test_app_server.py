@@ -17,6 +17,7 @@ from analytics.annotations.names import read_names
 from analytics.outputs.export import EXPORTS
 from analytics.queries import QUERIES
 from analytics.study import Study
+from analytics.web import answers
 from analytics.web import server as web_server
 from analytics.web.app import App
 from analytics.web.guard import MOST_REQUEST_BYTES
@@ -133,6 +134,14 @@ def test_answers_and_downloads_are_those_of_the_study(serve, party):
         assert "attachment" in headers["content-disposition"], files[form]
     assert "pairs.csv" in zipfile.ZipFile(io.BytesIO(files["csv"])).namelist()
     assert len(files["answer"].splitlines()) == len(rows) + 1
+
+
+def test_a_chart_shows_the_greatest_of_the_whole_answer(serve, party, monkeypatch):
+    monkeypatch.setattr(answers, "MOST_BARS", 2)
+    address, people = serve(party), Study(party).people().to_pandas()
+    for sort, column in ("alone_s", "alone_s"), ("start_s", "in_group_s"):
+        chart = call(address, "ask", question={"name": "people"}, sort=sort)["result"]["chart"]
+        assert [row[chart["column"]] for row in chart["rows"]] == [*people[column].nlargest(2)]
 
 
 def test_an_episode_is_corrected_as_a_whole_from_any_moment_of_it(serve, tmp_path):

@@ -26,7 +26,7 @@ export async function showCalibration(root, signal) {
   const download = async (marks) => saveFile("camera.toml", new Blob([await call("write_marks", { source, marks })]));
   const editor = new Editor(root, setup, {
     judge: (points) => call("judge_points", { source, points }),
-    actions: [{ text: "Apply", id: "apply", run: apply }, { text: "Download camera.toml", run: download }],
+    actions: [{ text: "Apply", id: "apply", run: apply, needsChange: true }, { text: "Download camera.toml", run: download }],
     note: "Zones apply at once. Points, tables and masks make a new run beside this one, without the video. The file is for this camera's later recordings.",
     onchange: keepDraft,
   }, signal);

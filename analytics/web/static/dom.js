@@ -10,6 +10,7 @@ export function make(kind, ...children) {
 }
 
 // Replaces the children, leaving out false ones. The focus stays on the control of the same name.
+// If that is gone it waits on the element, where a second press cannot set off another action.
 export function fill(element, ...children) {
   const nameOf = (control) => control.ariaLabel ?? control.textContent;
   const focused = element.contains(document.activeElement) ? document.activeElement : null;
@@ -17,7 +18,8 @@ export function fill(element, ...children) {
   if (focused) {
     const controls = [...element.querySelectorAll("button:enabled, input, select")];
     const same = focused.isConnected ? focused : controls.find((each) => nameOf(each) === nameOf(focused));
-    (same ?? controls[0])?.focus({ preventScroll: true });
+    if (!same) element.tabIndex = -1;
+    (same ?? element).focus({ preventScroll: true });
   }
   return element;
 }
@@ -35,10 +37,14 @@ export function choice(options, value, properties = {}) {
 // Whether a key is meant for the control that has the focus.
 export function isForControl(event) {
   const { target, key } = event;
-  if (target.matches("input:not([type=range], [type=checkbox], [type=radio], [type=file]), select, dialog *")) return true;
-  if (target.matches("[type=radio]") && key.startsWith("Arrow")) return true;
-  return (key === " " || key === "Enter") && target.matches("button, a, summary, input:not([type=range])");
+  if (target.matches("input:not([type=range], [type=checkbox], [type=radio], [type=file]), dialog *")) return true;
+  if (/^(Arrow|Home|End)/.test(key)) return target.matches("select, [type=radio]");
+  if (key === "Enter" && target.matches("a")) return true;
+  return (key === " " || key === "Enter") && target.matches("button, select, summary, input:not([type=range])");
 }
+
+// A button that was pointed at keeps no focus, or Space would press it again instead of playing.
+addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur(), true);
 
 let toastTimer = null;
 

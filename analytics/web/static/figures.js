@@ -4,55 +4,58 @@ import { addKey, draw, drawNetwork, formatDuration, formatOffset, IN_GROUP, meas
 import { fill, make } from "./dom.js";
 import { hasMoment, toHeading, toText } from "./table.js";
 
-const MOST_BARS = 15;
 const OTHER = "#c5ced7";
-// Each row's label, and the column that its bar shows unless the table is sorted by another.
-const BARS = {
-  episodes: [(row) => toText("members", row.members), "duration_s"],
-  pairs: [(row) => `${row.person_a} + ${row.person_b}`, "together_s"],
-  people: [(row) => row.person, "in_group_s"],
-  zones: [(row) => row.zone ?? "elsewhere", "person_minutes"],
-  memberships: [(row) => `${row.person} in ${row.episode}`, "duration_s"],
-  stops: [(row) => row.person, "duration_s"],
-  paths: [(row) => `${row.person}, ${row.kind}`, "length_m"],
-  coverage: [(row) => `from ${formatOffset(row.start_s)}`, "duration_s"],
-  compare: [(row) => row.period, "in_group_minutes_per_hour"],
+// Each bar's label. The server chooses the rows, and the column that they show.
+const LABELS = {
+  episodes: (row) => toText("members", row.members),
+  pairs: (row) => `${row.person_a} + ${row.person_b}`,
+  people: (row) => row.person,
+  zones: (row) => row.zone,
+  memberships: (row) => `${row.person} in episode ${row.episode}`,
+  stops: (row) => `${row.person} at ${formatOffset(row.start_s)}`,
+  paths: (row) => `${row.person} at ${formatOffset(row.start_s)}`,
+  coverage: (row) => `from ${formatOffset(row.start_s)}`,
+  compare: (row) => row.period,
 };
 
-export function drawFigure(holder, name, { rows, chart }, sort, visit) {
+export function drawFigure(holder, name, { rows, chart, count }, visit) {
   fill(holder);
   if (!rows.length || !holder.isConnected) return;
   if (name === "totals" && rows.length === 1) showTotals(holder, rows[0]);
-  if (name === "network" && chart) drawNetwork(holder, chart);
-  if (name === "timeline") drawColumns(holder, chart.filter((row) => row.source === chart[0].source), visit);
-  if (BARS[name]) {
-    const [label, usual] = BARS[name];
-    const isAmount = rows.every((row) => typeof (row[sort] ?? 0) === "number" && row[sort] >= 0) && !/^(start|end|joined|left|episode$|group_id|[xy]_m)/.test(sort);
-    drawRanks(holder, rows.slice(0, MOST_BARS), label, isAmount ? sort : usual, visit);
-  }
+  if (name === "network" && chart) showNetwork(holder, chart, visit);
+  if (name === "timeline") drawColumns(holder, chart, visit);
+  if (LABELS[name]) drawRanks(holder, chart, count, LABELS[name], visit);
+}
+
+function showNetwork(holder, chart, visit) {
+  drawNetwork(holder, chart);
+  const people = chart.parts.flat();
+  holder.querySelectorAll("circle").forEach((dot, place) => leadTo(dot, () => visit({ person: people[place].name })));
 }
 
 function showTotals(holder, row) {
   const time = (minutes) => minutes !== null && formatDuration(60 * minutes);
   const figures = [
     [time(row.observed_minutes), "observed"], [time(row.person_minutes), "of people's time"], [toText("in_group_share", row.in_group_share), "of it in groups"],
-    [toText("episodes", row.episodes), "episodes"], [row.median_episode_s !== null && formatDuration(row.median_episode_s), "the median episode"],
+    [toText("episodes", row.episodes), row.episodes === 1 ? "episode" : "episodes"], [row.median_episode_s !== null && formatDuration(row.median_episode_s), "the median episode"],
   ];
   fill(holder, make("div.figures", figures.map(([value, label]) => make("div", make("b", value || "–"), label))));
 }
 
-function drawRanks(holder, rows, labelOf, column, visit) {
-  const svg = startDrawing(holder, 22 * rows.length + 22, `${toHeading(column)} of the first rows`);
+function drawRanks(holder, { rows, column }, count, labelOf, visit) {
+  const isTime = /(?<!_m|_per)_s$/.test(column);
+  const title = toHeading(column).replace(" (s)", "") + (count > rows.length ? `: the greatest ${rows.length}` : "");
+  const svg = startDrawing(holder, 22 * rows.length + 22, title);
   const room = Math.min(0.42 * holder.clientWidth, Math.max(...rows.map((row) => measureText(labelOf(row)))) + 10);
-  const [most, longest] = [Math.max(...rows.map((row) => row[column])) || 1, Math.min(holder.clientWidth - room - 56, 800)];
-  draw(svg, "text", { x: room, y: 12 }, toHeading(column));
+  const [most, longest] = [Math.max(...rows.map((row) => row[column])) || 1, Math.min(holder.clientWidth - room - 64, 800)];
+  draw(svg, "text", { x: room, y: 12 }, title);
   rows.forEach((row, place) => {
     const [y, width, bar] = [22 + 22 * place, (longest * row[column]) / most, draw(svg, "g")];
     let label = labelOf(row);
     while (measureText(label) > room - 8 && label.length > 2) label = `${label.slice(0, -2)}…`;
     draw(bar, "text", { x: room - 8, y: y + 12, "text-anchor": "end" }, label);
     draw(bar, "rect", { x: room, y, width, height: 16, rx: 2, fill: row.size ? sizeColour(row.size) : "#1f6f8b" });
-    draw(bar, "text", { x: room + width + 6, y: y + 12 }, toText(column, row[column]));
+    draw(bar, "text", { x: room + width + 6, y: y + 12 }, isTime ? formatDuration(row[column] ?? 0) : toText(column, row[column]));
     if (hasMoment(row)) leadTo(bar, () => visit(row));
   });
 }

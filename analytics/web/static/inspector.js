@@ -26,7 +26,8 @@ function listChips(watch, people) {
   const groups = Map.groupBy(people, (person) => person.group_id);
   const chip = (person) => button(person.label, () => watch.toggle(person, true), { ariaPressed: watch.chosen.has(person.id) });
   const lists = [...groups].sort(([a], [b]) => (a ?? Infinity) - (b ?? Infinity)).map(([id, members]) => {
-    const list = make("div.row.chips", { role: "group", ariaLabel: id === null ? "Alone" : "Together" }, members.map(chip));
+    const list = make("div.row.chips", { role: "group", ariaLabel: id === null ? "Alone" : "Together" },
+      id === null && make("span.hint", "Alone:"), members.map(chip));
     if (id !== null) list.style.borderColor = colourOf(members[0], people);
     return list;
   });

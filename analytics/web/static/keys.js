@@ -11,11 +11,12 @@ const KEYS = [
   ["Home, End", "The start, the end"],
   ["[ ]", "The episode before, the next"],
   ["− +", "Zoom the timeline"],
+  ["M", "Hide or show the marks on the picture"],
   ["P", "Choose the next person; with Shift, as well"],
   ["N", "Name the chosen person"],
   ["I O", "Mark the start and the end of a range"],
   ["Esc", "Clear the choice and the range"],
-  ["Y, S", "In the queue: it is right; skip"],
+  ["Y, S", "In Review: it is right; skip"],
   ["Ctrl+Z", "Undo; with Shift, redo"],
 ];
 
@@ -51,7 +52,7 @@ export function listenForKeys(watch) {
     home: () => player.seek(0), end: () => player.seek(watch.overview.end),
     "[": () => visitEpisode(-1), "]": () => visitEpisode(1),
     "-": () => lanes.zoom(3), "+": () => lanes.zoom(1 / 3), "=": () => lanes.zoom(1 / 3),
-    p: chooseNext, n: () => document.querySelector("[name=name]")?.select(),
+    m: () => watch.marks.click(), p: chooseNext, n: () => document.querySelector("[name=name]")?.select(),
     i: () => watch.mark("from"), o: () => watch.mark("to"),
     escape: () => [watch.chooseWhere(() => false), watch.mark()],
     y: () => document.querySelector("[name=confirm]")?.click(), s: () => document.querySelector("[name=skip]")?.click(),

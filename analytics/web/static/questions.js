@@ -4,7 +4,7 @@ import { call, download, inTurn, Problem } from "./calls.js";
 import { button, capitalise, choice, count, field, fill, make, say } from "./dom.js";
 import { drawFigure } from "./figures.js";
 import { findSource, readAddress, remember, session, toAddress } from "./session.js";
-import { makeTable } from "./table.js";
+import { makeList, makeTable } from "./table.js";
 
 const PAGE_ROWS = 100;
 const QUESTIONS = {
@@ -12,7 +12,7 @@ const QUESTIONS = {
   episodes: ["Episodes", "Each group's life, while members come and go."],
   pairs: ["Pairs", "Who met whom, and for how long."],
   people: ["People", "How each person spent their time."],
-  network: ["Network", "Each person's place among the others."],
+  network: ["Network", "Each person's place among the others. Degree counts their partners, strength adds up the time with them, and betweenness is high for those who link others. Colours are communities."],
   timeline: ["Timeline", "People and groups over time."],
   zones: ["Zones", "Time spent in each named area of the floor."],
   memberships: ["Memberships", "Who joined and left which group, and when."],
@@ -61,13 +61,19 @@ function makeFilters(name, onchange) {
     select("kind", "Groups", ["", "Formations"], ["walking", "Walking"], ["all", "Both"]),
     select("posture", "Posture", ["", "Any"], ["seated", "Seated"], ["standing", "Standing"]),
     tick("uncorrected", "Uncorrected"),
+    make("div", button("Clear filters", () => {
+      const controls = [...form.querySelectorAll(".filters [name]")];
+      for (const control of controls) Object.assign(control, control.type === "checkbox" ? { checked: false } : { value: "" });
+      return onchange(Object.fromEntries(controls.map(({ name }) => [name, null])));
+    })),
   ];
+  const isFiltered = filters.flat().some((filter) => filter && values[filter.querySelector("[name]")?.name]);
   const own = [
-    name === "timeline" && text(["every", "Interval", "1m"]),
+    name === "timeline" && text(["every", "Interval", "such as 15m"]),
     name === "compare" && make("div.grow", text(["periods", "Periods to compare", "0..30m, 30m..1h"])),
     RANGED.includes(name) && tick("ranges", "Show how much doubtful cases matter"),
   ];
-  return fill(form, make("details", { open: innerWidth > 900 }, make("summary", "Filters"), make("div.filters", filters)), make("div.row", own));
+  return fill(form, make("details", { open: innerWidth > 900 || isFiltered }, make("summary", "Filters"), make("div.filters", filters)), make("div.row", own));
 }
 
 // Goes to the moment that a row is about.
@@ -88,12 +94,13 @@ export function showQuestions(root, signal) {
     offset = newOffset;
     return ask();
   };
-  const drawChart = () => answer && drawFigure(chart, readQuestion().name, answer, readAddress().values.sort, visit);
+  const drawChart = () => answer && drawFigure(chart, readQuestion().name, answer, visit);
   const ask = inTurn(async () => {
     const [question, { sort, descending }] = [readQuestion(), readAddress().values];
     result.classList.add("busy");
     try {
       if (question.name === "compare" && question.periods.length < 2) throw new Problem("Give two or more periods above, such as 0..30m, 30m..1h.");
+      if (question.name === "zones" && !session.state.sources.some(({ zones }) => zones.length)) throw new Problem("No zones are drawn yet: draw them on the Calibrate page.");
       answer = await call("ask", { question, sort, descending: Boolean(descending), offset });
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
@@ -109,9 +116,10 @@ export function showQuestions(root, signal) {
       button("Later rows", () => change({}, offset + PAGE_ROWS), { disabled: offset + PAGE_ROWS >= answer.count }),
     ];
     const shown = pages ? `Rows ${offset + 1} to ${offset + answer.rows.length} of ${answer.count.toLocaleString("en")}` : count(answer.count, "row");
-    fill(result, answer.notes.map((note) => make("p.notice", note)), chart,
-      answer.count ? makeTable(answer, { sort, descending, onSort, visit }) : make("p.empty", "Nothing passes these filters."),
-      make("div.row", make("span.hint.grow", shown), pages));
+    const table = question.name === "totals" && answer.count === 1 ? makeList(answer)
+      : [makeTable(answer, { sort, descending, onSort, visit }), make("div.row", make("span.hint.grow", shown), pages)];
+    fill(result, answer.warnings.map((note) => make("p.notice", note)), chart,
+      answer.count ? table : make("p.empty", "Nothing passes these filters."), answer.notes.map((note) => make("p.hint", note)));
     drawChart();
   });
   const open = (name) => {

@@ -4,6 +4,7 @@ import { ALONE, draw, drawPeople, measureText, shortName, sizeColour } from "./c
 
 const CHOSEN = "#ffd84a";
 const INK = "#1c2733";
+const SMALLEST_WITH_ARROWS_PX = 50;
 const UNGROUPED = "#66737f"; // darker than on the plan, to bear white letters
 
 export function colourOf(person, people) {
@@ -28,17 +29,19 @@ export function drawOverlay(svg, { size, people, rings }, chosen) {
     stroke(svg, d, colour, 2);
   }
   const area = ({ box }) => box[2] * box[3];
+  const [marks, tags] = [draw(svg, "g"), draw(svg, "g")]; // so that no line crosses a name
   // Small boxes go on top, where they can be pointed at.
   for (const person of people.filter((each) => each.box).sort((a, b) => area(b) - area(a))) {
     const [[x, y, width, height], isChosen] = [person.box, chosen.has(person.id)];
     const isGrouped = person.kind === "formation";
     const colour = isGrouped ? colourOf(person, people) : UNGROUPED;
-    const mark = draw(svg, "g", { class: "person", "data-id": person.id });
+    const mark = draw(marks, "g", { class: "person", "data-id": person.id });
     draw(mark, "rect", { x, y, width, height, fill: CHOSEN, "fill-opacity": isChosen ? 0.18 : 0, class: "box" });
     const outline = `M${x} ${y}h${width}v${height}h${-width}z`;
     if (isChosen) stroke(mark, outline, CHOSEN, 3, INK);
     else stroke(mark, outline, colour, isGrouped ? 2 : 1);
-    person.arrows.forEach(([from, to], isHead) => {
+    // On a small screen they would hide the people.
+    if (height / unit >= SMALLEST_WITH_ARROWS_PX) person.arrows.forEach(([from, to], isHead) => {
       if ([...from, ...to].includes(null)) return;
       const angle = Math.atan2(to[1] - from[1], to[0] - from[0]);
       const barb = (turn) => [0, 1].map((axis) => to[axis] - (isHead ? 5 : 8) * unit * Math.cos(angle + turn - (axis * Math.PI) / 2));
@@ -46,8 +49,9 @@ export function drawOverlay(svg, { size, people, rings }, chosen) {
     });
     const label = shortName(person.label);
     const tag = { x, y: Math.max(y - 18 * unit, 0), width: (1.1 * measureText(label) + 10) * unit, height: 17 * unit };
-    draw(mark, "rect", { ...tag, rx: 3 * unit, fill: isChosen ? CHOSEN : colour });
-    draw(mark, "text", { x: x + 5 * unit, y: tag.y + 13 * unit }, label).style.fill = isChosen ? INK : "white";
+    const named = draw(tags, "g", { "data-id": person.id });
+    draw(named, "rect", { ...tag, rx: 3 * unit, fill: isChosen ? CHOSEN : colour });
+    draw(named, "text", { x: x + 5 * unit, y: tag.y + 13 * unit }, label).style.fill = isChosen ? INK : "white";
   }
 }
 

@@ -6,7 +6,8 @@ import { capitalise, count, fill, make } from "./dom.js";
 import { drawOnPlan } from "./scene.js";
 import { findSource, session, toAddress } from "./session.js";
 
-const FLOOR_EVERY_MS = 60_000; // its extent and tables change slowly
+// The floor's extent and tables are asked for again as a run grows by a quarter, and at least this often.
+const FLOOR_EVERY_S = 60;
 
 export function showWall(root, signal) {
   const [grid, events, tiles] = [make("div.cameras"), make("ul.list.events"), new Map()];
@@ -39,19 +40,20 @@ function makeTile(grid, { source, has_floor: hasFloor }) {
   grid.append(make("section.card.stack", make("div.row", make("h2.grow", link), state), problem, holder, facts));
   let [floor, floorOf, floorAt] = [null, null, -Infinity];
   return async (status) => {
-    const word = status.is_late && status.state === "running" ? "late" : status.state;
+    const isRunning = status.state === "running";
+    const word = status.is_late && isRunning ? "late" : status.state;
     Object.assign(state, { className: `state ${word}`, textContent: word });
     Object.assign(problem, { hidden: !status.problem, textContent: capitalise(status.problem ?? "") });
     const { last } = status;
-    if (last && (floorOf !== last.calibration_id || performance.now() - floorAt > FLOOR_EVERY_MS || !floor.places.length)) {
-      [floor, floorOf, floorAt] = [await call("floor", { source, calibration_id: last.calibration_id }), last.calibration_id, performance.now()];
+    if (last && (floorOf !== last.calibration_id || last.time_s - floorAt > Math.min(floorAt / 4, FLOOR_EVERY_S) || !floor.places.length)) {
+      [floor, floorOf, floorAt] = [await call("floor", { source, calibration_id: last.calibration_id }), last.calibration_id, last.time_s];
     }
     if (!last && hasFloor) fill(holder, make("p.empty", "No frames yet."));
     const groups = last && holder.clientWidth && drawOnPlan(drawPlan(holder, floor, `The floor of ${source}`), last.people);
-    holder.classList.toggle("busy", status.is_live && status.state !== "running"); // what it last saw is no longer so
+    holder.classList.toggle("busy", status.is_live && !isRunning); // what it last saw is no longer so
     facts.textContent = [
       last && `${count(last.people.length, "person", "people")} and ${count(groups, "group")} at ${tellTime(last)}`,
-      status.delay_s !== null && `delay ${status.delay_s.toFixed(1)} s`, status.state === "running" && `${status.fps.toFixed(1)} frames a second`,
+      isRunning && status.delay_s !== null && `delay ${status.delay_s.toFixed(1)} s`, isRunning && `${status.fps.toFixed(1)} frames a second`,
       status.reconnects > 0 && count(status.reconnects, "reconnection"),
     ].filter(Boolean).join(" · ");
   };
@@ -60,8 +62,10 @@ function makeTile(grid, { source, has_floor: hasFloor }) {
 function describeEvent(event) {
   const offset = findSource(event.source).id_offset;
   const members = event.members?.map((id) => id - offset).join(", ");
+  const isWalking = event.kind === "walking";
   const texts = {
-    group_formed: `${members} formed a group`, group_ended: `The group of ${members} ended`,
+    group_formed: `${members} ${isWalking ? "walk together" : "formed a group"}`,
+    group_ended: isWalking ? `${members} no longer walk together` : `The group of ${members} ended`,
     group_joined: `${event.person_id - offset} joined; now ${members}`, group_left: `${event.person_id - offset} left; now ${members}`,
   };
   const text = texts[event.event] ?? capitalise([String(event.event).replaceAll("_", " "), event.problem ?? event.reason].filter(Boolean).join(": "));

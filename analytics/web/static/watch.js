@@ -49,8 +49,9 @@ class Watch extends EventTarget {
     addEventListener("resize", () => this.#drawAgain(), { signal });
     listenForKeys(this);
     lanes.drawStrip();
-    const start = values.t === undefined && source.is_live ? this.overview.end : Number(values.t) || 0;
-    await player.seek(start);
+    const isAtLiveEnd = values.t === undefined && source.is_live;
+    await player.seek(isAtLiveEnd ? this.overview.end : Number(values.t) || 0);
+    if (isAtLiveEnd && player.follows) player.play();
     const named = [values.a, values.b].filter(Boolean);
     const ids = values.chosen?.split(",").map(Number) ?? [];
     this.chooseWhere((p) => ids.includes(p.id) || named.includes(p.name || `track ${p.id}`) || p.group_id === Number(values.group));
@@ -83,17 +84,21 @@ class Watch extends EventTarget {
       };
     }
     const steps = [["‹", "Previous frame", -1], ["›", "Next frame", 1]].map(([text, title, by]) => button(text, () => player.step(by), { title, ariaLabel: title }));
-    const controls = make("div.row.controls", play, steps, this.speeds, cameras, this.clock, this.where, button("Keys", () => this.help.showModal()));
-    const hasScreen = Boolean(source.picture_size || cameras);
-    const stage = hasScreen ? this.screen : make("div.card.stage", this.planHolder);
+    const hasPictures = source.has_pictures || Boolean(cameras);
+    this.marks = button("Hide marks", () => (this.marks.textContent = this.screen.classList.toggle("bare") ? "Show marks" : "Hide marks"));
+    const controls = make("div.row.controls", play, steps, this.speeds, cameras, this.clock, this.where,
+      hasPictures && this.marks, button("Keys", () => this.help.showModal(), { className: "keys" }));
+    // Without pictures the plan says more than the boxes do, and takes their place.
+    const plan = make(hasPictures ? "div.card.aside" : "div.card.stage", this.planHolder, make("p.hint", "Tip: the body's direction. Line: the head's. Square: seated."));
+    const [stage, aside] = hasPictures ? [this.screen, plan] : [plan, source.picture_size && make("div.aside", this.screen)];
     const left = make("div.stack", this.notices, stage, make("div.card.stack", this.lanes.overview, controls), this.lanes.element);
-    const right = make("div.stack", hasScreen && make("div.card.side-plan", this.planHolder), this.#buildPanel(panel));
+    const right = make("div.stack", aside, this.#buildPanel(panel));
     fill(root, make("div.columns.watch", left, right), this.help);
   }
 
   #buildPanel(opened) {
     const inspector = makeInspector(this);
-    const panels = { correct: ["Correct", inspector], queue: ["Queue", makeQueue(this)], list: ["Corrections", makeCorrections(this)] };
+    const panels = { correct: ["Correct", inspector], queue: ["Review", makeQueue(this)], list: ["History", makeCorrections(this)] };
     const [tabs, body] = [make("div.tabs"), make("div.stack")];
     this.openPanel = (name) => {
       fill(tabs, Object.entries(panels).map(([own, [title]]) => button(title, () => this.openPanel(own), { ariaPressed: own === name })));
@@ -183,7 +188,7 @@ class Watch extends EventTarget {
   #drawPeople() {
     const { moment } = this.player;
     if (!moment || !this.planHolder.clientWidth) return;
-    if (moment.size) drawOverlay(this.overlay, moment, this.chosen);
+    if (moment.size && this.screen.isConnected) drawOverlay(this.overlay, moment, this.chosen);
     else this.overlay.replaceChildren();
     const id = moment.calibration_id;
     if (!this.#floors.has(id)) {

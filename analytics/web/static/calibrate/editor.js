@@ -13,8 +13,20 @@ const TOOLS = {
   mask: ["Mask", `Click round what should be ignored in the picture, ${FINISH}`],
   ruler: ["Plan's scale", "Click both ends of something on the plan whose length you know, and type that length. Do this before you mark on the plan."],
 };
-const MOST_PLAN_MB = 20;
+const MOST_PICTURE_MB = 20;
 const JUDGE_AFTER_MS = 250; // of quiet, since a fit takes the server a moment
+
+// The picture stays in the page, and is sent nowhere.
+function askForPicture(label, use) {
+  const onchange = async ({ target: { files: [file] } }) => {
+    if (!file) return;
+    if (file.size > MOST_PICTURE_MB * 1e6) return say(`A picture may have up to ${MOST_PICTURE_MB} MB.`, true);
+    const image = Object.assign(new Image(), { src: URL.createObjectURL(file) });
+    if (await image.decode().then(() => image.naturalHeight, () => 0)) use(image);
+    else say("That is not a picture that can be shown: use PNG, JPEG or SVG.", true);
+  };
+  return field(`${label} (a picture of up to ${MOST_PICTURE_MB} MB)`, make("input", { type: "file", accept: "image/*", onchange }));
+}
 
 // `setup` has the marks and the picture, and in a run its own calibration, its floor and a draft.
 // `host` has judge(points), the `actions` that save, a `note` on them, and onchange(editor).
@@ -120,12 +132,15 @@ export class Editor {
     this.refresh();
   }
 
-  // The plan stays in the page, and is sent nowhere.
-  async #openPlan(file) {
-    if (!file) return;
-    if (file.size > MOST_PLAN_MB * 1e6) return say(`A plan may have up to ${MOST_PLAN_MB} MB.`, true);
-    const image = Object.assign(new Image(), { src: URL.createObjectURL(file) });
-    if (!(await image.decode().then(() => image.naturalHeight, () => 0))) return say("That is not a picture that can be shown: use PNG, JPEG or SVG.", true);
+  // For a camera of which no picture is kept.
+  #useStill(image) {
+    const [width, height] = this.size;
+    if (Math.abs((image.naturalWidth / image.naturalHeight) * (height / width) - 1) > 0.02) return say(`This camera's pictures have the shape of ${width}×${height}, and that one has not.`, true);
+    this.setup.picture = image.src;
+    this.refresh();
+  }
+
+  #usePlan(image) {
     this.change(() => this.#leaveOwnFloor());
     this.plan = { address: image.src, aspect: image.naturalWidth / image.naturalHeight };
     this.#pick("ruler");
@@ -141,7 +156,6 @@ export class Editor {
       reset: button("Start again", () => this.change(() => (this.marks = JSON.parse(this.start)))),
     };
     const zoom = make("input", { type: "range", min: 1, max: 6, step: 0.5, value: 1, oninput: () => [(this.zoom = zoom.valueAsNumber), this.refresh()] });
-    const upload = make("input", { type: "file", accept: "image/*", onchange: () => this.#openPlan(upload.files[0]) });
     const setScale = (event) => {
       event.preventDefault();
       const width = (this.marks.planWidth * parseMetres(this.length.elements[0].value)) / distance(...this.draft.corners);
@@ -154,10 +168,12 @@ export class Editor {
     this.saves = this.host.actions.map(({ text, run, ...more }, i) => button(text, () => run(toSettings(this), this), { className: i ? "" : "primary", ...more }));
     const bar = make("div.card.stack", this.setup.title && make("h1", `Calibrate ${this.setup.title}`),
       make("div.row.toolbar", make("div.row.toolbar", { role: "radiogroup", ariaLabel: "What to mark" }, this.tools), make("label.row", "Zoom", zoom)),
-      make("div.row", Object.values(this.buttons)), this.hint);
+      make("div.row", Object.values(this.buttons)), this.hint,
+      make("p.hint.by-keys", "Arrow keys move the pointer, finely with Shift, and Space marks."));
     const plan = make("section.card.stack", this.length, this.surfaces.at(-1).element);
     const side = make("section.card.stack", this.status, make("div.row", this.saves), make("p.hint", this.host.note),
-      this.size && field(`Your floor plan, as a picture of up to ${MOST_PLAN_MB} MB`, upload), this.lists);
+      this.size && askForPicture("Your floor plan", (image) => this.#usePlan(image)),
+      this.size && !this.setup.picture && askForPicture("There is no recording. A still from this camera", (image) => this.#useStill(image)), this.lists);
     const stage = this.size ? [this.surfaces[0].element, plan] : [plan];
     fill(root, make("div.columns.editor", make("div.stack", bar, make("div.surfaces", stage)), side));
   }
@@ -170,7 +186,7 @@ export class Editor {
   refresh() {
     const { level, message, canSave } = this.#assess();
     Object.assign(this.status, { className: `notice ${level}`, textContent: message });
-    for (const save of this.saves) save.disabled = !canSave || Boolean(this.draft?.corners.length) || (save.needsPoints && !this.marks.points.length);
+    for (const save of this.saves) save.disabled = !canSave || Boolean(this.draft?.corners.length) || (save.needsPoints && !this.marks.points.length) || (save.needsChange && !this.isChanged);
     const { finish, undo, redo, reset } = this.buttons;
     [finish.disabled, undo.disabled, redo.disabled, reset.disabled] = [!(this.draft?.corners.length >= 3), !this.#done.length, !this.#undone.length, !this.isChanged];
     for (const label of this.tools) {
