@@ -15,7 +15,9 @@ from fformation.grouping.cues import both_ways, to_unit
 
 WEIGHTS = Path(__file__).with_name("affinity.npz")
 
-Layers = list[np.ndarray]  # each (inputs + 1, outputs); the last row is the bias
+# Of several networks, whose log odds are averaged: each is (networks, inputs + 1, outputs), and
+# the last row is the bias.
+Layers = list[np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,9 @@ def judge(layers: Layers, cues: np.ndarray) -> np.ndarray:
     """The log odds for each pair, from its cues both ways round."""
     values = cues
     for layer in layers[:-1]:
-        values = np.maximum(values @ layer[:-1] + layer[-1], 0)
-    logits = values @ layers[-1][:-1] + layers[-1][-1]
-    return logits.reshape(2, -1).mean(axis=0, dtype=float)
+        values = np.maximum(values @ layer[..., :-1, :] + layer[..., -1:, :], 0)
+    logits = values @ layers[-1][..., :-1, :] + layers[-1][..., -1:, :]
+    return logits.reshape(-1, len(cues) // 2).mean(axis=0, dtype=float)
 
 
 def describe_company(

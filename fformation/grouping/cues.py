@@ -228,6 +228,8 @@ def _describe_ranks(
     alignment = (weights * parallel).sum(axis=1) / (weights.sum(axis=1) + 0.5)
     seen = to_unit(positions[neighbours] - positions[:, None]) * np.conj(to_unit(facing))[:, None]
     in_file = weights * np.maximum(parallel, 0) * seen.real**3
+    abreast = weights * parallel**2 * np.abs(seen.imag) ** 2
+    desk_away = np.clip(distances / 0.4 - 2, 0, 1)  # further than the next chair at a table
     nearest = np.minimum(distances.min(axis=1), 2)
     spacing = ((weights * nearest[neighbours]).sum(axis=1) + nearest) / (weights.sum(axis=1) + 1)
     first, second = pairs.T
@@ -239,6 +241,7 @@ def _describe_ranks(
                 alignment,
                 in_file.max(axis=1),  # behind someone's back
                 -in_file.min(axis=1),  # with someone behind
+                np.log1p((abreast * desk_away).sum(axis=1)),  # in a bank of desks
                 np.log(0.3 + spacing),
                 np.log1p(weights.sum(axis=1)),
                 np.log(np.minimum(crowd, 20)),

@@ -16,7 +16,7 @@ from fformation.people import Group
 # true chances of 4/5 and 1/5, allowing for OVERCONFIDENCE.
 LEVELS = np.array([2.1, 0, -2.1])
 # Log odds for staying as at the tick before, against flicker. It fades with the time between.
-HOLD, HOLD_S = 0.3, 3.0
+HOLD, HOLD_S = 0.45, 30.0
 # On parties that it was not trained on, the affinity's log odds are too sure by about this factor.
 OVERCONFIDENCE = 1.5
 WALKING_M_S = 0.4  # nobody faster is in a formation

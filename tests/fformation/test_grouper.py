@@ -103,6 +103,17 @@ def test_an_arrival_and_a_parting_are_timed_within_a_second(noise):
     assert len(inside) == round(6 * (inside[-1] - inside[0])) + 1
 
 
+@pytest.mark.parametrize("pair_m", [0.8, 1.0, 1.3])
+@pytest.mark.parametrize("aside_m", [0, 0.3])
+def test_a_newcomer_joins_two_who_go_on_facing_each_other(pair_m, aside_m):
+    def script(time_s):
+        return circle(2, pair_m / 2) | {3: (aside_m, 1 + 0.7 * max(8 - time_s, 0), 265)}
+
+    found = play(script, 14, 6, noise=0.5)
+    assert all(members(groups) == [(1, 2, 3)] for t, groups in found.items() if t >= 9)
+    assert all(members(groups) == [(1, 2)] for t, groups in found.items() if t <= 6)
+
+
 @pytest.mark.parametrize("step_s", [4, 10])
 def test_a_slow_camera_sees_one_group_throughout(step_s):
     found = play(lambda _: circle(3), 16 * step_s, 1 / step_s, noise=1)

@@ -22,22 +22,28 @@ REAL = {
     "cocktailparty_head": (300, 4),
     "salsa_poster": (500, 18),
     "salsa_cocktail": (500, 15),
-    "walk_eth": (500, 3),
-    "walk_zara01": (500, 2),
-    "walk_students03": (160, 20),
+    "walk_eth": (500, 5),
+    "walk_zara01": (500, 4),
+    "walk_students03": (160, 26),
 }
 STAGED = {
     layouts.party: (4000, 35),
-    layouts.foyer: (2500, 8),
-    seating.cafe: (1300, 12),
-    seating.office: (800, 5),
+    layouts.foyer: (4000, 8),
+    seating.cafe: (1600, 12),
+    seating.office: (2000, 9),
     seating.classroom: (300, 4),
     layouts.audience: (300, 4),
+    layouts.concourse: (1500, 2),
 }
-VENUES = 200, 6
+VENUES = 150, 6
 STYLE_GAIN = 3.0  # large inputs need small weights, which the decay then spares
 # The share seen with no angles at all. A queue seen so would teach that being close means nothing.
-BLIND_SHARES = {layouts.party: 0.04, seating.cafe: 0.08, seating.office: 0.04}
+BLIND_SHARES = {
+    layouts.party: 0.04,
+    seating.cafe: 0.08,
+    seating.office: 0.04,
+    layouts.concourse: 0.4,
+}
 
 Corpus = dict[str, tuple[LabelledPairs, float]]
 

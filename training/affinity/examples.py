@@ -84,11 +84,14 @@ def _choose(rng: Generator, shares: dict[T, float]) -> T:
 
 def _alter(labelled: LabelledSet, rng: Generator, blind_share: float) -> LabelledSet:
     furnished = bool(labelled.tables)
+    if furnished and rng.random() < 0.8:
+        labelled = noise.lean(labelled, rng)
     tables = [[], labelled.tables, noise.as_detected(labelled.tables, rng)]
-    labelled = replace(labelled, tables=tables[rng.choice(3, p=[0.4, 0.15, 0.45])])
+    labelled = replace(labelled, tables=tables[rng.choice(3, p=[0.45, 0.1, 0.45])])
     heads_only = rng.random() < (0.05 if furnished else 0.3)
     if rng.random() < (0.75 if furnished or heads_only else 0.35):
-        labelled = noise.as_video(labelled, rng, rng.uniform(0.3, 1.8 if furnished else 1.5))
+        severity = rng.uniform(0.3, 1.8 if furnished else 1.5)
+        labelled = noise.as_video(labelled, rng, severity)
         labelled = noise.misread(labelled, rng, rng.uniform(0, 0.1))
         if rng.random() < (0.8 if heads_only else 0.3):
             labelled = noise.forget(labelled, "position_covariance")

@@ -70,14 +70,16 @@ def pack(
     draw: Callable[[], Arrangement],
     people: int,
     room_m: float,
-    square: bool = False,
+    turns: int = 360,
 ) -> Arrangement:
-    """Adds parts, each as near the middle as leaves about `room_m` to everyone else."""
+    """Adds parts, each as near the middle as leaves about `room_m` to everyone else.
+
+    Each is turned by a whole number of `turns`ths of a circle.
+    """
     parts = [draw()]
     taken = parts[0].occupied
     while sum(len(part.places) for part in parts) < people:
-        turn = np.pi / 2 * rng.integers(4) if square else rng.uniform(0, 2 * np.pi)
-        part = draw().move(turn, 0)
+        part = draw().move(2 * np.pi * rng.integers(turns) / turns, 0)
         own = part.occupied
         shifts = np.arange(0, 16, 0.12) * np.exp(2j * np.pi * rng.random())
         gaps = np.abs(own[:, None, None] + shifts - taken[:, None]).min(axis=(0, 1), initial=np.inf)
@@ -110,6 +112,15 @@ def huddle(rng: Generator, size: int, apart_m: float, untidy: float) -> Arrangem
     places = gaps * (1 + rng.uniform(0.3, 0.7, len(gaps)) / np.abs(gaps))
     facing = np.angle(-places) + rng.normal(0, 0.2, len(gaps))
     return lay_out(np.append(ring.places, places), np.append(ring.facing, facing), 1)
+
+
+def joined_pair(rng: Generator, apart_m: float, untidy: float, room_m: float) -> Arrangement:
+    """Two who still face each other, and a third who has come up on their open side."""
+    half_m = apart_m / 2 * rng.lognormal(0, 0.12)
+    third = half_m * rng.uniform(-0.9, 0.9) + 1j * rng.uniform(0.55, 0.9 + room_m / 3)
+    opening = rng.uniform(-0.1, 0.5, 2)
+    facing = np.array([opening[0], np.pi - opening[1], np.angle(-third)])
+    return lay_out([-half_m, half_m, third], facing + rng.normal(0, 0.12 + 0.3 * untidy, 3), 1)
 
 
 def watched_circle(rng: Generator) -> Arrangement:
@@ -173,6 +184,24 @@ def stroll(rng: Generator) -> Arrangement:
     )
 
 
+def concourse(rng: Generator) -> Arrangement:
+    """A stream of walkers, thin or dense, one way or both, and a few who stand in it."""
+    people, usual_m_s = rng.choice([3, 6, 10, 16]), rng.uniform(0.8, 1.5)
+    alone, untidy = rng.uniform(0.3, 0.8), rng.uniform(0, 1)
+    opposed, astray = rng.uniform(0, 0.5), rng.uniform(0.02, 0.5)
+
+    def draw() -> Arrangement:
+        size = 1 if rng.random() < alone else min(1 + rng.geometric(0.65), 5)
+        if rng.random() < 0.1:
+            return circle(rng, size, rng.uniform(0.6, 1), untidy) if size > 1 else lay_out(0, 0.0)
+        across = rng.uniform(0.5, 0.95) * np.cumsum(rng.lognormal(0, 0.15, size))
+        places = 1j * (across - across.mean()) + rng.normal(0, 0.08 + 0.25 * untidy, size)
+        walkers = lay_out(places, 0.0, 1, pace=usual_m_s * rng.lognormal(0, 0.15))
+        return walkers.move(np.pi * (rng.random() < opposed) + rng.normal(0, astray), 0)
+
+    return pack(rng, draw, people, rng.uniform(0.7, 2), turns=1)
+
+
 def party(rng: Generator) -> Arrangement:
     """Standing groups. Each party has its own spacing, sizes and share of loners.
 
@@ -181,7 +210,7 @@ def party(rng: Generator) -> Arrangement:
     people = rng.choice([2, 3, 4, 5, 5, 6, 6, 7, 8, 10, 14, 22])
     crowding = np.interp(people, [4, 10], [0, 1])
     apart_m = rng.uniform(0.55, 1.45 - 0.3 * crowding)
-    room_m = apart_m * np.exp(rng.uniform(-0.15, 0.9 - 0.3 * crowding))
+    room_m = apart_m * np.exp(rng.uniform(0.35 - 0.5 * crowding, 0.9 - 0.3 * crowding))
     untidy, alone = rng.uniform(0, 1.1), rng.uniform(0, 0.45)
     stopping = rng.uniform(0.25, 0.85)  # the chance that a group grows no further
 
@@ -189,6 +218,8 @@ def party(rng: Generator) -> Arrangement:
         if rng.random() < alone:
             return lay_out(0, 0.0)
         size = min(1 + rng.geometric(stopping), max(people, 2), 10)
+        if size == 3 and rng.random() < 0.4:
+            return joined_pair(rng, apart_m, untidy, room_m)
         return (huddle if size > 3 and rng.random() < 0.4 * crowding else circle)(
             rng, size, apart_m, untidy
         )
@@ -203,6 +234,9 @@ def foyer(rng: Generator) -> Arrangement:
         size = rng.choice([2, 2, 2, 3, 3, 4, 6, 8])
         return circle(rng, size, rng.uniform(0.6, 1.7 if size < 5 else 1.1), rng.random() / 2)
 
-    kinds = [roomy_circle, watched_circle, strangers, queue] * 2 + [stroll]
-    people, room_m = rng.choice([2, 2, 2, 8, 16]), rng.uniform(1.5, 3.5)
+    def roomy_trio(rng: Generator) -> Arrangement:
+        return joined_pair(rng, rng.uniform(0.6, 1.3), rng.random() / 2, 2)
+
+    kinds = [roomy_circle, roomy_trio, watched_circle, strangers, queue] * 2 + [stroll]
+    people, room_m = rng.choice([2, 2, 2, 2, 2, 5, 12]), rng.uniform(1.5, 3.5)
     return pack(rng, lambda: kinds[rng.integers(len(kinds))](rng), people, room_m)

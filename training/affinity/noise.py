@@ -6,6 +6,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
 
+from fformation import directions
+from fformation.grouping.cues import STRIDE_M
+from fformation.grouping.furniture import find_seats
 from fformation.grouping.recording import Recording, Rows
 from training.affinity.sets import LabelledSet
 
@@ -57,6 +60,18 @@ def misread(labelled: LabelledSet, rng: Generator, share: float) -> LabelledSet:
         seated=seated,
     )
     return _with_rows(labelled, wrong)
+
+
+def lean(labelled: LabelledSet, rng: Generator) -> LabelledSet:
+    """People lean over their table, and with their legs hidden they are placed by their heads."""
+    rows = labelled.recording.rows
+    people, person = np.unique(rows.ids, return_inverse=True)
+    ahead = np.nan_to_num(directions.to_vectors(rows.body_deg))
+    tops = [corners @ [1, 1j] for corners in labelled.tables]
+    at_table = find_seats((rows.positions + STRIDE_M * ahead) @ [1, 1j], tops).sum(axis=1)
+    lean_m = rng.normal(rng.uniform(0.05, 0.35), 0.08, len(people))[person]
+    shifts = (at_table * (rows.seated > 0.5) * lean_m)[:, None] * ahead
+    return _with_rows(labelled, replace(rows, positions=rows.positions + shifts))
 
 
 def as_detected(tables: list[np.ndarray], rng: Generator) -> list[np.ndarray]:

@@ -10,7 +10,7 @@ from training.affinity.layouts import Arrangement, circle, join, lay_out, pack, 
 
 def cafe(rng: Generator) -> Arrangement:
     def draw() -> Arrangement:
-        kind = rng.choice(7, p=[0.5, 0.14, 0.1, 0.06, 0.08, 0.06, 0.06])
+        kind = rng.choice(7, p=[0.46, 0.14, 0.1, 0.06, 0.08, 0.06, 0.1])
         if kind < 2:
             table = (_long_table, _round_table)[kind](rng)
             return _add_visitor(rng, table) if rng.random() < 0.15 else table
@@ -22,10 +22,11 @@ def cafe(rng: Generator) -> Arrangement:
             return lay_out(0, 0.0)
         if kind == 5:
             return queue(rng)
-        ring = circle(rng, rng.integers(2, 6), rng.uniform(0.7, 1.4), rng.random() / 2)
-        return replace(ring, seated=rng.random(len(ring.places)) < rng.choice([0, 0.5, 1]))
+        ring = circle(rng, rng.choice([2, 2, 3, 4, 5]), rng.uniform(0.7, 1.6), rng.random() / 2)
+        return replace(ring, seated=rng.random(len(ring.places)) < rng.choice([0, 0.5, 1, 1]))
 
-    return pack(rng, draw, rng.choice([3, 8, 14, 20]), rng.uniform(0.7, 1.6), rng.random() < 0.7)
+    turns = 4 if rng.random() < 0.7 else 360
+    return pack(rng, draw, rng.choice([3, 8, 14, 20]), rng.uniform(0.7, 1.6), turns)
 
 
 def office(rng: Generator) -> Arrangement:
@@ -34,7 +35,7 @@ def office(rng: Generator) -> Arrangement:
     def draw() -> Arrangement:
         return _long_table(rng, meeting=True) if rng.random() < 0.25 else _desks(rng)
 
-    return pack(rng, draw, rng.choice([2, 8, 16]), rng.uniform(1.1, 2), square=True)
+    return pack(rng, draw, rng.choice([2, 8, 16]), rng.uniform(1.1, 2), turns=4)
 
 
 def classroom(rng: Generator) -> Arrangement:
@@ -81,7 +82,7 @@ def _long_table(rng: Generator, meeting: bool = False, a_side: int = 0) -> Arran
     ends = not a_side and rng.random() < 0.45
     a_side = a_side or (rng.integers(2, 5) if meeting else rng.choice([1, 1, 2, 2, 2, 3]))
     apart_m = rng.uniform(0.55, 0.9)
-    width_m = rng.uniform(0.9, 1.4) if meeting else rng.uniform(0.6, 1.05)
+    width_m = rng.uniform(0.9, 1.4) if meeting else rng.uniform(0.6, 1.15)
     along = apart_m * (np.arange(a_side) - (a_side - 1) / 2)
     end = a_side * apart_m / 2
     edges = np.concatenate([along - 0.5j * width_m, along + 0.5j * width_m, [-end, end] * ends])
@@ -119,7 +120,7 @@ def _counter(rng: Generator) -> Arrangement:
 def _desks(rng: Generator) -> Arrangement:
     """One row, or two that face each other across their screens."""
     length_m, depth_m = rng.uniform(1.1, 1.8), rng.uniform(0.65, 0.9)
-    columns, sides = rng.integers(1, 6), rng.choice([1, 2, 2])
+    columns, sides = rng.integers(2, 6), rng.choice([1, 2, 2])
     along = np.tile(length_m * (np.arange(columns) - (columns - 1) / 2), sides)
     side = np.repeat([1, -1][:sides], columns)
     count = len(side)
@@ -132,7 +133,7 @@ def _desks(rng: Generator) -> Arrangement:
         tables = [_rectangle(columns * length_m, sides * depth_m) - 0.5j * depth_m * (2 - sides)]
     facing = side * np.pi / 2 + rng.normal(0, 0.17, count)
     bank = lay_out(places + scatter(rng, 0.1, count), facing, 0, True, tables=tables)
-    present = rng.random(count) < rng.uniform(0.5, 1)
+    present = rng.random(count) < rng.uniform(0.6, 1)
     present[rng.integers(count)] = True
     bank = bank.keep(present)
     return _add_visitor(rng, bank) if rng.random() < 0.45 else bank

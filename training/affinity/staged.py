@@ -27,7 +27,8 @@ def stage_scene(
     bodies = layout.facing + rng.uniform(0, 0.2) * _wander(rng, times, count)
     heads, bodies = bodies + necks, bodies + rng.uniform(0, 0.3) * necks
     groups = np.tile(layout.groups, (len(times), 1))
-    for person in np.flatnonzero(~layout.seated & (layout.pace == 0) & (rng.random(count) < 0.12)):
+    visits = rng.random(count) < rng.choice([0.05, 0.3, 0.9], p=[0.5, 0.3, 0.2])
+    for person in np.flatnonzero(~layout.seated & (layout.pace == 0) & visits):
         away, heading = _visit(rng, times, layout.facing[person])
         paths[:, person] += away
         groups[np.abs(away) > 0.3, person] = 0
@@ -79,12 +80,16 @@ def _turn_heads(rng: Generator, times: np.ndarray, layout: Arrangement) -> np.nd
 
 def _visit(rng: Generator, times: np.ndarray, facing: float) -> tuple[np.ndarray, np.ndarray]:
     """The way from someone's place, and their heading, as they walk up, stay and walk off."""
-    arrives = times[-1] / 2 + rng.uniform(-25, 5)
-    leaves = arrives + rng.uniform(8, 40)
-    come, go = facing + np.array([0, np.pi]) + rng.uniform(-1.2, 1.2, 2)
-    before, after = np.maximum(arrives - times, 0), np.maximum(times - leaves, 0)
-    away = rng.uniform(0.5, 1.4) * (after * np.exp(1j * go) - before * np.exp(1j * come))
-    return away, np.where(before > 0, come, go)
+    arrives = times[-1] / 2 + rng.uniform(-14, 4)
+    leaves = arrives + rng.uniform(8, 60)
+    # Most walk straight up and turn about to leave. Others come round from any side.
+    come, go = facing + np.array([0, np.pi]) + rng.normal(0, rng.choice([0.6, 2]), 2)
+    walked_s = np.maximum(times - leaves, 0) - np.maximum(arrives - times, 0)
+    bend = rng.normal(0, 0.12) * walked_s
+    heading = np.where(walked_s < 0, come, go)
+    # Along an arc, slowing down over the last step.
+    travel_m = rng.uniform(0.5, 1.5) * (walked_s - 0.5 * np.tanh(walked_s / 0.5))
+    return travel_m * np.sinc(bend / np.pi) * np.exp(1j * (heading + bend)), heading + 2 * bend
 
 
 def _pass_by(rng: Generator, layout: Arrangement) -> Arrangement:
