@@ -166,9 +166,8 @@ class SimulatedCamera:
         times_s = self.offset_s + (1 + self.drift) * frames / self.fps
         places, facings = crowd.find(times_s)
         away = places - complex(*camera.position[:2])
-        heights_m = 1.55 + 0.3 * (np.arange(places.shape[1]) * 0.618 % 1)
-        boxes = self._draw_boxes(places, np.exp(1j * np.angle(away)), heights_m, random)
-        hidden = _measure_hidden(boxes, np.abs(away))
+        boxes = draw_boxes(camera, places, random)
+        hidden = measure_hidden(boxes, np.abs(away))
         middles = boxes[..., :2] + boxes[..., 2:] / 2
         is_seen = ((middles > 0) & (middles < camera.picture_size)).all(-1) & (hidden < MOST_HIDDEN)
         t, p = np.nonzero(is_seen & (random.random(hidden.shape) > 0.03))
@@ -202,21 +201,6 @@ class SimulatedCamera:
             "head_confidence": np.zeros(len(t)),
         }
 
-    def _draw_boxes(
-        self,
-        places: np.ndarray,
-        away: np.ndarray,
-        heights_m: np.ndarray,
-        random: np.random.Generator,
-    ) -> np.ndarray:
-        """Round the crown, the shoulders and the toes."""
-        steps = np.array([0, 0.25j, -0.25j, -0.18, 0.15j, -0.15j])
-        ups = np.array([1, 0.75, 0.75, 0, 0, 0]) * heights_m[:, None]
-        floor = to_pairs(places[..., None] + away[..., None] * steps)
-        points = np.concatenate([floor, np.broadcast_to(ups, floor.shape[:3])[..., None]], axis=-1)
-        pixels = self.camera.to_pixels(points + random.normal(0, BOX_ERROR_M, points.shape))
-        return np.concatenate([pixels.min(2), np.ptp(pixels, axis=2)], axis=-1)
-
     def _follow(self, times_s: np.ndarray, moments: np.ndarray, people: np.ndarray) -> np.ndarray:
         ids = np.zeros(len(people), int)
         for person in np.unique(people).tolist():
@@ -229,7 +213,19 @@ class SimulatedCamera:
         return ids
 
 
-def _measure_hidden(boxes: np.ndarray, distances_m: np.ndarray) -> np.ndarray:
+def draw_boxes(camera: Camera, places: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Round the crown, the shoulders and the toes of each person (times, people)."""
+    away = np.exp(1j * np.angle(places - complex(*camera.position[:2])))
+    heights_m = 1.55 + 0.3 * (np.arange(places.shape[1]) * 0.618 % 1)
+    steps = np.array([0, 0.25j, -0.25j, -0.18, 0.15j, -0.15j])
+    ups = np.array([1, 0.75, 0.75, 0, 0, 0]) * heights_m[:, None]
+    floor = to_pairs(places[..., None] + away[..., None] * steps)
+    points = np.concatenate([floor, np.broadcast_to(ups, floor.shape[:3])[..., None]], axis=-1)
+    pixels = camera.to_pixels(points + random.normal(0, BOX_ERROR_M, points.shape))
+    return np.concatenate([pixels.min(2), np.ptp(pixels, axis=2)], axis=-1)
+
+
+def measure_hidden(boxes: np.ndarray, distances_m: np.ndarray) -> np.ndarray:
     """The share of each box (times, people) that those of nearer people cover, roughly."""
     left, top, width, height = np.moveaxis(np.nan_to_num(boxes).astype(np.float32), -1, 0)
     shared = np.ones((1, 1, 1), np.float32)

@@ -24,7 +24,7 @@ from analytics.store.run import Run
 from analytics.store.writer import SourceWriter
 from fformation.grouping.affinity import compute_checksum
 from trackers.fusion.alignment import align
-from trackers.fusion.walks import CameraStretch
+from trackers.fusion.stretches import CameraStretch
 
 log = logging.getLogger(__name__)
 
@@ -147,7 +147,7 @@ def record_floor(
 
 
 def _list_stretches(camera: StoredCamera, number: int) -> list[CameraStretch]:
-    if stretches := [stretch for stretch in camera.list_stretches(number) if stretch.bustle]:
+    if stretches := [stretch for stretch in camera.list_stretches(number) if stretch.row_counts]:
         return stretches
     info = camera.info
     if camera.span_s is None:

@@ -10,7 +10,7 @@ from analytics.running.stored_cameras import StoredCamera
 from analytics.store.floor_info import FloorCamera, PlacedView
 from trackers.fusion.alignment import align_to, carry_over
 from trackers.fusion.poses import Pose, View
-from trackers.fusion.walks import CameraStretch
+from trackers.fusion.stretches import CameraStretch
 
 RECENT_S = 360.0  # of each camera that is compared
 SAME_PLACE_M = 0.5  # a view that is found again this near keeps its place, so nobody jumps
@@ -51,7 +51,7 @@ def place_by_people(cameras: Sequence[StoredCamera], placed: Sequence[FloorCamer
         for number, camera in enumerate(cameras)
         if (span_s := camera.span_s)
         for stretch in camera.list_stretches(number, span_s[1] - RECENT_S)
-        if stretch.bustle
+        if stretch.row_counts
     ]
     while roots := [(s, view) for s in left if (view := _get_view(placed, s))]:
         root, anchor = min(

@@ -18,7 +18,7 @@ from trackers.camera import Calibration
 from trackers.camera.settings import CameraSettings
 from trackers.fusion.columns import sum_by
 from trackers.fusion.footage import Footage
-from trackers.fusion.walks import BLOCK_S, CameraStretch
+from trackers.fusion.stretches import BLOCK_S, CameraStretch
 
 RATE_SPAN_S = 60.0  # from which a camera's frame rate is taken
 
@@ -27,7 +27,7 @@ RATE_SPAN_S = 60.0  # from which a camera's frame rate is taken
 class _Extent:
     from_s: float = 0.0
     to_s: float = 0.0
-    bustle: Counter[int] = field(default_factory=Counter)
+    row_counts: Counter[int] = field(default_factory=Counter)
 
 
 class StoredCamera:
@@ -93,7 +93,7 @@ class StoredCamera:
                     started_s=info.started.timestamp() if info.started else None,
                     from_s=extent.from_s,
                     to_s=extent.to_s,
-                    bustle=dict(extent.bustle),
+                    row_counts=dict(extent.row_counts),
                     read=self.read,
                 )
             )
@@ -111,7 +111,9 @@ class StoredCamera:
                 extent.to_s = float(times_s[-1])
                 blocks, rows = np.unique((times_s // BLOCK_S).astype(int), return_inverse=True)
                 people = sum_by(rows, table["n_people"].to_numpy()[is_own], len(blocks)).astype(int)
-                extent.bustle += Counter(dict(zip(blocks.tolist(), people.tolist(), strict=True)))
+                extent.row_counts += Counter(
+                    dict(zip(blocks.tolist(), people.tolist(), strict=True))
+                )
         return extents
 
     def _join_spans(self, from_s: float) -> Iterator[tuple[float, float]]:

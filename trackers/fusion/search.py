@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trackers.fusion.clocks import FlowMatch, find_drift
-from trackers.fusion.poses import Pose
+from trackers.fusion.clocks import FLOW, OCCUPANCY, Correlation, find_drift
+from trackers.fusion.poses import Pose, to_pairs
 from trackers.fusion.refinement import Excerpt, compare, refine
-from trackers.fusion.walks import BLOCK_S, STEP_S, CameraStretch
+from trackers.fusion.stretches import BLOCK_S, CameraStretch
+from trackers.fusion.walks import STEP_S, Walks
 
 PIECES, OFFSETS = 3, 6  # of a long recording that are searched, and that are tried in each
 PIECE_REACH = 2  # blocks to either side: longer pieces are surer, until drift blurs them
@@ -89,8 +90,14 @@ def search(
             continue
         done.update(piece := range(block - PIECE_REACH, block + PIECE_REACH + 1))
         reach_s = FAR_S if is_far else NEAR_S
-        flows = [FlowMatch(anchor, other, piece, m, expected_s, reach_s) for m in mirrors]
-        found = _judge(_list_fits(anchor, other, flows, expected_s), clock_s)
+        if is_surveyed and not is_far and (fit := _check_survey(anchor, other, piece, expected_s)):
+            found = Finding(fit)
+        else:
+            flows = [
+                Correlation(FLOW, anchor, other, piece, expected_s, reach_s, mirrored)
+                for mirrored in mirrors
+            ]
+            found = _judge(_list_fits(anchor, other, flows, expected_s), clock_s)
         if found.fit and not found.rival:
             pose = find_drift(anchor, other, found.fit.pose, float(np.mean(found.fit.window_s)))
             return Finding(replace(found.fit, pose=pose))
@@ -114,10 +121,22 @@ def weigh(excerpt: Excerpt, pose: Pose, still_m_s: float = 0.0) -> float:
         t, i = np.nonzero(metres * theirs.is_up[:, None])
         is_inside = theirs.can_see(own.positions)[t, i]
         chance = np.where(is_inside, np.array(SEEN_INSIDE)[:, None, None], SEEN_OUTSIDE)
-        strangers = np.isfinite(theirs.positions).sum(1).clip(1)[t] / STRANGER_ROOM
+        strangers = np.isfinite(theirs.positions).sum(1).clip(1)[t] / _measure_room(theirs)
         density = np.exp(-nearest[t, i] / spreads_m**2 / 2) / (2 * np.pi * spreads_m**2) ** 2
         odds += np.log1p(chance * (density / strangers - 1)) @ metres[t, i] / EVIDENCE_M / 2
     return float(odds.max())
+
+
+def _measure_room(walks: Walks) -> float:
+    """Over how many m² x (m/s)² these people are spread. In a small room, strangers often match."""
+    is_known = np.isfinite(walks.positions)
+    if not (paces := walks.paces[is_known]).any():
+        return STRANGER_ROOM
+    room = 1.0
+    for values in walks.positions, walks.velocities:
+        spread = np.cov(to_pairs(values[is_known]).T, aweights=paces, bias=True)
+        room *= 4 * np.pi * np.sqrt(np.linalg.det(spread + SPREADS_M[1] ** 2 * np.eye(2)))
+    return min(room, STRANGER_ROOM)
 
 
 def read_excerpt(
@@ -129,7 +148,7 @@ def read_excerpt(
 
 
 def _list_fits(
-    anchor: CameraStretch, other: CameraStretch, matches: list[FlowMatch], expected_s: float
+    anchor: CameraStretch, other: CameraStretch, matches: list[Correlation], expected_s: float
 ) -> list[Fit]:
     fits = []
     for flows in matches:
@@ -146,6 +165,22 @@ def _list_fits(
     return fits
 
 
+def _check_survey(
+    anchor: CameraStretch, other: CameraStretch, blocks: range, expected_s: float
+) -> Fit | None:
+    """Both floors as they are, if their occupancy agrees and their walks do not pull them apart."""
+    occupancies = Correlation(OCCUPANCY, anchor, other, blocks, expected_s, NEAR_S)
+    if (offset_s := occupancies.find_sure_offset()) is None:
+        return None
+    window_s, pose = occupancies.find_window(offset_s, WINDOW_S), Pose(offset_s=offset_s)
+    excerpt = read_excerpt(anchor, other, window_s, offset_s)
+    free = refine([excerpt], {0: Pose(), 1: pose}, [])[1]
+    odds = weigh(excerpt, pose)
+    if SURVEY_SHARE * weigh(excerpt, free) > max(odds, 0) + LEAST_ODDS:
+        return None
+    return Fit(pose, odds, window_s, np.zeros(0), is_surveyed=True)
+
+
 def _check_sitters(
     anchor: CameraStretch, other: CameraStretch, blocks: list[int], clock_s: float
 ) -> Finding | None:
@@ -159,7 +194,7 @@ def _check_sitters(
 
 
 def _try_offset(
-    anchor: CameraStretch, other: CameraStretch, flows: FlowMatch, offset_s: float
+    anchor: CameraStretch, other: CameraStretch, flows: Correlation, offset_s: float
 ) -> list[Fit]:
     mirrored = flows.mirrored
     window_s = flows.find_window(offset_s, WINDOW_S)

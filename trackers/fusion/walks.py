@@ -3,8 +3,7 @@
 Positions and velocities are complex numbers here, so that turning and scaling is one product.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -19,11 +18,6 @@ STEP_S = 0.25
 REACH = 2  # steps to either side, over which a velocity is taken
 SLOWEST_M_S, FASTEST_M_S = 0.25, 3.0  # slower is sway, and faster is a track that jumped
 MOST_SCATTER_M = 0.15  # about a straight line: more is a track that slipped to someone else
-SURE_M_S = 0.7  # from this speed, a walker's direction is as sure as it gets
-BLOCK_S = 120.0  # long recordings are read in blocks, and only where needed
-# With the first power alone, a crowd's flows do not show the offset. Directions are too rough for
-# powers above these to add anything (tried on CMC, EPFL and UFES).
-POWERS = np.arange(1, 5)
 BODY_MIDDLE_M = 0.9
 
 
@@ -83,50 +77,6 @@ class Walks:
         middles = np.dstack([to_pairs(points), np.full(points.shape, BODY_MIDDLE_M)])
         pixels = self.camera.to_pixels(middles)
         return ((pixels > 0) & (pixels < self.camera.picture_size)).all(-1) & self.is_up[:, None]
-
-
-@dataclass(frozen=True, eq=False)
-class CameraStretch:
-    """All that one camera saw under one calibration."""
-
-    camera_number: int
-    name: str
-    calibration_id: int
-    camera: Camera | None
-    is_surveyed: bool  # its metres are the user's own, from ground points or a table
-    has_moved: bool  # since its run began
-    started_s: float | None  # the time of day, in seconds since 1970, at which its clock read 0
-    from_s: float
-    to_s: float
-    # For each block of its time in which anyone was seen: in how many rows.
-    bustle: dict[int, int] = field(repr=False)
-    read: Callable[[float, float], Footage] = field(repr=False)  # that between two of its times
-    _flows: dict[int, np.ndarray] = field(default_factory=dict, repr=False)
-
-    def sample(self, from_s: float, to_s: float) -> Walks:
-        margin_s = 4 * REACH * STEP_S
-        footage = self.read(from_s - margin_s, to_s + margin_s)
-        footage = footage.select(footage.frames.calibration_id == self.calibration_id)
-        return Walks.sample(footage, from_s, to_s, self.camera)
-
-    def list_busy_blocks(self, most: int) -> list[int]:
-        """The fullest block in each of so many parts of its time."""
-        parts = np.array_split(sorted(self.bustle), min(most, len(self.bustle)))
-        return [max(part.tolist(), key=lambda block: self.bustle[block]) for part in parts]
-
-    def get_flow(self, block: int) -> np.ndarray:
-        """The sums (powers, steps) of the powers of its walkers' directions."""
-        if block not in self.bustle:
-            return np.zeros((len(POWERS), round(BLOCK_S / STEP_S)), np.complex64)
-        if block not in self._flows:
-            walks = self.sample(block * BLOCK_S, (block + 1) * BLOCK_S)
-            weights = walks.paces.clip(0, SURE_M_S)
-            directions = np.exp(1j * np.nan_to_num(np.angle(walks.velocities)))
-            flow = (weights * directions ** POWERS[:, None, None]).sum(2)
-            # A crowd says no more of the clock than one walker does.
-            flow /= np.sqrt((weights**2).sum(1) + SURE_M_S**2 / 2)
-            self._flows[block] = flow.astype(np.complex64)
-        return self._flows[block]
 
 
 def _fit_lines(
