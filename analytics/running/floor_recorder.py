@@ -51,7 +51,7 @@ class FloorRecorder:
     @property
     def people_in_view(self) -> int:
         state = self.pipeline.fuser.state
-        return len(state.identities.by_trail.keys() & set(state.trails.trails.ids.tolist()))
+        return int(np.isin(state.identities.known.trail, state.trails.trails.ids).sum())
 
     def realign(self, floor: FloorInfo) -> None:
         self.floor = floor
@@ -134,6 +134,7 @@ class FloorRecorder:
                 stretch.last.frame + 1,
             )
             state.fuser.next_tick = stretch.last.frame // grid.frames_per_tick
+            state.fuser.held.first_tick = state.fuser.next_tick
         return FloorCheckpoint(state, [-math.inf] * len(self._cameras))
 
     def _list_next_s(self) -> list[float]:

@@ -111,9 +111,8 @@ class StoredCamera:
                 extent.to_s = float(times_s[-1])
                 blocks, rows = np.unique((times_s // BLOCK_S).astype(int), return_inverse=True)
                 people = sum_by(rows, table["n_people"].to_numpy()[is_own], len(blocks)).astype(int)
-                extent.row_counts += Counter(
-                    dict(zip(blocks.tolist(), people.tolist(), strict=True))
-                )
+                counts = Counter(dict(zip(blocks.tolist(), people.tolist(), strict=True)))
+                extent.row_counts += counts
         return extents
 
     def _join_spans(self, from_s: float) -> Iterator[tuple[float, float]]:

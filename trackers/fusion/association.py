@@ -17,7 +17,7 @@ NOBODY = -1
 # Pairs further apart than this many standard deviations are not worth weighing.
 GATE = 4.0
 MOST_ROUNDS = 4
-GUESS_WEIGHT = 0.05  # of a predicted row, whose error is the same for seconds on end
+GUESS_WEIGHT = 0.002  # of a predicted row, whose error is the same for seconds on end
 UNTRACKED_ODDS = -3.7  # of a box that its camera's tracker left out being a person of its own
 
 

@@ -17,9 +17,9 @@ USUAL_LIFE_S, USUAL_SLIPS = 120.0, 0.1
 MEMORY_S = 1000.0  # of tracks followed
 # The log odds of a bond, for each e-fold by which tracks outlive this. Chosen on CMC2, whose tracks
 # slip every few seconds, and the EPFL terrace, whose tracks slip every few minutes.
-BOND_ODDS, SHORTEST_LIFE_S = 2.3, 6.0
+BOND_ODDS, SHORTEST_LIFE_S = 3.5, 10.0
 OVERLAP_LOSS = 0.5  # the share of a bond that is lost behind another box
-SETTLED_S = 0.5  # a track that leaves a trail sooner had not slipped: it had been misplaced
+SETTLED_S = 1.5  # a track that leaves a trail sooner had not slipped: it had been misplaced
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,13 @@ class Reliability:
     def limit_bonds(self, sightings: Sightings) -> np.ndarray:
         if (more := sightings.camera.max(initial=0) + 1 - len(self.slips)) > 0:
             self.checked_s, self.slips = np.pad([self.checked_s, self.slips], [(0, 0), (0, more)])
+        return self.odds[sightings.camera] * (1 - OVERLAP_LOSS * sightings.overlap)
+
+    @property
+    def odds(self) -> np.ndarray:
+        """For each camera: the log odds that a track is still on the same person."""
         life_s = (self.checked_s + USUAL_LIFE_S * USUAL_SLIPS) / (self.slips + USUAL_SLIPS)
-        odds = BOND_ODDS * np.log(life_s.clip(SHORTEST_LIFE_S, USUAL_LIFE_S) / SHORTEST_LIFE_S)
-        return odds[sightings.camera] * (1 - OVERLAP_LOSS * sightings.overlap)
+        return BOND_ODDS * np.log(life_s.clip(SHORTEST_LIFE_S, USUAL_LIFE_S) / SHORTEST_LIFE_S)
 
     def learn(self, cameras: np.ndarray, before: Bonds, after: Bonds) -> None:
         count = len(self.slips)

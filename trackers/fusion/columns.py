@@ -14,7 +14,7 @@ class Columns:
     def __len__(self) -> int:
         return len(next(iter(vars(self).values())))
 
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+    def __getitem__(self, rows: np.ndarray | slice | tuple) -> Self:
         return type(self)(*(values[rows] for values in vars(self).values()))
 
     @classmethod

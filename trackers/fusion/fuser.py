@@ -12,16 +12,18 @@ from trackers.fusion.feeds import Feed
 from trackers.fusion.footage import FRAME_REACH_S, LONGEST_STEP_S, Footage
 from trackers.fusion.frames import FrameGrid
 from trackers.fusion.hidden import carry_on, find_hidden
-from trackers.fusion.identities import Held, Links, Roster, find_real, settle
+from trackers.fusion.hindsight import Held
+from trackers.fusion.identities import Links, Roster
 from trackers.fusion.paths import LONGEST_FILL_S, trace_paths
 from trackers.fusion.results import FloorFrames, FloorPeople, Fused, read_frames
 from trackers.fusion.settings import FloorSettings
 from trackers.fusion.sightings import Sightings, take_sightings
 from trackers.fusion.trails import Fixes, TrailState, follow
-from trackers.fusion.votes import CameraTicks, Votes, count_votes
+from trackers.fusion.votes import CameraTicks, count_votes
 
 # Ticks are worked through in batches this long at most. Coverage is learned between batches.
 BATCH_S = 20.0
+HINDSIGHT_S = 8.0  # with which trails are named, if the lag allows. More mends no more swaps
 
 
 @dataclass
@@ -30,7 +32,10 @@ class FuserState:
     feeds: list[Feed]
     trails: TrailState = field(default_factory=TrailState)
     identities: Roster = field(default_factory=Roster)
-    held: Held | None = None
+    held: Held = field(default_factory=Held)
+    # Those that are settled, under people's ids:
+    fixes: Fixes = field(default_factory=Fixes)
+    links: Links = field(default_factory=Links)
     last_shown: FloorPeople = field(default_factory=FloorPeople)
     next_tick: int = 0  # to be followed
     next_frame: int = 0  # to be released
@@ -57,8 +62,8 @@ class Fuser:
             wake_tick = min(grid.to_tick(self._find_next_frame_s(until_s)), last_tick)
             if (wake_tick - state.next_tick) * grid.step_s > BATCH_S:
                 yield from self._release(state.next_tick * grid.frames_per_tick - 1)
-                self._end_trails()
                 state.next_tick = wake_tick
+                self._end_trails()
                 state.next_frame = wake_tick * grid.frames_per_tick
             end = min(state.next_tick + math.ceil(BATCH_S / grid.step_s), last_tick + 1)
             self._follow(np.arange(state.next_tick, end))
@@ -81,8 +86,9 @@ class Fuser:
     def _end_trails(self) -> None:
         state = self.state
         state.trails.end()
-        state.identities.by_trail.clear()
-        state.held, state.last_shown = None, FloorPeople()
+        state.identities = Roster(count=state.identities.count)
+        state.held, state.last_shown = Held(first_tick=state.next_tick), FloorPeople()
+        state.fixes, state.links = Fixes(), Links()
 
     def _find_next_frame_s(self, latest_s: float) -> float:
         now_s = self.state.grid.start_s + self.state.next_tick * self.state.grid.step_s
@@ -105,18 +111,15 @@ class Fuser:
                 bonds.append(state.trails.bonds)
                 merges += merged
         bonded = Bonds.join(bonds)
-        links = Links(sightings.tick, bonded.key, bonded.trail * sightings.tracked)
-        new = Held(Fixes.join(fixes), Votes(), links)
+        new = Fixes.join(fixes)
         for merge in merges:
-            bonded.trail[(bonded.trail == merge.trail) & (sightings.tick >= merge.from_tick)] = (
-                merge.into
-            )
-            new.merge(merge)
-            if state.held:
-                state.held.merge(merge)
+            merge.apply(sightings.tick, bonded.trail)
+            merge.apply(new.tick, new.trail)
+            state.held.merge(merge)
         coverage = [feed.coverage for feed in state.feeds]
-        new.votes = count_votes(new.fixes, sightings, bonded, watches, coverage, step_s)
-        state.held = state.held.extend(new) if state.held else new
+        votes = count_votes(new, sightings, bonded, watches, coverage, step_s)
+        links = Links(sightings.tick, bonded.key, bonded.trail, sightings.seen)
+        state.held.add(new, votes, links[sightings.tracked])
 
     def _look(self, ticks: np.ndarray) -> tuple[list[CameraTicks], Sightings]:
         """Who was watching at these ticks, and what they saw, by tick and then by camera."""
@@ -136,33 +139,29 @@ class Fuser:
         return watches, sightings[np.argsort(sightings.tick, kind="stable")]
 
     def _release(self, last_frame: int) -> Iterator[Fused]:
-        state, grid, held = self.state, self.state.grid, self.state.held
+        state, grid = self.state, self.state.grid
         first_frame = math.ceil(state.next_frame / grid.stride) * grid.stride
-        if held is None or first_frame > last_frame:
+        last_tick, end_tick = math.ceil(last_frame / grid.frames_per_tick), state.next_tick - 1
+        due_tick = min(max(last_tick, end_tick - math.ceil(HINDSIGHT_S / grid.step_s)), end_tick)
+        odds = state.trails.reliability.odds
+        fixes, links = state.held.settle(
+            state.identities, due_tick, end_tick, odds, grid.step_s, self._max_hidden_s
+        )
+        fixes, links = Fixes.join([state.fixes, fixes]), Links.join([state.links, links])
+        state.fixes = fixes[fixes.tick < state.held.first_tick]
+        state.links = links[links.tick < state.held.first_tick]
+        if first_frame > last_frame or end_tick < 0:
             return
-        numbers = np.arange(first_frame, last_frame + 1, grid.stride)
         state.next_frame = last_frame + 1
-        last_tick = math.ceil(last_frame / grid.frames_per_tick)
-        settle(held, state.identities, state.trails, last_tick, grid.step_s, self._max_hidden_s)
-        known, is_real = state.identities.by_trail, find_real(held, state.identities)
-        if len(frames := self._list_frames(numbers)):
-            fixes = held.fixes[is_real & np.isin(held.fixes.trail, list(known))]
-            first_tick = min(
-                first_frame // grid.frames_per_tick, *held.fixes.tick[:1], state.next_tick - 1
-            )
-            paths = trace_paths(
-                fixes,
-                int(first_tick),
-                state.next_tick - 1,
-                grid.step_s,
-                partial(find_hidden, state.feeds, fixes),
-            )
-            ids = np.array([known[trail].person_id for trail in paths.trails.tolist()], int)
+        if len(frames := self._list_frames(np.arange(first_frame, last_frame + 1, grid.stride))):
+            first_tick = min(first_frame // grid.frames_per_tick, *fixes.tick[:1], end_tick)
+            is_hidden = partial(find_hidden, state.feeds, fixes)
+            paths = trace_paths(fixes, int(first_tick), end_tick, grid.step_s, is_hidden)
             ticks = frames.frame / grid.frames_per_tick
-            fused = read_frames(frames, ticks, paths, ids, held.links, state.feeds)
+            fused = read_frames(frames, ticks, paths, links, state.feeds)
             people, state.last_shown = carry_on(fused.people, state.last_shown, grid.fps)
             yield replace(fused, people=people)
-        self._forget(held, is_real, last_tick)
+        self._forget(last_tick)
 
     def _list_frames(self, numbers: np.ndarray) -> FloorFrames:
         """Those of these frames at which any camera was up."""
@@ -174,26 +173,19 @@ class Fuser:
         state.last_frame = int(numbers[-1]) if len(numbers) else state.last_frame
         return FloorFrames(numbers, times_s[is_up], np.diff(numbers, prepend=before) > grid.stride)
 
-    def _forget(self, held: Held, is_real: np.ndarray, released_tick: int) -> None:
+    def _forget(self, released_tick: int) -> None:
         """Keeps as much of the past as smoothing and filling reach into."""
-        state, step_s = self.state, self.state.grid.step_s
+        state, fixes, step_s = self.state, self.state.fixes, self.state.grid.step_s
         keep_tick = released_tick - math.ceil(LONGEST_FILL_S / step_s)
-        is_old = held.fixes.tick < keep_tick
-        latest = dict(zip(held.fixes.trail[is_old].tolist(), is_real[is_old].tolist(), strict=True))
+        is_old, ids = fixes.tick < keep_tick, fixes.trail
         # Whoever has been hidden since before then keeps their last fix, to be filled in from.
-        trails, is_written = held.fixes.trail, held.fixes.tick <= released_tick
-        is_hidden = np.isin(trails, trails[~is_old]) & ~np.isin(
-            trails, trails[~is_old & is_written]
-        )
-        rows = np.flatnonzero(is_old & is_real & is_hidden)[::-1]
-        ends = rows[np.unique(trails[rows], return_index=True)[1]]
-        held.fixes.tick[ends], is_old[ends] = keep_tick, False
-        held.keep(~is_old, held.links.tick >= keep_tick)
-        known, going = state.identities.by_trail, set(held.fixes.trail.tolist())
-        for trail, identity in list(known.items()):
-            identity.was_there = latest.get(trail, identity.was_there)
-            if trail not in going and (keep_tick - identity.end.tick) * step_s > self._max_hidden_s:
-                del known[trail]
+        is_shown = ~is_old & (fixes.tick <= released_tick)
+        rows = np.flatnonzero(is_old & np.isin(ids, np.setdiff1d(ids[~is_old], ids[is_shown])))[
+            ::-1
+        ]
+        ends = rows[np.unique(ids[rows], return_index=True)[1]]
+        fixes.tick[ends], is_old[ends] = keep_tick, False
+        state.fixes, state.links = fixes[~is_old], state.links[state.links.tick >= keep_tick]
         keep_s = state.grid.start_s + released_tick * step_s - 2 * LONGEST_STEP_S
         for feed in state.feeds:
             feed.footage = feed.footage.cut(keep_s, np.inf)

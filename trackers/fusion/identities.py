@@ -1,171 +1,177 @@
-"""Hindsight over the ticks held back: which trails are people, and which are the same person."""
+"""Who is on each trail, with hindsight.
 
-from dataclasses import dataclass, field
+At every tick, the people known so far are matched afresh to the trails as they go on from there,
+by course, height and the cameras' own ids. That one step gives a lost person their id back, undoes
+a swap between two who passed close by, and tells one who comes in at a door from one who went out.
+
+The constants were chosen together with those of `joints`.
+"""
+
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from trackers.fusion.columns import Columns
-from trackers.fusion.trails import Fixes, Merge, TrailState
-from trackers.fusion.votes import Votes
+from trackers.fusion.columns import Columns, column, look_up
+from trackers.fusion.joints import Ends, lay_out, look_ahead, sum_ahead, weigh_joints
+from trackers.fusion.sightings import ID_BITS
+from trackers.fusion.trails import Fixes
 
-# Log odds: against a new trail being anybody, and the most that its past or future counts for.
-NEW_TRAIL_ODDS, SUREST_ODDS = -3.0, 6.0
-SETTLE_S = 1.5  # how long a trail is watched before it is given an id
-END_S = 1.0  # how much of a trail's end shows its speed, height and tracks
-LONGEST_OVERLAP_S = 0.5  # a person's next trail may begin this long before the last one ends
-# How far someone strays from their course in a second unseen, and how far off a trail's end is.
-STRAY_M_S, END_ERROR_M, TOP_ERROR_M = 0.85, 0.3, 0.05
-SAME_TRACK_ODDS = 4.0  # a camera, which also knows clothes, takes two trails for one person
-ARRIVALS_PER_M2 = 0.01  # against which a lost person's whereabouts are weighed
-# Someone who stood still and was lost from sight is likelier to be there yet than a walker.
-STILL_M_S, STAYS = 0.4, 0.5
+SOON_S = 2.0  # trails that begin within this long take part, so that their people wait for them
+SHORTEST_S = 1.0  # of a trail that makes a new person. Shorter ones are left over from a swap
+SAME_TRAIL_ODDS = 1.0  # the filter saw each camera's boxes, which the fixes only sum up
+YOUNG_S = 10.0  # someone known for this long has half a claim: they may be another's double
+MEMORY_S = 20.0  # of a person's height, and of whom a camera's track showed
+TRACK_AHEAD_S = 8.0  # how much of a track's future counts
+TRACK_DOUBT_S = 1.0  # one that is seen this long counts half
+TRACK_WORTH = 1.5  # times its bond, as both its past and its future are known by now
+# Newcomers per square metre, where nobody has come before. It is multiplied by a power of the
+# number who lately came within this reach: a few are people found late, and many are a door.
+ARRIVALS_PER_M2, DOOR_POWER, DOOR_M, DOOR_MEMORY_S = 0.0007, 2.5, 1.5, 60.0
 
 
 @dataclass(frozen=True)
 class Links(Columns):
-    """The trail of each camera's track at each tick; 0 for none."""
+    """What each camera's track showed at each tick."""
 
-    tick: np.ndarray
-    key: np.ndarray
-    trail: np.ndarray
+    tick: np.ndarray = column(int)
+    key: np.ndarray = column(int)
+    owner: np.ndarray = column(int)  # a trail, or once that is named a person; 0 for none
+    seen: np.ndarray = column(bool)
 
 
-@dataclass
-class Held:
-    """The latest ticks, in order. `votes` has a row for each fix."""
+class Outlook:
+    """Some ticks of some trails, as tables (ticks, trails), from the fixes at which they were seen.
 
-    fixes: Fixes
-    votes: Votes
-    links: Links
+    `camera_odds` say what each camera's ids are worth.
+    """
 
-    def merge(self, merge: Merge) -> None:
-        for table in self.fixes, self.links:
-            table.trail[(table.trail == merge.trail) & (table.tick >= merge.from_tick)] = merge.into
+    def __init__(
+        self,
+        fixes: Fixes,
+        links: Links,
+        ticks: range,
+        trails: np.ndarray,
+        camera_odds: np.ndarray,
+        step_s: float,
+    ) -> None:
+        self.ticks, self.trails, self.step_s = ticks, trails, step_s
+        self.fixes = lay_out(fixes, ticks, trails, step_s)
+        self.beginnings = look_ahead(self.fixes, step_s)
+        self.last_tick = np.where(np.isfinite(self.fixes.tick), self.fixes.tick, -1).max(0)
 
-    def extend(self, later: "Held") -> "Held":
-        return Held(
-            Fixes.join([self.fixes, later.fixes]),
-            Votes.join([self.votes, later.votes]),
-            Links.join([self.links, later.links]),
-        )
+        links = links[links.seen & np.isin(links.owner, trails)]
+        self.keys, tracks = np.unique(links.key, return_inverse=True)
+        cells = tracks * len(trails) + np.searchsorted(trails, links.owner)
+        pairs, places = np.unique(cells, return_inverse=True)
+        self._tracks, self._columns = np.divmod(pairs, len(trails))
+        self._is_linked = np.zeros((len(ticks), len(pairs)), bool)
+        self._is_linked[links.tick - ticks.start, places] = True
+        self._ahead_s = sum_ahead(self._is_linked, TRACK_AHEAD_S, step_s)
+        self._worth = TRACK_WORTH * camera_odds[self.keys >> ID_BITS]
 
-    def keep(self, fixes: np.ndarray, links: np.ndarray) -> None:
-        self.fixes, self.votes, self.links = self.fixes[fixes], self.votes[fixes], self.links[links]
+    def weigh_tracks(self, row: int, track_s: np.ndarray) -> np.ndarray:
+        """Log odds (people, trails), from how long each of `keys` has shown each person."""
+        ahead_s = np.zeros((len(self.keys), len(self.trails)))
+        ahead_s[self._tracks, self._columns] = self._ahead_s[row]
+        totals = (track_s.sum(0) + TRACK_DOUBT_S) * (ahead_s.sum(1) + TRACK_DOUBT_S)
+        return (track_s * (self._worth / totals)) @ ahead_s
+
+    def list_links(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """Places among `keys`, and among `trails`."""
+        return self._tracks[self._is_linked[row]], self._columns[self._is_linked[row]]
 
 
 @dataclass(frozen=True)
-class TrailEnd:
-    tick: int
-    point: np.ndarray  # (3,)
-    velocity: np.ndarray  # (2,), in metres a second
-    keys: list[int]  # the cameras' tracks that were on it
+class Known(Ends):
+    """People, as they were last seen."""
 
-
-@dataclass
-class Identity:
-    person_id: int
-    end: TrailEnd  # where they were last seen
-    was_there: bool = False  # at the first tick held
+    ids: np.ndarray = column(int)
+    trail: np.ndarray = column(int)  # 0 once it is someone else's
+    track_s: np.ndarray = column(float, 0)  # for how long each of the roster's keys showed them
 
 
 @dataclass
 class Roster:
-    by_trail: dict[int, Identity] = field(default_factory=dict)
-    count: int = 0
+    known: Known = field(default_factory=Known)
+    keys: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    arrivals: Ends = field(default_factory=Ends)
+    count: int = 0  # of ids so far
 
+    def name(self, outlook: Outlook, due_tick: int, max_hidden_s: float) -> np.ndarray:
+        """The id of whoever is on each trail at each tick, or 0. After `due_tick` it is a guess."""
+        ticks, step_s = outlook.ticks, outlook.step_s
+        self._put_keys_first(outlook.keys)
+        owners, due = np.zeros(outlook.fixes.tick.shape, int), due_tick + 1 - ticks.start
+        for row in range(due):
+            self._take(outlook, row, self._match(outlook, row, max_hidden_s))
+            owners[row] = look_up(outlook.trails, self.known.trail, self.known.ids, 0)
+        owners[due:] = look_up(outlook.trails, self.known.trail, self.known.ids, 0)
+        self.known = self.known[(due_tick - self.known.tick) * step_s <= max_hidden_s]
+        self.arrivals = self.arrivals[(due_tick - self.arrivals.tick) * step_s < 3 * DOOR_MEMORY_S]
+        return owners
 
-def find_real(held: Held, identities: Roster) -> np.ndarray:
-    """Which fixes are somebody's, going by the votes before and after them."""
-    trails, columns = np.unique(held.fixes.trail, return_inverse=True)
-    rows = held.fixes.tick - held.fixes.tick[:1]
-    votes = np.zeros((rows.max(initial=0) + 1, len(trails)))
-    np.add.at(votes, (rows, columns), held.votes.odds)
-    known = [identities.by_trail.get(trail) for trail in trails.tolist()]
-    past = np.array([SUREST_ODDS if who and who.was_there else NEW_TRAIL_ODDS for who in known])
-    odds, future = votes.copy(), np.zeros(len(trails))
-    for early, late in zip(range(len(votes)), range(len(votes) - 1, -1, -1), strict=True):
-        odds[early] += past
-        odds[late] += future
-        past = np.minimum(np.maximum(past + votes[early], -SUREST_ODDS), SUREST_ODDS)
-        future = np.minimum(np.maximum(future + votes[late], -SUREST_ODDS), SUREST_ODDS)
-    return odds[rows, columns] > 0
+    def _put_keys_first(self, keys: np.ndarray) -> None:
+        """Other tracks are remembered while they say anything of someone who is known."""
+        track_s = self.known.track_s
+        telling = self.keys[track_s.max(0, initial=0) > TRACK_DOUBT_S / 10]
+        keys = np.append(keys, np.setdiff1d(telling, keys))
+        columns = look_up(keys, self.keys, np.arange(len(self.keys)), -1)
+        self.known = replace(self.known, track_s=np.pad(track_s, [(0, 0), (0, 1)])[:, columns])
+        self.keys = keys
 
+    def _match(self, outlook: Outlook, row: int, max_hidden_s: float) -> np.ndarray:
+        """For each trail, the row of whoever goes on as it, or -1."""
+        known, tick, step_s = self.known, outlook.ticks[row], outlook.step_s
+        soon = np.flatnonzero(outlook.beginnings.tick[row] <= tick + SOON_S / step_s)
+        beginnings = outlook.beginnings[row, soon]
+        odds = weigh_joints(known, beginnings, step_s) - self._expect_arrivals(beginnings, step_s)
+        odds += outlook.weigh_tracks(row, known.track_s[:, : len(outlook.keys)])[:, soon]
+        odds[(tick - known.tick) * step_s > max_hidden_s] = 0
+        odds += SAME_TRAIL_ODDS * (known.trail[:, None] == outlook.trails[soon])
+        odds = odds.clip(0) * (known.top_s / (known.top_s + YOUNG_S))[:, None]
+        people, chosen = linear_sum_assignment(odds, maximize=True)
+        found = np.full(len(outlook.trails), -1)
+        found[soon[chosen]] = np.where(odds[people, chosen] > 0, people, -1)
+        return found
 
-def settle(
-    held: Held,
-    identities: Roster,
-    trails: TrailState,
-    due_tick: int,
-    step_s: float,
-    max_hidden_s: float,
-) -> None:
-    """Gives each new trail that is old enough, or that begins by `due_tick`, an id."""
-    is_used = find_real(held, identities) & held.votes.seen
-    fixes, known = held.fixes[is_used], identities.by_trail
-    if not len(fixes):
-        return
-    ripe_tick = max(due_tick, fixes.tick[-1] - SETTLE_S / step_s)
-    starts, ends = {}, {}
-    for trail in dict.fromkeys(fixes.trail.tolist()):
-        own = fixes[fixes.trail == trail]
-        ends[trail] = _describe_end(own, held.links, step_s, -1)
-        if trail in known:
-            known[trail].end = ends[trail]
-        else:
-            starts[trail] = _describe_end(own, held.links, step_s, 0)
-    while starts and starts[first := next(iter(starts))].tick <= ripe_tick:
-        # The other new trails take part, so that their own past is not given to this one.
-        old = _find_past(known, starts, step_s, max_hidden_s).get(first)
-        start = starts.pop(first)
-        if old is None:
-            identities.count += 1
-            known[first] = Identity(identities.count, ends[first])
-            continue
-        held.keep(*((t.trail != old) | (t.tick < start.tick) for t in (held.fixes, held.links)))
-        held.merge(Merge(first, old, 0))
-        trails.rename(first, old)
-        known[old].end = ends[first]
+    def _expect_arrivals(self, beginnings: Ends, step_s: float) -> np.ndarray:
+        """The log density of newcomers at each."""
+        age_s = (beginnings.tick - self.arrivals.tick[:, None]) * step_s
+        apart_m = np.abs(beginnings.place - self.arrivals.place[:, None])
+        near = np.exp(-age_s / DOOR_MEMORY_S - (apart_m / DOOR_M) ** 2 / 2).sum(0)
+        return np.log(ARRIVALS_PER_M2) + DOOR_POWER * np.log1p(near)
 
+    def _take(self, outlook: Outlook, row: int, person_of: np.ndarray) -> None:
+        """Moves people on to their trails' fixes at this tick."""
+        tick, step_s = outlook.ticks[row], outlook.step_s
+        is_here = outlook.fixes.tick[row] == tick
+        lasts = outlook.last_tick >= min(tick + SHORTEST_S / step_s, outlook.ticks[-1])
+        if len(new := np.flatnonzero(is_here & lasts & (person_of < 0))):
+            person_of[new] = len(self.known) + np.arange(len(new))
+            self._add(outlook.fixes[row, new])
+        known, here = self.known, np.flatnonzero(is_here & (person_of >= 0))
+        people, fixes, kept = person_of[here], outlook.fixes[row, here], np.exp(-step_s / MEMORY_S)
+        known.trail[(known.trail[:, None] == outlook.trails[is_here]).any(1)] = 0
+        known.trail[people], known.tick[people] = outlook.trails[here], tick
+        known.place[people], known.velocity[people] = fixes.place, fixes.velocity
+        known.variance_m2[people] = fixes.variance_m2
+        known.top_s[people] = top_s = kept * known.top_s[people] + step_s
+        known.top_m[people] += (fixes.top_m - known.top_m[people]) * step_s / top_s
+        tracks, columns = outlook.list_links(row)
+        is_named = person_of[columns] >= 0
+        known.track_s[:, tracks[is_named]] *= kept
+        known.track_s[person_of[columns[is_named]], tracks[is_named]] += step_s
 
-def _describe_end(fixes: Fixes, links: Links, step_s: float, side: int) -> TrailEnd:
-    tick = int(fixes.tick[side])
-    near = fixes[np.abs(fixes.tick - tick) <= END_S / step_s]
-    first, last = near.tick[[0, -1]]
-    velocity = (near.points[-1, :2] - near.points[0, :2]) / max((last - first) * step_s, END_S / 2)
-    links = links[slice(*np.searchsorted(links.tick, [first, last + 1]))]
-    keys = sorted(set(links.key[links.trail == fixes.trail[0]].tolist()))
-    return TrailEnd(
-        tick, np.append(fixes.points[side, :2], near.points[:, 2].mean()), velocity, keys
-    )
-
-
-def _find_past(
-    known: dict[int, Identity], starts: dict[int, TrailEnd], step_s: float, max_hidden_s: float
-) -> dict[int, int]:
-    """The earlier trail, if any, that each new one carries on."""
-    odds = np.zeros((len(starts), len(known)))
-    for row, start in enumerate(starts.values()):
-        for column, identity in enumerate(known.values()):
-            gap_s = (start.tick - identity.end.tick) * step_s
-            if -LONGEST_OVERLAP_S <= gap_s <= max_hidden_s and identity.end.tick != start.tick:
-                odds[row, column] = max(_weigh_link(identity.end, start, max(gap_s, 0)), 0)
-    new, old = list(starts), list(known)
-    pairs = zip(*linear_sum_assignment(odds, maximize=True), strict=True)
-    return {new[row]: old[column] for row, column in pairs if odds[row, column] > 0}
-
-
-def _weigh_link(end: TrailEnd, start: TrailEnd, gap_s: float) -> float:
-    """The log odds that whoever was lost at `end` is the one who turns up at `start`."""
-
-    def find_density(miss: np.ndarray, spread_m: float) -> float:
-        return np.exp(-(miss @ miss) / spread_m**2 / 2) / (2 * np.pi * spread_m**2)
-
-    move = start.point[:2] - end.point[:2]
-    course = (end.velocity + start.velocity) / 2 * min(gap_s, 2 * END_S)
-    density = find_density(move - course, END_ERROR_M + STRAY_M_S * gap_s)
-    stays = STAYS * np.exp(-(end.velocity @ end.velocity) / STILL_M_S**2)
-    density = (1 - stays) * density + stays * find_density(move, END_ERROR_M)
-    taller = (start.point[2] - end.point[2]) / TOP_ERROR_M
-    odds = np.log(density / ARRIVALS_PER_M2 + 1e-12) - np.log1p(taller**2 / 2)
-    return float(odds + SAME_TRACK_ODDS * (not set(end.keys).isdisjoint(start.keys)))
+    def _add(self, fixes: Ends) -> None:
+        # Those who are there when the floor begins came by no door.
+        if self.known.top_s.max(initial=0) > SOON_S:
+            self.arrivals = Ends.join([self.arrivals, fixes])
+        count = len(fixes)
+        new = Known(
+            **vars(replace(fixes, top_s=np.zeros(count))),
+            ids=self.count + 1 + np.arange(count),
+            trail=np.zeros(count, int),
+            track_s=np.zeros((count, len(self.keys))),
+        )
+        self.known, self.count = Known.join([self.known, new]), self.count + count

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import solveh_banded
 
 from trackers.fusion.columns import sum_by
-from trackers.fusion.identities import STILL_M_S
+from trackers.fusion.joints import STILL_M_S
 from trackers.fusion.poses import to_complex
 from trackers.fusion.trails import SPEED_M_S, STEADY_S, Fixes
 

@@ -64,11 +64,10 @@ def read_frames(
     frames: FloorFrames,
     ticks: np.ndarray,
     paths: Paths,
-    person_ids: np.ndarray,
     links: Links,
     feeds: Sequence[Feed],
 ) -> Fused:
-    """`ticks` place each frame among the ticks, with a fraction. `person_ids` go with the paths."""
+    """`ticks` place each frame among the ticks, with a fraction."""
     places = (ticks - paths.first_tick).clip(0, len(paths.positions) - 1)
     early, late = np.floor(places).astype(int), np.ceil(places).astype(int)
     near = np.where(places - early <= 0.5, early, late)
@@ -100,7 +99,7 @@ def read_frames(
     seated = np.bincount(rows[has_posture], shown.seated[has_posture], count)
     people = FloorPeople(
         frames.frame[moments],
-        person_ids[columns],
+        paths.trails[columns],
         positions,
         paths.error_m[near[moments], columns],
         np.bincount(rows, minlength=count),
@@ -143,7 +142,7 @@ def _find_rows(
     is_due = (links.tick >= first) & (links.tick <= last)
     column_of = np.full((last - first + 1, len(keys) + 1), -2)
     column_of[links.tick[is_due] - first, tracks[is_due]] = look_up(
-        links.trail[is_due], trails, np.arange(len(trails)), -1
+        links.owner[is_due], trails, np.arange(len(trails)), -1
     )
     nearer, other = column_of[ticks[:, moments] - first, track]
     rows = row_of[moments, np.where(nearer == -2, other, nearer).clip(-1)]

@@ -15,8 +15,8 @@ from trackers.fusion.footage import UNTRACKED, Footage, PersonRows
 from trackers.fusion.poses import View
 
 # Standard deviations, from the CMC and EPFL sets and their true positions.
-SWAY_M = 0.08  # of a box's middle about the body's
-CROWN_M = 0.03  # of its top
+SWAY_M = 0.07  # of a box's middle about the body's
+CROWN_M = 0.04  # of its top
 STRIDE_M = 0.065  # of where the feet are
 EDGE_NOISE_M = 0.04  # of its lower edge, as a length at the person's distance
 HIDDEN_FEET_SHARE = 0.06  # of the distance, where the box does not end at the feet

@@ -19,7 +19,7 @@ from trackers.fusion.sightings import TOP_SPREAD_M, USUAL_TOP_M, Sightings
 # How people move indoors: their speed along each axis, and how long they keep it.
 SPEED_M_S, STEADY_S = 0.58, 2.0
 # How far a head rises or sinks in a second. Walkers keep their height; the others may sit down.
-BOB_M, STOOP_M, WALKING_M_S = 0.008, 0.06, 0.3
+BOB_M, STOOP_M, WALKING_M_S = 0.008, 0.04, 0.3
 LOST_S = 1.5  # a trail that no camera has a row for ends after this long, or it takes another's
 # Rows this close in time share their errors, so together they are one piece of evidence.
 EVIDENCE_S = 0.5
@@ -52,13 +52,20 @@ class Fixes(Columns):
     trail: np.ndarray = column(int)
     points: np.ndarray = column(float, 3)  # (n, 3)
     covariance: np.ndarray = column(float, 2, 2)  # (n, 2, 2)
-    speed_m_s: np.ndarray = column()
+    velocity: np.ndarray = column(float, 2)
+
+    @property
+    def speed_m_s(self) -> np.ndarray:
+        return np.hypot(*self.velocity.T)
 
 
 class Merge(NamedTuple):
     trail: int
     into: int
     from_tick: int
+
+    def apply(self, ticks: np.ndarray, trails: np.ndarray) -> None:
+        trails[(trails == self.trail) & (ticks >= self.from_tick)] = self.into
 
 
 @dataclass
@@ -72,14 +79,6 @@ class TrailState:
 
     def end(self) -> None:
         self.trails, self.bonds, self.twins = Trails(), Bonds(), {}
-
-    def rename(self, trail: int, into: int) -> None:
-        """`trail` carries on under the id of `into`, and replaces that if it is still going."""
-        if trail in self.trails.ids:
-            self.trails = self.trails[self.trails.ids != into]
-            self.bonds = self.bonds[self.bonds.trail != into]
-            self.trails.ids[self.trails.ids == trail] = into
-            self.bonds.trail[self.bonds.trail == trail] = into
 
 
 def follow(
@@ -127,8 +126,13 @@ def follow(
     covariance = gaussians.invert(precision[here] + _ANY_HEAD)[0]
     usual = trails.means[here, :3] * [1, 1, 0] + [0, 0, USUAL_TOP_M]
     points = gaussians.multiply(covariance, pull[here] + usual @ _ANY_HEAD)
-    speed = np.hypot(trails.means[here, 3], trails.means[here, 4])
-    fixes = Fixes(np.full(len(here), tick), trails.ids[here], points, covariance[:, :2, :2], speed)
+    fixes = Fixes(
+        np.full(len(here), tick),
+        trails.ids[here],
+        points,
+        covariance[:, :2, :2],
+        trails.means[here, 3:],
+    )
     return fixes, _merge_twins(state, tick, weight, fixes, covariance, seen_by[here])
 
 

@@ -12,6 +12,7 @@ from trackers.fusion.poses import View
 from trackers.fusion.sightings import Sightings
 from trackers.fusion.trails import EVIDENCE_S, Fixes
 
+UNTRACKED_SHARE = 0.4  # of a vote, for a box that its camera's tracker left out
 FASTEST_FALSE_M_S = 0.5  # false boxes seldom go this fast
 
 
@@ -73,5 +74,6 @@ def count_votes(
         against[missed] -= np.log1p(
             -shown[missed] * record.estimate_chance(fixes.points[missed, :2])
         )
-    odds = SEEN_VOTE * views - against * ~is_vouched[:-1]
-    return Votes(odds * min(step_s / EVIDENCE_S, 1), views > 0)
+    untracked = np.bincount(rows[~sightings.tracked & (rows >= 0)], minlength=len(fixes))
+    odds = SEEN_VOTE * (views + UNTRACKED_SHARE * untracked) - against * ~is_vouched[:-1]
+    return Votes(odds * min(step_s / EVIDENCE_S, 1), views + untracked > 0)
