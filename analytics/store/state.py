@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 # Raise it when a field of any state is added, dropped or changes its meaning. A state of another
 # version is not read: the run carries on from its rows (running/recovery.py).
-STATE_VERSION = 3
+STATE_VERSION = 4
 
 T = TypeVar("T")
 
