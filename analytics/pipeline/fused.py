@@ -1,4 +1,4 @@
-"""Several cameras as one floor: their footage in, rows with groups and sightings out."""
+"""The second half of a floor of several cameras: fused people in, groups and sightings out."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,9 +11,7 @@ from analytics.pipeline.floor import FloorStages, FloorState
 from analytics.store.rows import FrameResult, Stamp
 from analytics.store.schema import BOX_COLUMNS
 from fformation.grouping import GroupingSettings
-from trackers.fusion.fuser import Fuser, FuserState
 from trackers.fusion.results import Appearances, Fused
-from trackers.fusion.settings import FloorSettings
 
 # What the other cameras make of a sighting's angles, relative to its own camera.
 LABEL_COLUMNS = "others_body_view_deg", "others_body_confidence"
@@ -21,31 +19,26 @@ LABEL_COLUMNS = "others_body_view_deg", "others_body_confidence"
 
 @dataclass
 class FusedState:
-    fuser: FuserState
     floor: FloorState = field(default_factory=FloorState)
     unwritten: Appearances = field(default_factory=Appearances)
 
 
 class FusedPipeline:
-    """Footage goes to `fuser`. Frames come out once and in order, after both stages' lags."""
+    """Frames come out once and in order, after the grouping's lag."""
 
     def __init__(
-        self,
-        settings: FloorSettings,
-        grouping: GroupingSettings,
-        state: FusedState,
-        started: datetime | None,
+        self, grouping: GroupingSettings, state: FusedState, fps: float, started: datetime | None
     ) -> None:
-        self.state, self._started = state, started
-        self.fuser = Fuser(settings, state.fuser)
+        self.state, self._fps, self._started = state, fps, started
         self.floor = FloorStages(grouping, state.floor)
 
-    def advance(self, until_s: float) -> list[FrameResult]:
-        return self._group(self.fuser.advance(until_s))
-
-    def flush(self) -> list[FrameResult]:
-        """Every frame still held. All groups end."""
-        return self._group(self.fuser.flush()) + self.floor.flush()
+    def push(self, batches: Iterable[Fused]) -> list[FrameResult]:
+        finished = []
+        for fused in batches:
+            self.state.unwritten = Appearances.join([self.state.unwritten, fused.appearances])
+            for frame in self._list_frames(fused):
+                finished += self.floor.push(frame)
+        return finished
 
     def take_sightings(self, frames: pa.Table, names: Sequence[str]) -> pa.Table:
         """The rows of `sightings` for these rows of `frames`, which are the next to be written."""
@@ -66,16 +59,8 @@ class FusedPipeline:
         }
         return pa.table(dict(zip(when.column_names, when.columns, strict=True)) | columns)
 
-    def _group(self, batches: Iterable[Fused]) -> list[FrameResult]:
-        finished = []
-        for fused in batches:
-            self.state.unwritten = Appearances.join([self.state.unwritten, fused.appearances])
-            for frame in self._list_frames(fused):
-                finished += self.floor.push(frame)
-        return finished
-
     def _list_frames(self, fused: Fused) -> Iterator[FrameResult]:
-        frames, people, fps = fused.frames, fused.people, self.state.fuser.grid.fps
+        frames, people = fused.frames, fused.people
         error_m = people.error_m.astype(np.float32)  # as `regroup` will read it
         columns = {
             "person_id": people.ids,
@@ -99,7 +84,7 @@ class FusedPipeline:
             map(slice, [0, *ends], ends),
             strict=True,
         ):
-            time_s = round(number / fps, 6)
+            time_s = round(number / self._fps, 6)
             timestamp = self._started and self._started + timedelta(seconds=time_s)
             yield FrameResult(
                 Stamp(number, time_s, timestamp, after_gap=after_gap),

@@ -31,6 +31,7 @@ def list_cameras(
             relative_run=_locate(camera.run.path, out),
             source=camera.info.name,
             origin=camera.info.origin,
+            aligned_to_s=camera.span_s and camera.span_s[1],
         )
         for camera in cameras
     ]

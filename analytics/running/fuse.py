@@ -1,20 +1,26 @@
 """One floor from the sources of finished runs."""
 
 import logging
+import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from analytics.cores import count_cores
 from analytics.errors import RunError, SettingsError
+from analytics.running.ahead import run_ahead
 from analytics.running.floor_layout import (
     describe_alignment,
     gather_furniture,
     lay_grid,
     list_cameras,
 )
+from analytics.running.floor_reader import FloorReader, ReaderState
 from analytics.running.floor_recorder import FloorRecorder
 from analytics.running.jobs import leave_cores_to_the_networks, remove_old_rows
+from analytics.running.realignment import place_by_people
 from analytics.running.stored_cameras import StoredCamera, open_cameras
 from analytics.running.used_settings import check_same_settings, describe_settings, recall_settings
 from analytics.settings import Settings
@@ -24,12 +30,14 @@ from analytics.store.run import Run
 from analytics.store.writer import SourceWriter
 from fformation.grouping.affinity import compute_checksum
 from trackers.fusion.alignment import align
+from trackers.fusion.results import Fused
 from trackers.fusion.stretches import CameraStretch
 
 log = logging.getLogger(__name__)
 
 MOST_CAMERAS = 64  # every pair of them may have to be compared
-STEPS_PER_COMMIT = 5
+STEPS_PER_COMMIT = 5  # a commit also saves the state, which costs a tenth of a step
+LONG_S = 900.0  # from this length, it pays to start a second process that fuses while this groups
 _LATE = (
     "got footage of times that were already fused, and the floor lacks it. `fformation fuse` on "
     "the cameras' run makes a floor with everything."
@@ -117,33 +125,62 @@ def record_floor(
     """With `waits_for_all`, it goes no further than a camera that is not finished."""
     settings = recall_settings(info, settings)
     check_same_settings(info, settings)
-    for note in info.notes:
-        log.info("%s", note)
     run = Run.create(out, ["sightings"])
     prune = partial(remove_old_rows, keep_days=settings.output.keep_days)
     with leave_cores_to_the_networks(), SourceWriter(run, info, after_seal=prune) as writer:
-        recorder = FloorRecorder(writer, cameras, settings)
+        _realign(cameras, writer)
+        for note in writer.info.notes:
+            log.info("%s", note)
+        recorder = FloorRecorder(writer, settings.grouping)
+        reader = FloorReader(cameras, settings.floor, recorder.checkpoint.reader)
+        reader.place(recorder.floor.cameras)
         late = [line for line in info.inherited_shortfalls if line.endswith(_LATE)]
-        late += [f"'{name}' {_LATE}" for name in recorder.list_late_cameras()]
+        late += [f"'{name}' {_LATE}" for name in reader.list_late_cameras()]
         shortfalls = _list_shortfalls(cameras) + sorted(set(late))
         writer.update_info(finished=False, inherited_shortfalls=shortfalls)
-        ends_s = [
-            (c, end_s)
-            for c, end_s in zip(cameras, recorder.list_ends_s(), strict=True)
-            if end_s is not None
-        ]
-        open_s = [end_s for camera, end_s in ends_s if waits_for_all and not camera.info.finished]
-        end_s, start_s = min(open_s, default=max(s for _, s in ends_s)), recorder.floor.grid.start_s
-        steps = 0
-        while recorder.reached_s <= end_s and not (stop and stop.is_set()):
-            recorder.step(end_s)
-            on_progress(min(recorder.reached_s, end_s) - start_s, end_s - start_s)
-            if (steps := steps + 1) % STEPS_PER_COMMIT == 0:
-                recorder.commit()
-        if is_whole := not open_s and recorder.reached_s > end_s:
+
+        ends_s = {c: s for c, s in zip(cameras, reader.list_ends_s(), strict=True) if s is not None}
+        open_s = [s for camera, s in ends_s.items() if waits_for_all and not camera.info.finished]
+        start_s, end_s = recorder.floor.grid.start_s, min(open_s, default=max(ends_s.values()))
+        is_whole, doubts = not open_s, [camera.info.doubt for camera in cameras]
+        read = partial(_read_all, reader, end_s, is_whole)
+        is_long = end_s - reader.state.reached_s > LONG_S and count_cores() > 1
+        with closing(run_ahead(read) if is_long else read()) as steps:
+            for count, (batches, recorder.checkpoint.reader) in enumerate(steps, 1):
+                recorder.push(batches)
+                reached_s = min(recorder.checkpoint.reader.reached_s, end_s)
+                on_progress(reached_s - start_s, end_s - start_s)
+                if stop and stop.is_set():
+                    is_whole = False
+                    break
+                if count % STEPS_PER_COMMIT == 0:
+                    recorder.commit(doubts)
+        if is_whole:
             recorder.flush()
-        recorder.commit()
+        recorder.commit(doubts)
         writer.update_info(finished=is_whole)
+
+
+def _realign(cameras: Sequence[StoredCamera], writer: SourceWriter) -> None:
+    """Cameras that have gone on since may have new calibrations, and show their clocks' drift."""
+    assert writer.info.floor is not None
+    floor = writer.info.floor.model_copy(deep=True)
+    for placed, camera in zip(floor.cameras, cameras, strict=True):
+        placed.aligned_to_s = camera.span_s and camera.span_s[1]
+    if floor != writer.info.floor:
+        place_by_people(cameras, floor.cameras, math.inf)
+        writer.update_info(floor=floor, notes=describe_alignment(cameras, floor))
+
+
+def _read_all(
+    reader: FloorReader, end_s: float, is_over: bool
+) -> Generator[tuple[list[Fused], ReaderState]]:
+    """Each step's people, and the state after it."""
+    with leave_cores_to_the_networks():
+        while reader.state.reached_s <= end_s:
+            yield reader.step(end_s), reader.state
+        if is_over:
+            yield reader.flush(), reader.state
 
 
 def _list_stretches(camera: StoredCamera, number: int) -> list[CameraStretch]:

@@ -8,16 +8,17 @@ from pathlib import Path
 
 from analytics.running.events.groups import Event, GroupEvents
 from analytics.running.floor_layout import describe_alignment, gather_furniture, list_cameras
+from analytics.running.floor_reader import FloorReader
 from analytics.running.floor_recorder import FloorRecorder
 from analytics.running.fuse import describe_floor, find_floor
 from analytics.running.jobs import Report, Reporter, remove_old_rows
-from analytics.running.live_alignment import place_by_people, place_known
+from analytics.running.realignment import place_by_people, place_known
 from analytics.running.recorder import COMMIT_EVERY_S
 from analytics.running.stored_cameras import StoredCamera
 from analytics.settings import Settings
 from analytics.sources.backoff import Backoff
 from analytics.sources.cameras import shorten_lags
-from analytics.store.rows import FrameResult
+from analytics.store.floor_info import PlacedView
 from analytics.store.run import Run
 from analytics.store.writer import SourceWriter
 
@@ -28,6 +29,7 @@ LIVE_LAG_S = 1.0  # of fusion: enough to outvote a passing false box
 PATIENCE_S = 5.0  # for a camera whose rows are behind the others', before it counts as down
 # Of footage, for which the floor waits for all cameras to be placed. Their rows wait on disk.
 START_S = 120.0
+RECENT_S = 360.0  # of each camera that is compared when it is placed, or checked
 FIRST_RATE_S = 2.0  # of footage, from which the floor's frame rate is taken
 # Between attempts to place a camera, at first and at most; and between checks once all are placed.
 RETRY_S, LONGEST_RETRY_S, RECHECK_S = 5.0, 60.0, 600.0
@@ -65,19 +67,20 @@ class LiveFloor:
         self._align(is_last)
         if not (recorder := self._recorder or self._begin(is_last)):
             return
-        ends_s = [end_s for end_s in recorder.list_ends_s() if end_s is not None]
+        ends_s = [end_s for end_s in self._reader.list_ends_s() if end_s is not None]
         until_s = max(min(ends_s), max(ends_s) - PATIENCE_S * (not is_last))
-        while recorder.reached_s <= until_s:
+        while self._reader.state.reached_s <= until_s:
             self._moved_at, self._is_ended = time.monotonic(), False
-            self._publish(recorder, self._watch(recorder).push(recorder.step(until_s)))
+            results = recorder.push(self._reader.step(until_s))
+            self._publish(recorder, self._watch(recorder).push(results))
         is_silent = time.monotonic() - self._moved_at > 2 * PATIENCE_S
         if not self._is_ended and (is_last or is_silent):
             self._end_everything(recorder)
         if self._reporter.is_due:
             self._reporter.send(
                 state="down" if self._is_ended else "running",
-                time_s=recorder.reached_s - recorder.floor.grid.start_s,
-                people=None if self._is_ended else recorder.people_in_view,
+                time_s=self._reader.state.reached_s - recorder.floor.grid.start_s,
+                people=None if self._is_ended else self._reader.state.fuser.people_in_view,
             )
             self._writer.seal_if_due()
 
@@ -93,7 +96,7 @@ class LiveFloor:
             self._retry.reset()
             self._align_at_s = 0.0
         if (seen_s := self._measure_seen_s()) >= self._align_at_s or (is_last and self._unplaced):
-            place_by_people(self._cameras, self._placed)
+            place_by_people(self._cameras, self._placed, RECENT_S)
             is_settled = sum(not view.through for view in self._list_latest_views()) <= 1
             wait_s = (
                 RECHECK_S if is_settled and not self._list_unplaced() else self._retry.lengthen()
@@ -104,7 +107,7 @@ class LiveFloor:
         if self._recorder and is_new:
             self._record_alignment(self._recorder)
 
-    def _list_latest_views(self) -> list:
+    def _list_latest_views(self) -> list[PlacedView]:
         return [camera.views[max(camera.views)] for camera in self._placed if camera.views]
 
     def _list_unplaced(self) -> list[str]:
@@ -137,7 +140,9 @@ class LiveFloor:
             lambda writer: remove_old_rows(writer, output.keep_days),
         ).__enter__()
         self._reporter = Reporter(self._writer, self._report)
-        self._recorder = FloorRecorder(self._writer, self._cameras, self._settings)
+        self._recorder = FloorRecorder(self._writer, self._settings.grouping)
+        state = self._recorder.checkpoint.reader
+        self._reader = FloorReader(self._cameras, self._settings.floor, state)
         self._is_ended = not self._recorder.checkpoint.announced.seats
         self._record_alignment(self._recorder)
         return self._recorder
@@ -166,11 +171,12 @@ class LiveFloor:
             tables=furniture["tables"],
             zones=furniture["zones"] | self._settings.camera.zones,
         )
-        recorder.realign(floor)
+        self._reader.place(self._placed)
+        recorder.set_tables()
 
     def _end_everything(self, recorder: FloorRecorder) -> None:
         groups, self._is_ended = self._watch(recorder), True
-        results: list[FrameResult] = recorder.flush()
+        results = recorder.push(self._reader.flush()) + recorder.flush()
         self._publish(recorder, groups.push(results) + groups.end_all(), must_commit=True)
 
     def _watch(self, recorder: FloorRecorder) -> GroupEvents:
@@ -182,7 +188,7 @@ class LiveFloor:
     ) -> None:
         """An event must not name an id that a kill could still take back."""
         if events or must_commit or time.monotonic() - self._committed_at >= COMMIT_EVERY_S:
-            recorder.commit()
+            recorder.commit(camera.info.doubt for camera in self._cameras)
             self._committed_at = time.monotonic()
         for event in events:
             self._report(event)

@@ -80,7 +80,7 @@ class SharedFloor:
             following.result()
 
     def _fuse_recordings(self, stop: threading.Event) -> None:
-        """As far as all cameras have got. The floor is aligned once, on what there is then."""
+        """As far as all cameras have got. Waiting for that gives the alignment all its evidence."""
         cameras = self._open_cameras()
         if stop.is_set():
             return

@@ -37,6 +37,10 @@ class StoredCamera:
         self.name, self.run, self.info = name, run, info
         self._reader = SourceReader(run, info.number, COLUMNS)
 
+    def __reduce__(self) -> tuple:
+        """Another process opens it afresh."""
+        return StoredCamera, (self.name, self.run, self.info)
+
     def refresh(self) -> None:
         self._reader.refresh()
         self.info = self.run.read_info(self.info.number)  # last, so that it covers those rows

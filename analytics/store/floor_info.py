@@ -27,6 +27,7 @@ class FloorCamera(BaseModel):
     source: str
     origin: str | None = None  # as in that source
     doubt: float | None = None  # likewise
+    aligned_to_s: float | None = None  # the last of its own times that the alignment has seen
     views: dict[int, PlacedView] = {}  # by calibration id
     # Rows of (x, y) of a square metre's corner, the seconds for which people there were seen, and
     # those for which they should have been. Old ones fade.

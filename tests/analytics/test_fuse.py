@@ -161,7 +161,7 @@ def test_a_stopped_fusion_carries_on_to_the_same_rows(hall, tmp_path, monkeypatc
         if len(steps) == 2:
             stop.set()
 
-    monkeypatch.setattr("analytics.running.floor_recorder.SPAN_S", 38.0)
+    monkeypatch.setattr("analytics.running.floor_reader.SPAN_S", 38.0)
     fusing.record_floor(cameras, tmp_path, info, Settings(), stop_at_second_step, stop)
     assert 0 < len(Run(tmp_path).read("frames")) < len(whole.read("frames"))
     resumed = fuse_runs(paths, tmp_path, Settings())
@@ -169,6 +169,36 @@ def test_a_stopped_fusion_carries_on_to_the_same_rows(hall, tmp_path, monkeypatc
         pd.testing.assert_frame_equal(*(run.read(table).to_pandas() for run in (resumed, whole)))
     with pytest.raises(RunError, match="already holds a run"):
         fuse_runs(paths, tmp_path, Settings())
+
+
+def test_a_second_process_fuses_to_the_same_rows(hall, tmp_path, monkeypatch):
+    paths, whole = hall
+    monkeypatch.setattr(fusing, "LONG_S", 0)
+    monkeypatch.setattr(fusing, "count_cores", lambda: 2)
+    run = fuse_runs(paths, tmp_path, Settings())
+    for table in "people", "groups", "frames", "sightings":
+        assert run.read(table).equals(whole.read(table))
+
+
+def test_a_camera_that_was_moved_after_a_first_part_was_fused_joins_again(tmp_path):
+    fixed, moving = (
+        SimulatedCamera("a", WEST, FPS, Pose()),
+        SimulatedCamera("b", EAST, FPS, Pose(9)),
+    )
+    paths, out = [tmp_path / "a", tmp_path / "b"], tmp_path / "fused"
+    with fixed.open_writer(paths[0]) as first, moving.open_writer(paths[1]) as second:
+        fixed.record(first, PARTY, 0, 70)
+        moving.record(second, PARTY, 0, 70)
+        cameras = open_cameras(paths)
+        info = fusing.describe_floor(cameras, fusing.align_all(cameras, out), Settings())
+        fusing.record_floor(cameras, out, info, Settings(), waits_for_all=True)
+        moving.camera = SOUTH
+        moving.calibrate()
+        fixed.record(first, PARTY, 70, 160)
+        moving.record(second, PARTY, 70, 160)
+    run = fuse_runs(paths, out, Settings())
+    assert run.read("sightings").to_pandas().query("camera == 'b'").time_s.max() > 159
+    assert match_truth(run).miss_m.quantile(0.95) < 0.35
 
 
 def test_ground_points_are_used_if_shared_and_overruled_by_the_tracks_if_not(tmp_path):

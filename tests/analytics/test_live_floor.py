@@ -57,7 +57,7 @@ def test_a_surveyed_floor_starts_at_once_and_outlives_an_outage_and_a_kill(tmp_p
     site.go(0, 15)
     assert {event["event"] for event in site.events} == {"group_formed"}
     site.go(15, 30, down=["b"])
-    assert site.floor._recorder.reached_s > 24
+    assert site.floor._reader.state.reached_s > 24
     site.go(30, 40, back=["b"])
     site.floor.close()  # with no last commit, as in a kill
     site.go(40, 50, polls=False)

@@ -22,6 +22,9 @@ class FrameGrid:
     def step_s(self) -> float:
         return self.frames_per_tick / self.fps
 
+    def to_time_s(self, tick: int) -> float:
+        return self.start_s + tick * self.step_s
+
     def to_tick(self, time_s: float) -> int:
         """The last one by this time."""
         return math.floor((time_s - self.start_s) / self.step_s + 1e-6)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class FuserState:
     grid: FrameGrid
     feeds: list[Feed]
     trails: TrailState = field(default_factory=TrailState)
-    identities: Roster = field(default_factory=Roster)
+    roster: Roster = field(default_factory=Roster)
     held: Held = field(default_factory=Held)
     # Those that are settled, under people's ids:
     fixes: Fixes = field(default_factory=Fixes)
@@ -40,6 +41,24 @@ class FuserState:
     next_tick: int = 0  # to be followed
     next_frame: int = 0  # to be released
     last_frame: int | None = None  # the last one at which any camera was up
+
+    @classmethod
+    def begin(cls, grid: FrameGrid, cameras: int, last_frame: int | None, last_id: int) -> Self:
+        """With nobody in view, after the frames and ids that are already written."""
+        tick = (last_frame or 0) // grid.frames_per_tick
+        return cls(
+            grid,
+            [Feed() for _ in range(cameras)],
+            roster=Roster(count=last_id),
+            held=Held(first_tick=tick),
+            next_tick=tick,
+            next_frame=0 if last_frame is None else last_frame + 1,
+            last_frame=last_frame,
+        )
+
+    @property
+    def people_in_view(self) -> int:
+        return int(np.isin(self.roster.known.trail, self.trails.trails.ids).sum())
 
 
 class Fuser:
@@ -86,12 +105,12 @@ class Fuser:
     def _end_trails(self) -> None:
         state = self.state
         state.trails.end()
-        state.identities = Roster(count=state.identities.count)
+        state.roster = Roster(count=state.roster.count)
         state.held, state.last_shown = Held(first_tick=state.next_tick), FloorPeople()
         state.fixes, state.links = Fixes(), Links()
 
     def _find_next_frame_s(self, latest_s: float) -> float:
-        now_s = self.state.grid.start_s + self.state.next_tick * self.state.grid.step_s
+        now_s = self.state.grid.to_time_s(self.state.next_tick)
         for feed in self.state.feeds:
             frames = feed.footage.frames
             later = frames[np.searchsorted(frames.time_s, now_s - LONGEST_STEP_S) :]
@@ -145,7 +164,7 @@ class Fuser:
         due_tick = min(max(last_tick, end_tick - math.ceil(HINDSIGHT_S / grid.step_s)), end_tick)
         odds = state.trails.reliability.odds
         fixes, links = state.held.settle(
-            state.identities, due_tick, end_tick, odds, grid.step_s, self._max_hidden_s
+            state.roster, due_tick, end_tick, odds, grid.step_s, self._max_hidden_s
         )
         fixes, links = Fixes.join([state.fixes, fixes]), Links.join([state.links, links])
         state.fixes = fixes[fixes.tick < state.held.first_tick]
@@ -186,6 +205,6 @@ class Fuser:
         ends = rows[np.unique(ids[rows], return_index=True)[1]]
         fixes.tick[ends], is_old[ends] = keep_tick, False
         state.fixes, state.links = fixes[~is_old], state.links[state.links.tick >= keep_tick]
-        keep_s = state.grid.start_s + released_tick * step_s - 2 * LONGEST_STEP_S
+        keep_s = state.grid.to_time_s(released_tick) - 2 * LONGEST_STEP_S
         for feed in state.feeds:
             feed.footage = feed.footage.cut(keep_s, np.inf)

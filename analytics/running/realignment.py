@@ -1,4 +1,4 @@
-"""Keeping live cameras aligned: as they calibrate themselves, are moved, and their clocks drift."""
+"""Keeping cameras aligned as their runs grow: they calibrate themselves, are moved, and drift."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,11 +8,10 @@ import numpy as np
 from analytics.running.floor_layout import to_placed_view
 from analytics.running.stored_cameras import StoredCamera
 from analytics.store.floor_info import FloorCamera, PlacedView
-from trackers.fusion.alignment import align_to, carry_over
+from trackers.fusion.alignment import LONG_S, align_to, carry_over
 from trackers.fusion.poses import Pose, View
-from trackers.fusion.stretches import CameraStretch
+from trackers.fusion.stretches import BLOCK_S, CameraStretch
 
-RECENT_S = 360.0  # of each camera that is compared
 SAME_PLACE_M = 0.5  # a view that is found again this near keeps its place, so nobody jumps
 
 
@@ -44,13 +43,15 @@ def place_known(cameras: Sequence[StoredCamera], placed: Sequence[FloorCamera]) 
             placed[new.camera_number].views[new.calibration_id] = view
 
 
-def place_by_people(cameras: Sequence[StoredCamera], placed: Sequence[FloorCamera]) -> None:
-    """Adds or corrects, in `placed`, each view that lately shared walkers with one that is."""
+def place_by_people(
+    cameras: Sequence[StoredCamera], placed: Sequence[FloorCamera], recent_s: float
+) -> None:
+    """Adds or corrects, in `placed`, each view that shared walkers with one that is, so lately."""
     left = [
         stretch
         for number, camera in enumerate(cameras)
         if (span_s := camera.span_s)
-        for stretch in camera.list_stretches(number, span_s[1] - RECENT_S)
+        for stretch in camera.list_stretches(number, span_s[1] - recent_s)
         if stretch.row_counts
     ]
     while roots := [(s, view) for s in left if (view := _get_view(placed, s))]:
@@ -62,13 +63,14 @@ def place_by_people(cameras: Sequence[StoredCamera], placed: Sequence[FloorCamer
             if stretch is root:
                 continue
             pose = anchor.view.pose.after(one.view.pose)
-            # A few minutes tell the clock's offset now, and not its drift.
-            pose = replace(
-                pose, offset_s=float(pose.to_floor_s(stretch.to_s)) - stretch.to_s, drift=0.0
-            )
+            if stretch.to_s - stretch.from_s < LONG_S:  # which tells the offset now, and no drift
+                offset_s = float(pose.to_floor_s(stretch.to_s)) - stretch.to_s
+                pose = replace(pose, offset_s=offset_s, drift=0.0)
             is_surveyed = one.is_surveyed and anchor.is_surveyed
             if (old := _get_view(placed, stretch)) and _is_same_place(stretch, old.view.pose, pose):
-                pose = replace(old.view.pose, offset_s=pose.offset_s, error_m=pose.error_m)
+                pose = replace(
+                    old.view.pose, offset_s=pose.offset_s, drift=pose.drift, error_m=pose.error_m
+                )
                 is_surveyed = old.is_surveyed
             found = replace(one, view=View.place(stretch.camera, pose), is_surveyed=is_surveyed)
             placed[stretch.camera_number].views[stretch.calibration_id] = to_placed_view(found)
@@ -79,6 +81,7 @@ def _get_view(placed: Sequence[FloorCamera], stretch: CameraStretch) -> PlacedVi
 
 
 def _is_same_place(stretch: CameraStretch, old: Pose, new: Pose) -> bool:
-    places = stretch.sample(stretch.from_s, stretch.to_s).positions
+    [block] = stretch.list_busy_blocks(1)
+    places = stretch.sample(block * BLOCK_S, (block + 1) * BLOCK_S).positions
     apart_m = np.abs(old.to_floor(places) - new.to_floor(places))
     return not (apart_m > SAME_PLACE_M).sum() > np.isfinite(apart_m).sum() / 2
