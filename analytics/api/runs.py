@@ -5,7 +5,8 @@ import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +14,12 @@ from analytics.api.options import Config, StrPath, read_config, with_ground_poin
 from analytics.cores import count_shared_threads
 from analytics.errors import InputError, SettingsError
 from analytics.pipeline.models import LoadedNetworks
-from analytics.running.boxes import are_box_files, run_boxes
+from analytics.running.boxes import are_box_files, run_box_files
 from analytics.running.camera import follow_camera
-from analytics.running.events.groups import Event
-from analytics.running.events.outlets import Outlets
 from analytics.running.jobs import Job
-from analytics.running.planning import plan_run
 from analytics.running.recording import analyse_recording
-from analytics.running.shared_floor import SharedFloor, choose_floor
 from analytics.running.supervisor import register
-from analytics.settings.sources import EventSettings
-from analytics.store.status import Status
+from analytics.running.work import Work, plan_work
 from analytics.study import Study
 from trackers.detectors.base import Detector
 
@@ -73,27 +69,15 @@ def run(
         raise SettingsError("duration_s must be a number of seconds above 0.")
     given = [source] if isinstance(source, str | os.PathLike) else source
     settings, names = read_config(config), [os.fspath(each) for each in given]
+    change = with_ground_points(ground_points)
     if are_box_files(names):
-        for name in names:
-            run_boxes(
-                Path(name), Path(out), with_ground_points(ground_points)(settings), None, duration_s
-            )
+        list(run_box_files(names, Path(out), change(settings), None, duration_s))
         return open(out)
-    floor = choose_floor(names, settings, Path(out))
-    folder = floor.cameras_out if floor else Path(out)
-    plan = plan_run(names, settings, folder, with_ground_points(ground_points))
-    if plan.failures or not plan.sources:
-        raise InputError(" ".join(plan.failures) or "there is no video among those files.")
     models = None if model_dir is None else Path(model_dir)
-    cameras = sum(bool(planned.address) for planned in plan.sources)
-    threads = count_shared_threads(cameras + (cameras < len(plan.sources)))
-    shared = models, threads, detector, LoadedNetworks(threads)
-    jobs = [Job(each, folder, duration_s, *shared) for each in plan.sources]
-    if floor:
-        floor.prepare(jobs)
-    elif len(jobs) > 1:
-        register(jobs)
-    _work_here(jobs, settings.events, floor)
+    work = plan_work(names, Path(out), settings, change, duration_s, models)
+    if work.plan.failures:
+        raise InputError(" ".join(work.plan.failures))
+    _work_here(work, detector)
     return open(out)
 
 
@@ -115,18 +99,16 @@ def open(runs: StrPath | Sequence[StrPath], **filters: Any) -> Study:
     return Study([Path(path) for path in paths], **filters)
 
 
-def _work_here(jobs: Sequence[Job], events: EventSettings, floor: SharedFloor | None) -> None:
+def _work_here(work: Work, detector: Detector | None) -> None:
     """Without the supervisor, whose workers would import the caller's script again."""
-    stop, cameras = threading.Event(), [job for job in jobs if job.source.address]
+    each = count_shared_threads(work.cameras + (work.cameras < len(work.jobs)))
+    networks, stop = LoadedNetworks(each), threading.Event()
+    jobs = [replace(job, threads=each, detector=detector, networks=networks) for job in work.jobs]
+    cameras = [job for job in jobs if job.source.address]
     with ExitStack() as stack:
-        out = floor.out if floor else jobs[0].out
-        outlets = stack.enter_context(closing(Outlets(out, events))) if cameras else None
-
-        def send(message: Status | Event) -> None:
-            if outlets and not isinstance(message, Status):
-                outlets.send(message)
-
-        report = stack.enter_context(floor.fusing(jobs, stop, send)) if floor else send
+        report = stack.enter_context(work.reporting(stop))
+        if len(jobs) > 1:
+            register(jobs)
         threads = stack.enter_context(ThreadPoolExecutor(len(cameras) or 1))
         if cameras:
             stack.callback(stop.set)

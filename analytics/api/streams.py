@@ -136,10 +136,10 @@ def _analyse(
             continue
         pipeline = pipeline or start(picture.size)
         taken = pipeline.camera.keyframes.take(picture.stamp, picture.to_rgb, picture.is_late)
-        for frame in _describe(pipeline.push(picture.stamp, taken)):
-            if picture.camera:  # only a picture of people can be told to be frozen
-                picture.camera.has_people = bool(frame.people and pipeline.camera.people_in_view)
-            yield frame
+        finished = pipeline.push(picture.stamp, taken)
+        if finished and picture.camera:  # only a picture of people can be told to be frozen
+            picture.camera.has_people = pipeline.has_people(finished[-1])
+        yield from _describe(finished)
     yield from _describe(pipeline.flush() if pipeline else [])
 
 

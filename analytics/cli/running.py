@@ -6,20 +6,15 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from analytics.cli.progress import RunProgress, format_duration
 from analytics.errors import SettingsError
-from analytics.running.boxes import run_boxes
-from analytics.running.events.groups import Event
-from analytics.running.events.outlets import Outlets
-from analytics.running.jobs import Job
-from analytics.running.shared_floor import SharedFloor
+from analytics.running.boxes import run_box_files
 from analytics.running.supervisor import run_jobs
+from analytics.running.work import Work
 from analytics.settings import Settings
-from analytics.settings.sources import EventSettings
-from analytics.sources.plan import Plan
 from analytics.store.arrow import put_off_pandas
 from analytics.store.info import SWUNG, SourceInfo
 from analytics.store.run import Run
@@ -34,18 +29,10 @@ class _Stop(threading.Event):
     signal_number = 0
 
 
-def carry_out(
-    plan: Plan,
-    jobs: Sequence[Job],
-    events: EventSettings,
-    parallel: int | None,
-    cluster: str | None,
-    floor: SharedFloor | None = None,
-) -> int:
+def carry_out(work: Work, parallel: int | None, cluster: str | None) -> int:
     """Gives the exit status."""
     put_off_pandas()
-    out, began = floor.out if floor else jobs[0].out, time.monotonic()
-    has_cameras = any(job.source.address for job in jobs)
+    out, plan, jobs, began = work.out, work.plan, work.jobs, time.monotonic()
     for failure in plan.failures:
         log.warning("Left out: %s", failure)
     if plan.skipped:
@@ -55,20 +42,11 @@ def carry_out(
         for job in jobs
         if job.source.clips
     }
-    if floor:
-        floor.prepare(jobs)
-    with ExitStack() as stack:
-        stop = stack.enter_context(_stop_on_signals())
-        outlets = stack.enter_context(closing(Outlets(out, events))) if has_cameras else None
-        progress = stack.enter_context(RunProgress(lengths))
-
-        def show(message: Status | Event) -> None:
-            if isinstance(message, Status):
-                progress.update(message)
-            elif outlets:
-                outlets.send(message)
-
-        report = stack.enter_context(floor.fusing(jobs, stop, show)) if floor else show
+    with (
+        _stop_on_signals() as stop,
+        RunProgress(lengths) as progress,
+        work.reporting(stop, progress.update) as report,
+    ):
         if cluster is None:
             ends = run_jobs(jobs, stop, report, parallel)
         else:
@@ -107,11 +85,8 @@ def carry_out_boxes(
     duration_s: float | None,
 ) -> int:
     """As `carry_out`, for files of boxes."""
-    if settings.camera.ground_points and len(files) > 1:
-        raise SettingsError("ground points are one camera's: run each file of boxes with its own.")
     with _stop_on_signals() as stop:
-        for file in files:
-            end = run_boxes(Path(file), out, settings, size, duration_s, stop)
+        for end in run_box_files(files, out, settings, size, duration_s, stop):
             [info] = (info for info in Run(out).sources() if info.name == end.source)
             print("\n".join(_sum_up(end, info)), file=sys.stderr)
             if stop.is_set():

@@ -10,7 +10,7 @@ import typer
 if TYPE_CHECKING:
     from analytics.checking.agreement import Agreement
 
-ScoreFormat = Annotated[Literal["table", "csv", "json"], typer.Option("--format")]
+TableFormat = Annotated[Literal["table", "csv", "json"], typer.Option("--format")]
 
 
 def print_agreement(agreement: "Agreement", output: str) -> None:

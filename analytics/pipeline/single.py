@@ -44,6 +44,10 @@ class Pipeline:
         finished = self.flush() if stamp.after_gap else []
         return finished + self.solve(self.camera.place(stamp, taken))
 
+    def has_people(self, latest: FrameResult) -> bool:
+        """Rows lag, and outlast someone who has left; the detector cannot tell a poster."""
+        return self.camera.people_in_view > 0 and not latest.people["lifeless"].all()
+
     def flush(self) -> list[FrameResult]:
         """Finish every frame pushed. Tracks and groups end; what was learned stays."""
         return self.solve(self.camera.place_rest(end_tracks=True)) + self._release(end_groups=True)

@@ -3,7 +3,7 @@
 import logging
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from pathlib import Path
 
@@ -21,13 +21,12 @@ from analytics.store.rows import FrameResult, Stamp, to_tables
 from analytics.store.run import Run
 from analytics.store.state import dump_state, load_state
 from analytics.store.status import Status, save_status
-from analytics.store.writer import SourceWriter
+from analytics.store.writer import FRAMES_PER_COMMIT, SourceWriter
 from fformation.grouping.affinity import compute_checksum
 
 log = logging.getLogger(__name__)
 
 SUFFIXES = ".txt", ".csv", ".tsv", ".parquet", ".gz"
-FRAMES_PER_COMMIT = 2000
 # Every frame gets a row, so a stray huge number would fill the disk. This is two days at 30 fps.
 MOST_EMPTY_FRAMES = 5_000_000
 
@@ -35,6 +34,20 @@ MOST_EMPTY_FRAMES = 5_000_000
 def are_box_files(sources: Sequence[str]) -> bool:
     paths = list(map(Path, sources))
     return bool(paths) and all(p.suffix.lower() in SUFFIXES and p.is_file() for p in paths)
+
+
+def run_box_files(
+    files: Sequence[str],
+    out: Path,
+    settings: Settings,
+    size: tuple[int, int] | None = None,
+    duration_s: float | None = None,
+    stop: threading.Event | None = None,
+) -> Iterator[Status]:
+    """Each is a source, and is run when its end is asked for."""
+    if settings.camera.ground_points and len(files) > 1:
+        raise SettingsError("ground points are one camera's: run each file of boxes with its own.")
+    return (run_boxes(Path(file), out, settings, size, duration_s, stop) for file in files)
 
 
 def run_boxes(

@@ -20,7 +20,7 @@ from analytics.running.jobs import (
 from analytics.running.recorder import Recorder
 from analytics.sources.camera import LiveCamera, LiveFrame, Outage
 from analytics.sources.cameras import is_camera_of
-from analytics.store.rows import FrameResult, Stamp
+from analytics.store.rows import Stamp
 from analytics.store.status import Status
 from analytics.store.writer import SourceWriter
 
@@ -131,9 +131,7 @@ class _CameraLoop:
             (now, now - self._count_from(self._unfinished.popleft())) for _ in results
         )
         if results:
-            # Rows lag, and outlast someone who has left; the detector cannot tell a poster.
-            is_in_view = self._recorder.pipeline.camera.people_in_view > 0
-            self.camera.has_people = is_in_view and _has_people(results[-1])
+            self.camera.has_people = self._recorder.pipeline.has_people(results[-1])
         events = self._watch_groups(self._recorder).push(results)
         # An event must not name an id that a kill could still take back.
         self._recorder.commit() if events else self._recorder.commit_if_due()
@@ -209,7 +207,3 @@ class _CameraLoop:
         self._counts.append((now, self._frames))
         (then, frames_then) = self._counts[0]
         return round((self._frames - frames_then) / (now - then), 1) if now > then else 0.0
-
-
-def _has_people(result: FrameResult) -> bool:
-    return not result.people["lifeless"].all()

@@ -11,11 +11,9 @@ from analytics.importers.positions import Positions
 from analytics.store.info import SourceInfo
 from analytics.store.rows import FrameResult, Stamp, to_tables
 from analytics.store.run import Run
-from analytics.store.writer import SourceWriter
+from analytics.store.writer import FRAMES_PER_COMMIT, SourceWriter
 from fformation.grouping import Decider, GroupingSettings
 from fformation.grouping.affinity import compute_checksum
-
-FRAMES_PER_COMMIT = 2000  # few enough to hold as Python objects
 
 
 def write_groups(positions: Positions, out: Path, settings: GroupingSettings) -> Iterator[int]:

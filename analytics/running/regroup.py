@@ -25,11 +25,10 @@ from analytics.store.info import SourceInfo
 from analytics.store.rows import FrameResult, from_tables, to_tables
 from analytics.store.run import Run
 from analytics.store.schema import BOX_COLUMNS, EXTRA_SCHEMAS
-from analytics.store.writer import SourceWriter
+from analytics.store.writer import FRAMES_PER_COMMIT, SourceWriter
 from fformation.grouping.affinity import compute_checksum
 from trackers.camera import outside_masks
 
-FRAMES_PER_COMMIT = 5000  # few enough to hold as Python objects
 _MOUNTING = "ground_points", "intrinsics", "field_of_view_deg", "height_m", "tilt_deg"
 _CALIBRATION = {f"camera.{name}" for name in (*_MOUNTING, "person_height_m", "picture_size")}
 _APPLICABLE = "grouping.", "camera.", "recording.start", "recording.time_zone"

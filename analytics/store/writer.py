@@ -23,6 +23,7 @@ from analytics.store.parts import (
 from analytics.store.run import Run
 from analytics.store.schema import conform
 
+FRAMES_PER_COMMIT = 2000  # of rows made without a video: few enough to hold as Python objects
 # Sealing holds the journal's rows in memory, so a fast source seals early.
 MOST_UNSEALED_ROWS = 1_000_000
 

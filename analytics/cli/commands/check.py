@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from analytics.cli.filters import with_filters
-from analytics.cli.scores import ScoreFormat, print_agreement
+from analytics.cli.scores import TableFormat, print_agreement
 
 app = typer.Typer()
 logger = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ def check(
     video: Annotated[
         Path | None, typer.Option(help="The recording, or its files' folder, if it has moved.")
     ] = None,
-    output: ScoreFormat = "table",
+    output: TableFormat = "table",
 ) -> None:
     """Check a run blind: say who is with whom in random stills, and get its scores."""
     from analytics.checking import blind, sheet

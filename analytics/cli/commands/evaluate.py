@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from analytics.cli.filters import with_filters
-from analytics.cli.scores import ScoreFormat, print_agreement
+from analytics.cli.scores import TableFormat, print_agreement
 from analytics.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def evaluate(
         list[str] | None,
         typer.Option(metavar="NAME=HEADING", help="A column under another heading, as group=Team."),
     ] = None,
-    output: ScoreFormat = "table",
+    output: TableFormat = "table",
 ) -> None:
     """Score a run's groups against your own coding or labels, or compare two codings."""
     from analytics.checking.adoption import adopt_coding

@@ -1,6 +1,5 @@
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -8,7 +7,7 @@ from analytics.cli.filters import with_filters
 
 app = typer.Typer()
 
-Format = StrEnum("Format", "csv totals gexf graphml sociopatterns elan mot")
+ExportFormat = Literal["csv", "totals", "gexf", "graphml", "sociopatterns", "elan", "mot"]
 
 
 @app.command()
@@ -17,7 +16,7 @@ def export(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", show_default=False)],
     filters: dict[str, Any],
     out: Annotated[Path, typer.Option(help="The file to write; for csv and totals, a folder.")],
-    output: Annotated[Format, typer.Option("--format")] = Format.csv,
+    output: Annotated[ExportFormat, typer.Option("--format")] = "csv",
     every: Annotated[
         str | None,
         typer.Option(

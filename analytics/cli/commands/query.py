@@ -1,21 +1,15 @@
 import logging
 import sys
-from enum import StrEnum
 from functools import partial
 from typing import Annotated, Any
 
 import typer
 
 from analytics.cli.filters import with_filters
+from analytics.cli.scores import TableFormat
 from analytics.errors import SettingsError
 
 app = typer.Typer()
-
-
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
 
 
 @app.command()
@@ -26,7 +20,7 @@ def query(
     sql: Annotated[
         str | None, typer.Option(help="A SELECT over the tables and the questions' answers.")
     ] = None,
-    output: Annotated[Format, typer.Option("--format")] = Format.table,
+    output: TableFormat = "table",
     every: Annotated[str, typer.Option(metavar="TIME", help="The interval of timeline.")] = "1m",
     period: Annotated[
         list[str] | None, typer.Option(metavar="FROM..TO", help="For compare. Repeat it.")
@@ -65,7 +59,7 @@ def query(
         raise SettingsError(f"after the run, give --sql or a question: {', '.join(queries)}.")
     study = Study(runs, **filters)
     answer = queries[question](study)
-    if output != Format.table:
+    if output != "table":
         WRITERS[output](answer, sys.stdout)
         return
     if question in ("people", "network"):

@@ -1,8 +1,7 @@
 import math
 import os
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -11,22 +10,9 @@ from analytics.errors import SettingsError
 app = typer.Typer()
 
 
-class Join(StrEnum):
-    auto = "auto"
-    all = "all"
-    none = "none"
-
-
-class ContainerTime(StrEnum):
-    auto = "auto"
-    utc = "utc"
-    local = "local"
-    ignore = "ignore"
-
-
-class Transport(StrEnum):
-    tcp = "tcp"
-    udp = "udp"
+Join = Literal["auto", "all", "none"]
+ContainerTime = Literal["auto", "utc", "local", "ignore"]
+Transport = Literal["tcp", "udp"]
 
 
 def _option(text: str, metavar: str | None = None, **more: Any) -> Any:
@@ -110,9 +96,7 @@ def run(
     from analytics.importers.boxes import parse_picture_size
     from analytics.importers.ground_points import read_ground_points
     from analytics.running.boxes import are_box_files
-    from analytics.running.jobs import Job
-    from analytics.running.planning import plan_run
-    from analytics.running.shared_floor import choose_floor
+    from analytics.running.work import plan_work
     from analytics.settings import load_settings
     from analytics.store.run import Run
 
@@ -125,15 +109,15 @@ def run(
             "detections": detections and detections.resolve(),
         },
         "recording": {
-            "join": join and join.value,
+            "join": join,
             "start": start,
             "name_pattern": name_pattern,
             "time_zone": time_zone,
-            "container_time": container_time and container_time.value,
+            "container_time": container_time,
             "fps": fps,
             "pixel_aspect": pixel_aspect,
         },
-        "live": {"transport": transport and transport.value, "password_env": password_env},
+        "live": {"transport": transport, "password_env": password_env},
         "events": {"mqtt": mqtt},
     }
     given = {
@@ -151,19 +135,10 @@ def run(
         raise typer.Exit(
             carry_out_boxes(sources or [], out, settings.replace(**given), size, duration)
         )
-    floor = choose_floor(sources or [], settings, out)
-    out = floor.cameras_out if floor else out
-    plan = plan_run(sources or [], settings, out, lambda own: own.replace(**given))
-    if not plan.sources:
-        raise SettingsError(" ".join(plan.failures) or "there is no video among those files.")
-    if ground_points and len(plan.sources) > 1 and any(source.address for source in plan.sources):
-        raise SettingsError(
-            "ground points fit one camera: run each by itself, or give each its own points under "
-            "[sources] in --config."
-        )
+    work = plan_work(
+        sources or [], out, settings, lambda own: own.replace(**given), duration, model_dir
+    )
     if dry_run:
-        print_plan(plan, Run(out), duration)
-        raise typer.Exit(bool(plan.failures))
-    model_dir = model_dir and model_dir.resolve()
-    work = [Job(source, out, duration, model_dir) for source in plan.sources]
-    raise typer.Exit(carry_out(plan, work, settings.replace(**given).events, jobs, cluster, floor))
+        print_plan(work.plan, Run(work.jobs[0].out), duration)
+        raise typer.Exit(bool(work.plan.failures))
+    raise typer.Exit(carry_out(work, jobs, cluster))
