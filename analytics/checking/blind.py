@@ -26,7 +26,7 @@ from analytics.checking.agreement import Agreement, score_moments
 from analytics.checking.slices import Slice
 from analytics.errors import InputError, QueryError
 from analytics.outputs.render import pen
-from analytics.outputs.render.recording import open_pictures
+from analytics.outputs.render.floor_pictures import FloorPictures, open_any_pictures
 from analytics.queries import Study
 from analytics.queries.episodes import select_grouped
 from analytics.queries.notes import count_corrections, list_notes
@@ -76,11 +76,9 @@ def draw_stills(
 ) -> Generator[np.ndarray, None, None]:
     """An RGB picture of each moment, in a check's order: a letter on everyone, and nothing else."""
     source = _locate(study)[0]
-    if not (pictures := open_pictures(source.info, video, source)):
-        raise QueryError("a blind check shows the recording, and this source was not one.")
-    with closing(pictures):
+    with closing(open_any_pictures(study, source, video)) as pictures:
         for moment in moments:
-            yield _draw_letters(pictures.read(moment.file, moment.file_frame), moment)
+            yield draw_letters(pictures.read(moment.file, moment.file_frame), moment)
 
 
 def record_answers(study: Study, answers: Mapping[int, Answer]) -> BlindCheck:
@@ -108,16 +106,15 @@ def score_check(study: Study) -> Agreement:
     with changing_checks(run):
         check = get_check(study)
         frames = [moment.frame for moment in check.moments]
-        kept = study.fetch(f"SELECT frame FROM {ticks(study)} WHERE frame IN {frames}")[
-            0
-        ].to_pylist()
+        rows_kept = study.fetch(f"SELECT frame FROM {ticks(study)} WHERE frame IN {frames}")
+        kept = set(rows_kept[0].to_pylist())
         answered = [m for m in check.moments if m.groups is not None and m.frame in kept]
         if len(answered) < min(FEWEST_ANSWERS, len(check.moments)):
             raise InputError(
                 f"only {len(answered)} moments to be scored have an answer; give at least "
                 f"{min(FEWEST_ANSWERS, len(check.moments))}."
             )
-        rows = _fetch_people(study, source, [moment.frame for moment in answered])
+        rows = _fetch_by_frame(study, _select_people(study, source, [m.frame for m in answered]))
         agreement = score_moments([_compare(moment, rows[moment.frame]) for moment in answered])
         skipped = sum(moment.skipped for moment in check.moments)
         check.result = CheckResult(
@@ -138,7 +135,7 @@ def score_check(study: Study) -> Agreement:
 
 def _locate(study: Study) -> tuple[SourceRows, Path]:
     source = study.require_one_source("a blind check")
-    if not source.info.picture_size or source.info.is_live:
+    if not (source.info.picture_size or source.info.floor) or source.info.is_live:
         raise QueryError(
             f"a blind check shows the recording, and {source.info.name!r} was not one. "
             "`fformation evaluate` takes a coding made in any other way."
@@ -160,20 +157,30 @@ def _draw_moments(
     weights = frames["weight"].to_numpy()
     size, chances = min(wanted, len(frames)), weights / weights.sum()
     drawn = random.choice(frames["frame"].to_numpy(), size, False, chances).tolist()
-    people = _fetch_people(study, source, drawn)
-    chosen = study.fetch(f"""
-        SELECT frame, time_s, file, file_frame FROM {rows} WHERE frame IN {drawn} ORDER BY frame""")
+    people = _select_people(study, source, drawn)
+    if source.info.floor:  # in the camera that sees the most of them
+        shown = f"""
+            FROM (SELECT *, count(*) OVER (PARTITION BY frame, file) AS seen
+                  FROM {FloorPictures(study, source, None).select_shown(people)})
+            QUALIFY rank() OVER (PARTITION BY frame ORDER BY seen DESC, file) = 1"""
+    else:
+        shown = f"SELECT p.*, file, file_frame FROM {people} p JOIN {rows} USING (frame)"
     return [
-        CheckMoment(**row, people=_give_letters(people[row["frame"]])) for row in chosen.to_pylist()
+        CheckMoment(**own[0], people=_give_letters(own))
+        for own in _fetch_by_frame(study, shown).values()
     ]
 
 
-def _fetch_people(study: Study, source: SourceRows, frames: list[int]) -> dict[int, list[dict]]:
+def _select_people(study: Study, source: SourceRows, frames: list[int]) -> str:
     rows = f"(FROM {select_rows(study, source, 'people')} WHERE frame IN {frames})"
+    return f"""(
+        SELECT frame, time_s, person_id, stored_id, episode, "left", top, width, height
+        FROM ({select_grouped(study, source, rows)}))"""
+
+
+def _fetch_by_frame(study: Study, sql: str) -> dict[int, list[dict]]:
     found = defaultdict(list)
-    for row in study.fetch(f"""
-        SELECT frame, stored_id, episode, "left", top, width, height
-        FROM ({select_grouped(study, source, rows)})""").to_pylist():
+    for row in study.fetch(f"FROM ({sql}) ORDER BY frame").to_pylist():
         found[row["frame"]].append(row)
     return found
 
@@ -187,7 +194,7 @@ def _give_letters(people: list[dict]) -> dict[str, ShownPerson]:
     }
 
 
-def _draw_letters(picture: np.ndarray, moment: CheckMoment) -> np.ndarray:
+def draw_letters(picture: np.ndarray, moment: CheckMoment) -> np.ndarray:
     zoom = max(STILL_WIDTH_PX / picture.shape[1], 1)
     picture = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
     scale = 0.6 * picture.shape[1] / STILL_WIDTH_PX
@@ -223,6 +230,9 @@ def _check_answer(
 
 
 def _compare(moment: CheckMoment, people: list[dict]) -> Slice:
+    """Of a floor's people, only those whom the still's camera saw can be judged."""
+    lettered = {person.stored_id for person in moment.people.values()}
+    people = [row for row in people if row["stored_id"] in lettered]
     unboxed = (f"{UNBOXED}{number}" for number in count())
     coded = [
         frozenset(next(unboxed) if a == UNBOXED else str(moment.people[a].stored_id) for a in group)
@@ -237,5 +247,5 @@ def _compare(moment: CheckMoment, people: list[dict]) -> Slice:
         moment.time_s,
         present,
         dict.fromkeys(coded),
-        dict.fromkeys(map(frozenset, found.values())),
+        dict.fromkeys(frozenset(group) for group in found.values() if len(group) > 1),
     )

@@ -42,6 +42,7 @@ COLUMNS = [
     Column("class_name", "text", False, True, ("label", "name", "category")),
     Column("id", "text", False, True),  # ignored, but `order` may name it
 ]
+BOX_SUFFIXES = ".txt", ".csv", ".tsv", ".parquet", ".gz"
 CORNERS = "left", "top", "right", "bottom"
 SIZES = "left", "top", "width", "height"
 CENTRES = "x_centre", "y_centre", "width", "height"

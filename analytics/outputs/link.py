@@ -10,8 +10,7 @@ import pyarrow as pa
 from analytics.annotations.labels import ROUNDING_S
 from analytics.annotations.names import PROPOSED_NAME, Naming, read_names
 from analytics.errors import InputError, QueryError
-from analytics.outputs.render.floor_pictures import FloorPictures
-from analytics.outputs.render.recording import open_pictures
+from analytics.outputs.render.floor_pictures import FloorPictures, open_any_pictures
 from analytics.queries import Study
 from analytics.queries.notes import tell_notes
 from analytics.queries.tables import select_table
@@ -107,11 +106,7 @@ def _find_lives(study: Study) -> dict[int, Life]:
 def _collect(
     study: Study, source: SourceRows, video: Path | None, on_progress: Progress
 ) -> dict[int, Glimpses]:
-    floor = FloorPictures(study, source, video) if source.info.floor else None
-    if not (recording := floor or open_pictures(source.info, video)):
-        raise QueryError(
-            f"the source {source.info.name!r} was not a recording, and a run stores no pictures."
-        )
+    recording = open_any_pictures(study, source, video)
     living = f"(FROM ({select_table(study, 'people')}) WHERE lifeless IS NOT TRUE)"
     looked = study.store(
         "looked",
@@ -128,12 +123,12 @@ def _collect(
         SELECT p.*, file, file_frame, calibration_id
         FROM (FROM {chosen}) p JOIN {source.rows("frames")} USING (frame)"""
     cameras = {c["id"]: Camera.model_validate(c["camera"]) for c in source.info.calibrations}
-    if floor:
+    if isinstance(recording, FloorPictures):
         # One camera in each frame, drawn anew each time, so that everyone is seen from all sides.
         query = f"""
-            SELECT *, file AS calibration_id FROM {floor.select_shown(f"(FROM {chosen})")}
+            SELECT *, file AS calibration_id FROM {recording.select_shown(f"(FROM {chosen})")}
             QUALIFY rank() OVER (PARTITION BY frame ORDER BY hash(frame, file)) = 1"""
-        cameras = {name: camera for name, camera in floor.cameras.items() if camera}
+        cameras = {name: camera for name, camera in recording.cameras.items() if camera}
     rows = study.fetch(f"{query} ORDER BY frame")
     frames, collector = rows["frame"].to_numpy(), GlimpseCollector()
     with closing(recording):

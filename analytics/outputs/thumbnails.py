@@ -11,8 +11,8 @@ import numpy as np
 from analytics.errors import QueryError
 from analytics.outputs.export.files import create
 from analytics.outputs.export.tables import write_spreadsheet
-from analytics.outputs.render.floor_pictures import FloorPictures
-from analytics.outputs.render.recording import PictureReader, open_pictures
+from analytics.outputs.render.floor_pictures import FloorPictures, open_any_pictures
+from analytics.outputs.render.recording import PictureReader
 from analytics.outputs.report.page import render_page
 from analytics.queries import Study
 from analytics.queries.floor import is_in_zones
@@ -51,7 +51,7 @@ def write_thumbnails(
             f"{len(tracks):,} tracks are more than the {MOST_TRACKS:,} that a sheet holds: "
             "choose some with --from and --to, or --min-duration."
         )
-    recordings = [_open_recording(study, source, video) for source in study.sources]
+    recordings = [open_any_pictures(study, source, video) for source in study.sources]
     for source, recording in zip(study.sources, recordings, strict=True):
         boxes = _choose_boxes(study, source, listed, recording)
         with closing(recording):
@@ -70,18 +70,6 @@ def write_thumbnails(
         write_spreadsheet(out / "names.csv", blank)
     tell_notes(study)
     return [out / "sheet.html", out / "names.csv"]
-
-
-def _open_recording(
-    study: Study, source: SourceRows, video: Path | None
-) -> PictureReader | FloorPictures:
-    if source.info.floor:
-        return FloorPictures(study, source, video)
-    if not (recording := open_pictures(source.info, video, source)):
-        raise QueryError(
-            f"the source {source.info.name!r} was not a recording, and a run stores no pictures."
-        )
-    return recording
 
 
 def _choose_boxes(

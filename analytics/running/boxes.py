@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from analytics.errors import InputError, RunError, SettingsError
-from analytics.importers.boxes import BoxFormat
+from analytics.importers.boxes import BOX_SUFFIXES, BoxFormat
 from analytics.importers.detections import StoredDetections, read_detections_file
 from analytics.pipeline.boxes import BoxPipeline, BoxState
 from analytics.pipeline.camera import describe_locator
@@ -26,14 +26,13 @@ from fformation.grouping.affinity import compute_checksum
 
 log = logging.getLogger(__name__)
 
-SUFFIXES = ".txt", ".csv", ".tsv", ".parquet", ".gz"
 # Every frame gets a row, so a stray huge number would fill the disk. This is two days at 30 fps.
 MOST_EMPTY_FRAMES = 5_000_000
 
 
 def are_box_files(sources: Sequence[str]) -> bool:
     paths = list(map(Path, sources))
-    return bool(paths) and all(p.suffix.lower() in SUFFIXES and p.is_file() for p in paths)
+    return bool(paths) and all(p.suffix.lower() in BOX_SUFFIXES and p.is_file() for p in paths)
 
 
 def run_box_files(

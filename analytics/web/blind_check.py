@@ -8,6 +8,7 @@ from pydantic import Field
 from analytics.annotations.checks import BlindCheck, read_check
 from analytics.checking import blind
 from analytics.errors import QueryError
+from analytics.outputs.render.floor_pictures import open_any_pictures
 from analytics.web.screens import to_address
 from analytics.web.workspace import Workspace
 
@@ -25,12 +26,16 @@ class Checking:
         with self._workspace.narrow(source=source, names=False) as study:
             return _describe(blind.draw_check(study, moments, anew=True))
 
-    def draw_still(self, source: str, number: Annotated[int, Field(ge=1)]) -> str:
+    def draw_still(self, source: str, number: Annotated[int, Field(ge=1)]) -> dict:
+        """`size` is that of the picture in which the boxes were measured."""
         with self._workspace.narrow(source=source, names=False) as study:
             if not (moments := blind.get_check(study).moments[number - 1 : number]):
                 raise QueryError(f"the check has no moment {number}.")
-            with closing(blind.draw_stills(study, moments, self._workspace.video)) as stills:
-                return to_address(next(stills))
+            [moment] = moments
+            with closing(open_any_pictures(study, *study.sources, self._workspace.video)) as own:
+                picture = own.read(moment.file, moment.file_frame)
+        still = blind.draw_letters(picture, moment)
+        return {"picture": to_address(still), "size": picture.shape[1::-1]}
 
     def answer(self, source: str, number: int, groups: list[list[str]] | None) -> dict:
         with self._workspace.narrow(source=source, names=False) as study:

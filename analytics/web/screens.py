@@ -9,10 +9,14 @@ import cv2
 import numpy as np
 
 from analytics.errors import MENDABLE, RunError
-from analytics.outputs.render.recording import PictureReader, has_pictures
+from analytics.outputs.render.recording import (
+    FRAME_REACH_S,
+    PictureReader,
+    find_camera_rows,
+    has_pictures,
+)
 from analytics.store.floor_info import FloorCamera
 from analytics.store.info import SourceInfo
-from analytics.store.run import Run
 from analytics.store.schema import BOX_COLUMNS
 from analytics.store.source_rows import SourceRows, quote
 from analytics.web.reel import Reel
@@ -20,7 +24,6 @@ from trackers.camera import Calibration, Camera
 
 WIDEST_PX = 1280  # a wider picture costs playing speed, and no page has room for it
 JPEG_QUALITY = 85
-FRAME_REACH_S = 1.0  # a camera with no frame this near was down
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class CameraScreen:
     """One camera of a fused source, with the floor's people as it saw them."""
 
     def __init__(self, camera: FloorCamera, fused: Path, video: Path | None) -> None:
-        self._camera, self._run, self._screen = camera, camera.find_run(fused), Screen(video)
+        self._camera, self._run, self._screen = camera, fused, Screen(video)
         self._reel: Reel | None = None
         self._fused: SourceRows | None = None
 
@@ -92,10 +95,9 @@ class CameraScreen:
     def _open(self, fused: SourceRows) -> Reel:
         """Anew when the fused run has grown."""
         if self._reel is None or fused is not self._fused:
-            sources = SourceRows.from_run(Run.open(self._run))
-            if not (own := [s for s in sources if s.info.name == self._camera.source]):
-                raise RunError(f"{self._run} has no source {self._camera.source!r}.")
-            self._reel, self._fused = Reel(own[0]), fused
+            if not (rows := find_camera_rows(self._camera, self._run)):
+                raise RunError(f"the run of {self._camera.name!r} is not at {self._camera.run}.")
+            self._reel, self._fused = Reel(rows), fused
         return self._reel
 
     def _find_boxes(self, source: SourceRows, frame: int) -> dict[int, list[float]]:

@@ -7,11 +7,13 @@ from urllib.parse import urlsplit
 
 import cv2
 import numpy as np
+import pyarrow.compute as pc
 import pytest
 from playwright.sync_api import expect
 
 from analytics.annotations import Corrections
 from analytics.annotations.checks import read_check
+from analytics.checking.blind import draw_check, record_answers, score_check
 from analytics.media.video import VideoWriter
 from analytics.outputs.render import recording
 from analytics.running import run_video
@@ -391,3 +393,13 @@ def test_a_fused_run_shows_its_cameras_recordings(tab, serve, run, tmp_path):
     expect(tab.locator(".screen .ring")).to_have_count(1)
     shown_s = Study(run).frames()["time_s"][tab.evaluate(READ_SCREEN)[0]].as_py()
     assert shown_s == pytest.approx(9, abs=0.3)
+    tab.get_by_role("link", name="Blind check").click()
+    tab.get_by_label("Stills").fill("10")
+    click(tab, "Start the check")
+    expect(tab.locator(".still svg")).to_have_attribute("viewBox", "0 0 {} {}".format(*party.SIZE))
+    fused = Study(tmp_path / "fused")
+    together = set(fused.groups().filter(pc.field("kind") == "formation")["frame"].to_pylist())
+    moments = draw_check(fused, 40, anew=True, seed=0).moments
+    answers = [[list(moment.people)] * (moment.frame in together) for moment in moments]
+    record_answers(fused, dict(enumerate(answers, 1)))
+    assert score_check(fused)["f1_pairs"].value == 1

@@ -1,5 +1,7 @@
 """`fformation run` on a file of boxes, with no video."""
 
+import socket
+
 import pandas as pd
 import pytest
 
@@ -57,4 +59,16 @@ def test_what_is_missing_or_absurd_is_refused_before_anything_is_written(tmp_pat
             run_boxes(file, tmp_path / "run", settings, size)
     with pytest.raises(InputError, match="must count the video's frames"):
         run_boxes(write_boxes(file, first=1_700_000_000), tmp_path / "run", AT_RATE, SIZE)
+    assert not (tmp_path / "run").exists()
+
+
+def test_python_refuses_one_camera_s_points_for_several(tmp_path):
+    points = tmp_path / "points.csv"
+    points.write_text("u,v,x,y\n0,99,0,0\n99,99,3,0\n80,50,3,4\n20,50,0,4\n")
+    files = [write_boxes(tmp_path / name) for name in ("a.txt", "b.txt")]
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        cameras = [f"rtsp://127.0.0.1:{silent.getsockname()[1]}/{name}" for name in "ab"]
+        for sources in files, cameras:
+            with pytest.raises(SettingsError, match="one camera"):
+                fformation.run(sources, tmp_path / "run", ground_points=points, duration_s=1)
     assert not (tmp_path / "run").exists()

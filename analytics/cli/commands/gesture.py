@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from analytics.cli.commands.query import Format
+from analytics.cli.scores import TableFormat
 
 app = typer.Typer()
 gesture = typer.Typer(
@@ -51,7 +51,7 @@ def classify(
         Path, typer.Argument(exists=True, dir_okay=False, help="A file from `gesture train`.")
     ],
     pictures: Annotated[list[Path], typer.Argument(exists=True, help="Files or folders.")],
-    output: Annotated[Format, typer.Option("--format")] = Format.table,
+    output: TableFormat = "table",
 ) -> None:
     """Name the sign in each picture."""
     from analytics.cli.progress import show_progress

@@ -5,10 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from analytics.errors import QueryError
-from analytics.outputs.render.recording import PictureReader, has_pictures
+from analytics.outputs.render.recording import (
+    PictureReader,
+    find_camera_rows,
+    has_pictures,
+    open_pictures,
+)
 from analytics.queries import Study
 from analytics.queries.tables import select_table
-from analytics.store.guard import MARKER
 from analytics.store.schema import BOX_COLUMNS
 from analytics.store.source_rows import SourceRows, quote
 from trackers.camera import Camera
@@ -26,13 +30,11 @@ class FloorPictures:
         self._last: dict[str, tuple[int, np.ndarray]] = {}
         self.cameras: dict[str, Camera | None] = {}  # of those that stayed in one place
         for camera in source.info.floor.cameras:
-            run = camera.find_run(study.runs[source.run])
-            if (run / MARKER).exists():
-                [rows] = Study(run, source=[camera.source]).sources
-                if has_pictures(rows.info):
-                    self._readers[camera.name] = rows, PictureReader(rows.info, moved_to, rows)
-                    views = [placed.view.camera for placed in camera.views.values()]
-                    self.cameras[camera.name] = views[0] if len(views) == 1 else None
+            rows = find_camera_rows(camera, study.runs[source.run])
+            if rows and has_pictures(rows.info):
+                self._readers[camera.name] = rows, PictureReader(rows.info, moved_to, rows)
+                views = [placed.view.camera for placed in camera.views.values()]
+                self.cameras[camera.name] = views[0] if len(views) == 1 else None
         if not self._readers:
             raise QueryError(
                 f"no camera of {source.info.name!r} was a recording whose run is still there, and "
@@ -50,7 +52,7 @@ class FloorPictures:
             WHERE s.camera IN ({", ".join(map(quote, self._readers))}))"""
 
     def read(self, file: str, file_frame: int) -> np.ndarray:
-        if file not in self._last or self._last[file][0] < file_frame:
+        if file not in self._last or self._last[file][0] != file_frame:
             rows, reader = self._readers[file]
             query = f"SELECT file, file_frame FROM {rows.rows('frames')} WHERE frame = {file_frame}"
             [where] = rows.fetch(query).to_pylist()
@@ -60,3 +62,16 @@ class FloorPictures:
     def close(self) -> None:
         for _, reader in self._readers.values():
             reader.close()
+
+
+def open_any_pictures(
+    study: Study, source: SourceRows, moved_to: Path | None
+) -> PictureReader | FloorPictures:
+    """Of a recording, or of a floor of recordings."""
+    if source.info.floor:
+        return FloorPictures(study, source, moved_to)
+    if not (recording := open_pictures(source.info, moved_to, source)):
+        raise QueryError(
+            f"the source {source.info.name!r} was not a recording, and a run stores no pictures."
+        )
+    return recording

@@ -15,7 +15,7 @@ from analytics.store.schema import BOX_COLUMNS
 _MOST_SAMPLES = 20_000  # enough to find the floor's extent
 _BATCH_FRAMES = 1000  # held in memory at a time
 # Raw boxes from this long before and after are read too, to reach the keyframes on either side.
-_KEYFRAME_REACH_S = 10
+KEYFRAME_REACH_S = 10
 _BOX = ", ".join(f'"{name}"' for name in BOX_COLUMNS)
 
 
@@ -88,7 +88,7 @@ class _Boxes:
     """Stored boxes in a range of time. Corrections and filters must never take a blur away."""
 
     def __init__(self, study: Study, from_s: float, to_s: float) -> None:
-        near = f"time_s BETWEEN {from_s - _KEYFRAME_REACH_S} AND {to_s + _KEYFRAME_REACH_S}"
+        near = f"time_s BETWEEN {from_s - KEYFRAME_REACH_S} AND {to_s + KEYFRAME_REACH_S}"
         self._tracked, self._raw = (
             np.column_stack(
                 study.fetch(f"""

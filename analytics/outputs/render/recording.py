@@ -8,21 +8,32 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from analytics.errors import QueryError
+from analytics.importers.boxes import BOX_SUFFIXES
 from analytics.media.frames import Frame
 from analytics.media.seeking import Seeker
 from analytics.media.video import VideoFile, read_video
 from analytics.sources.identity import is_as_analysed
+from analytics.store.floor_info import FloorCamera
+from analytics.store.guard import MARKER
 from analytics.store.info import SourceInfo
+from analytics.store.run import Run
 from analytics.store.source_rows import SourceRows, quote
 
 _SEEK_BEYOND_FRAMES = 150  # a seek decodes from the keyframe before, often as far back
-_TABLES = (".txt", ".csv", ".tsv", ".parquet", ".gz")  # of another tool's boxes
+FRAME_REACH_S = 1.0  # a floor's camera with no frame this near was down
 
 
 def has_pictures(source: SourceInfo) -> bool:
     """Whether it was a recording, and not a live camera or a table of positions or boxes."""
-    is_table = any(file.lower().endswith(_TABLES) for file in source.files[:1])
+    is_table = any(file.lower().endswith(BOX_SUFFIXES) for file in source.files[:1])
     return bool(source.files and source.picture_size) and not is_table
+
+
+def find_camera_rows(camera: FloorCamera, fused: Path) -> SourceRows | None:
+    """Those of a floor's camera, in its own run, unless that is gone."""
+    run = camera.find_run(fused)
+    sources = SourceRows.from_run(Run.open(run)) if (run / MARKER).exists() else []
+    return next((rows for rows in sources if rows.info.name == camera.source), None)
 
 
 class PictureReader:

@@ -35,7 +35,7 @@ def write_videos(
     if episodes:
         start_s, end_s = clips[0].start_s or 0, max(clip.end_s or 0 for clip in clips)
         study = study.narrow(start=max(start_s, 0), end=end_s)
-    if not (has_pictures(source) or plan_only or video):
+    if not (has_pictures(source) or source.floor or plan_only or video):
         log.info("This source has no recording, so the video shows the floor plan alone.")
     render_clips(study, clips, video=video, plan_only=plan_only, blur=blur, on_progress=on_progress)
     return [clip.path for clip in clips]

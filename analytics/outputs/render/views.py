@@ -11,13 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from analytics.outputs.render import pen
-from analytics.outputs.render.frames import ShownFrame
+from analytics.outputs.render.frames import KEYFRAME_REACH_S, ShownFrame
 from analytics.outputs.render.marks import Marks
 from analytics.outputs.render.overlay import blur_people, draw_overlay
-from analytics.outputs.render.recording import PictureReader, has_pictures
+from analytics.outputs.render.recording import (
+    FRAME_REACH_S,
+    PictureReader,
+    find_camera_rows,
+    has_pictures,
+)
 from analytics.queries import Study
 from analytics.store.floor_info import FloorCamera
-from analytics.store.guard import MARKER
 from analytics.store.reader import SourceReader
 from analytics.store.run import Run
 from analytics.store.schema import BOX_COLUMNS
@@ -27,8 +31,6 @@ log = logging.getLogger(__name__)
 
 WIDEST_PX, HIGHEST_PX = 1400, 1080  # of all views together, so that it plays anywhere
 LARGEST_VIEW_PX = 720
-FRAME_REACH_S = 1.0  # a camera with no frame this near was down
-KEYFRAME_REACH_S = 10.0
 _BOXES = ["time_s", *BOX_COLUMNS]
 
 
@@ -46,13 +48,12 @@ class _CameraView:
     def __init__(self, camera: FloorCamera, fused: Path, moved_to: Path | None) -> None:
         self.camera, self.pictures, self.size = camera, None, None
         run = Run(camera.find_run(fused))
-        sources = run.sources() if (run.path / MARKER).exists() else []
-        if info := next((info for info in sources if info.name == camera.source), None):
+        if rows := find_camera_rows(camera, fused):
+            info = rows.info
             frames = ["time_s", "file", "file_frame", "calibration_id"]
             columns = {"frames": frames, "people": _BOXES, "detections": _BOXES}
             self._rows, self.size = SourceReader(run, info.number, columns), info.picture_size
             if has_pictures(info):
-                [rows] = Study(run.path, source=[info.name]).sources
                 self.pictures = PictureReader(info, moved_to, rows)
         else:
             log.warning("The run of '%s' is not at %s, so it is not shown.", camera.name, run.path)

@@ -15,7 +15,7 @@ const isOpen = (moment) => moment.groups === null && !moment.skipped;
 
 export async function showCheck(root) {
   const source = findSource();
-  if (!source.has_pictures) throw new Problem("A blind check shows the recording, and this source was not one.");
+  if (!source.has_pictures && !source.cameras.length) throw new Problem("A blind check shows the recording, and this source was not one.");
   const check = await call("check", { source: source.name });
   return check ? carryOn(root, source, check) : fill(root, makeStart(root, source, "Start the check"));
 }
@@ -46,10 +46,11 @@ function parseGroups(text, letters) {
 
 async function showStill(root, source, check, place) {
   const [{ boxes, groups }, number] = [check.moments[place], place + 1];
-  const image = make("img", { src: await call("check_still", { source: source.name, number }), alt: `Still ${number}` });
+  const { picture, size } = await call("check_still", { source: source.name, number });
+  const image = make("img", { src: picture, alt: `Still ${number}` });
   const text = make("input", { type: "text", autocomplete: "off", placeholder: "A B; C D E", value: groups?.map((group) => group.join(" ")).join("; ") ?? "" });
   const [still, letters] = [make("div.still", image), Object.keys(boxes)];
-  const svg = draw(still, "svg", { viewBox: `0 0 ${source.picture_size.join(" ")}`, "aria-hidden": true });
+  const svg = draw(still, "svg", { viewBox: `0 0 ${size.join(" ")}`, "aria-hidden": true });
   const write = (written) => {
     text.value = written.map((group) => group.join(" ")).join("; ");
     showGroups();

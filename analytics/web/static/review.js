@@ -15,7 +15,7 @@ function keepFresh(watch, panel, load) {
 export function makeQueue(watch) {
   const { source, player } = watch;
   const [present, list] = [make("div.stack", make("p.hint", "Looking for what is doubtful…")), make("ul.list")];
-  const panel = make("div.stack", present, make("details", make("summary", "The whole queue"), list), source.has_pictures && makeProposing(source));
+  const panel = make("div.stack", present, make("details", make("summary", "The whole queue"), list), (source.has_pictures || source.cameras.length > 0) && makeProposing(source));
   const keyOf = (doubt) => doubt && `${doubt.group_id} ${doubt.track} ${doubt.from_s}`;
   let [doubts, total, place] = [null, 0, 0];
   const describe = (doubt) => (doubt.track === undefined
