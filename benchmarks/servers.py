@@ -113,6 +113,21 @@ class MediaMtx(Server):
         return f"rtsp://{login}@127.0.0.1:{self.port}/{path}"
 
 
+def start_cluster(workers, folder):
+    """Dask, with no port open to other computers. A context manager."""
+    import distributed  # an extra
+
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        scheduler_port=find_port(),
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        local_directory=folder,
+    )
+
+
 def film(path, images, fps, codec="libx264", keyframe_every=None):
     """Codes RGB pictures as a camera does: no B-frames, and a keyframe each second."""
     with av.open(str(path), "w") as container:

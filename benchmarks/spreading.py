@@ -17,8 +17,6 @@ from concurrent.futures import Future
 from pathlib import Path
 from unittest.mock import patch
 
-import distributed
-
 from analytics.cores import count_cores
 from analytics.media.video import VideoFile
 from analytics.pipeline.models import LoadedNetworks
@@ -28,7 +26,7 @@ from analytics.running.recording import analyse_recording
 from analytics.running.stretches import Findings, Piece, Viewer, look_ahead, plan_stretches
 from analytics.settings import Settings
 from analytics.sources.plan import make_plan
-from benchmarks.servers import find_port
+from benchmarks.servers import start_cluster
 from benchmarks.speed_scenes import join_videos
 
 STRETCHES = 8
@@ -108,15 +106,7 @@ def main() -> None:
         if "cores" in parts:
             run("cores", video, stretch_s, work)
         if "cluster" in parts:
-            with distributed.LocalCluster(
-                n_workers=count_cores(),
-                threads_per_worker=1,
-                host="127.0.0.1",
-                scheduler_port=find_port(),
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-                local_directory=work,
-            ) as cluster:
+            with start_cluster(count_cores(), work) as cluster:
                 run("cluster", video, stretch_s, work, "--cluster", cluster.scheduler_address)
 
 

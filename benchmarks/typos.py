@@ -48,14 +48,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--layouts", type=int, default=120)
     right, mistyped = Counter[str](), Counter[str]()
+    passed_m: list[float] = []
     for seed in range(parser.parse_args().layouts):
         points = mark_points(random := np.random.default_rng(seed))
         right[judge(points, None)] += 1
         row, column = random.integers(len(points)), random.integers(2, 4)
         lost_sign = -2 * points[row, column] if abs(points[row, column]) > 0.25 else 1
-        points[row, column] += random.choice([0.5, 1, -1, 2, -2, 5, lost_sign])
-        mistyped[judge(points, row)] += 1
-    print("right:", dict(right), "\nmistyped:", dict(mistyped))
+        points[row, column] += (typo_m := random.choice([0.5, 1, -1, 2, -2, 5, lost_sign]))
+        mistyped[verdict := judge(points, row)] += 1
+        passed_m += [round(float(abs(typo_m)), 1)] * (verdict == "passed")
+    print("right:", dict(right), "\nmistyped:", dict(mistyped), "\npassed, in m:", sorted(passed_m))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from scipy import special
 from analytics.checking.slices import Members, Range, Slice, follow_groups
 from analytics.fitting.evaluate import TOLERANCES, count_matches
 
-CONFIDENCE = 0.95
+CONFIDENCE = 0.95  # as papers quote
 RESAMPLES = 2000  # fifty fall beyond each end of an interval
 FEWEST_BLOCKS, MOST_BLOCKS = 3, 200  # fewer give no spread to speak of; more only cost time
 # In a block. An error outlasts a meeting: with 1, benchmarks/intervals.py held 82 to 87 of 100.

@@ -26,7 +26,7 @@ from analytics.web.workspace import REVIEWED_FILE
 
 log = logging.getLogger(__name__)
 
-FPS = 9
+FPS = 9  # each frame must be rendered, so it trades smooth walks against the demo's time
 SOURCE = "rendered-demo"
 SCENE_FILE, ANNOTATED_FILE, REPORT_FILE = f"{SOURCE}.mp4", "annotated.mp4", "report.html"
 NOTE = "This scene is rendered, not recorded. The analysis sees only its pixels."

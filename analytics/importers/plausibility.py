@@ -18,7 +18,7 @@ STOREY_M = 2.5  # the lowest ceiling
 CLOSEST_USUAL_M = 0.2  # bodies are thicker than this
 # The nearest tenth of neighbours are within 0.4 to 0.7 m in eleven labelled sets: 1.4 to 2.2 ft.
 DISTANT_M = 1.35
-JOURNEY_M = 2.0
+JOURNEY_M = 2.0  # whoever stays within this may never have walked
 FURTHEST_MEETING_M = 15.0  # under what an arm's length is in inches
 STILL_M_S = 0.5  # swaying and a tracker's jitter stay under this
 FASTEST_WALK_M_S = 3.0  # people usually walk at 1.3 m/s, which is 4.3 ft/s

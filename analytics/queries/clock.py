@@ -14,7 +14,7 @@ WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", 
 MOST_INTERVALS = 1_000_000  # as many rows as a spreadsheet holds
 # Time zones differ from UTC, and change, by whole quarters of an hour.
 _QUARTER_S = 900
-_FIRST_MONDAY_S = 4 * DAY_S
+_FIRST_MONDAY_S = 4 * DAY_S  # Unix time began on a Thursday
 
 
 def parse_time_zone(name: str) -> ZoneInfo:

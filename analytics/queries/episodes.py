@@ -156,13 +156,15 @@ def memberships(study: Study) -> str:
 @working_table
 def poses(study: Study) -> str:
     """The members' `angle` and `posture` at moments when an episode had its usual size."""
-    # Choosing the frames first is quicker than looking every row up by two keys.
+    # Choosing the frames first is quicker than looking every row up by two keys. Parquet knows
+    # where no body's angle is missing, and there the heads' are not read.
     facings = ["SELECT *, 0.0::FLOAT AS angle, '' AS posture FROM samples WHERE false"] + [
-        f"""SELECT s.*, coalesce(body_deg, head_deg), posture
-            FROM (FROM {select_near(study, source, "people")}
+        f"""SELECT s.*, {angle}, posture
+            FROM (FROM (FROM {select_near(study, source, "people")} WHERE body_deg IS {known})
                   SEMI JOIN (SELECT DISTINCT frame FROM samples) USING (frame))
             JOIN (FROM samples WHERE src = {source.src}) s USING (frame, person_id)"""
         for source in study.sources
+        for angle, known in (("body_deg", "NOT NULL"), ("head_deg", "NULL"))
     ]
     return f"""
         WITH usual AS (

@@ -8,7 +8,7 @@ from analytics.queries.study import Study
 from analytics.queries.ticks import stretches
 from analytics.store.source_rows import SourceRows
 
-MOST_NAMED = 6
+MOST_NAMED = 6  # a line's worth
 
 
 def list_overlaps(study: Study) -> list[str]:

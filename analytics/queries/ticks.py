@@ -20,7 +20,7 @@ from analytics.store.source_rows import TIME, SourceRows, reading_run
 _MARGIN_S = 120
 _TICKS_AT_ONCE = 500_000  # about 100 MB while they are worked out
 _MOST_SHIFTS = 16  # trying more on each row is slower than looking it up
-_BEYOND_TICKS = 2**62
+_BEYOND_TICKS = 2**62  # one more still fits an integer
 # Work on every row reads about so many frames at a time, so that its memory does not grow.
 BATCH_FRAMES = 20_000
 _TICKS = pa.schema(

@@ -25,7 +25,7 @@ from analytics.queries.ticks import stretches
 from analytics.queries.tracks import persons
 from analytics.web.workspace import Workspace
 
-PAGE_ROWS = 100
+PAGE_ROWS = 100  # as in questions.js
 MOST_BARS = 12  # which leave the table's start in view
 _USUAL_COLUMNS = 100  # of the timeline, which then fits one page of the table
 _BARS = {
@@ -84,8 +84,8 @@ class Answers:
         """A page of the answer, and what its chart shows."""
         with self._narrow(question) as study:
             answer = self._compute(study, question)
-            ordered = answer
-            if sort in answer.column_names:
+            ordered, sort = answer, sort if sort in answer.column_names else None
+            if sort:
                 order = f'"{sort}" {"DESC" if descending else "ASC"} NULLS LAST'
                 ordered = study.db.from_arrow(answer).order(order).to_arrow_table()
             return {
@@ -188,6 +188,6 @@ def _gather_chart(study: Study, name: str, answer: pa.Table, sort: str | None) -
         return [row for row in rows if row["source"] == rows[0]["source"]]
     if name not in _BARS:
         return None
-    column = sort if sort in answer.column_names and _AMOUNT.fullmatch(sort) else _BARS[name]
+    column = sort if sort and _AMOUNT.fullmatch(sort) else _BARS[name]
     greatest = answer.sort_by([(column, "descending")])[:MOST_BARS]
     return {"column": column, "rows": (answer if name == "compare" else greatest).to_pylist()}

@@ -32,7 +32,7 @@ class Checking:
             if not (moments := blind.get_check(study).moments[number - 1 : number]):
                 raise QueryError(f"the check has no moment {number}.")
             [moment] = moments
-            with closing(open_any_pictures(study, *study.sources, self._workspace.video)) as own:
+            with closing(open_any_pictures(study, study.sources[0], self._workspace.video)) as own:
                 picture = own.read(moment.file, moment.file_frame)
         still = blind.draw_letters(picture, moment)
         return {"picture": to_address(still), "size": picture.shape[1::-1]}

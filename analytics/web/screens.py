@@ -23,7 +23,7 @@ from analytics.web.reel import Reel
 from trackers.camera import Calibration, Camera
 
 WIDEST_PX = 1280  # a wider picture costs playing speed, and no page has room for it
-JPEG_QUALITY = 85
+JPEG_QUALITY = 85  # trades blocks in the picture against the size of each frame
 
 
 @dataclass(frozen=True)

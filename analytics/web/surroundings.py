@@ -15,7 +15,7 @@ from analytics.web.workspace import Workspace
 
 LONGEST_TIMELINE_FRAMES = 100_000  # an hour of video: more takes seconds, and shows only noise
 _SAMPLED_PARTS = 4  # of a long run, from which its floor's extent is taken
-_MOST_SAMPLES = 5000
+_MOST_SAMPLES = 5000  # of positions; more hardly move the extent
 _EMPTY_FLOOR = np.array([(-3.0, 0.0), (3.0, 6.0)])
 
 

@@ -14,7 +14,7 @@ from analytics.store.source_rows import SourceRows
 from analytics.store.status import find_status
 from analytics.web.workspace import Workspace
 
-MOST_EVENTS = 30
+MOST_EVENTS = 30  # a screen's height
 _TAIL_BYTES = 2**15  # holds that many events of ten members, three times over
 
 

@@ -8,7 +8,6 @@ import sys
 import threading
 from contextlib import suppress
 
-import distributed
 import duckdb
 import numpy as np
 import pandas as pd
@@ -22,7 +21,7 @@ from analytics.sources.plan import make_plan
 from analytics.store.run import Run
 from analytics.store.schema import SCHEMAS
 from analytics.store.status import read_status
-from benchmarks.servers import film, find_port, wait_for
+from benchmarks.servers import film, start_cluster, wait_for
 from tests import party
 
 
@@ -229,15 +228,7 @@ def test_sources_stay_apart_and_a_broken_one_stops_nothing(many):
 def test_a_cluster_gives_the_same_tables_though_a_worker_is_killed(many, config, tmp_path):
     folder, local, _ = many
     run = Run(tmp_path / "run")
-    with distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        scheduler_port=find_port(),
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        local_directory=tmp_path,
-    ) as cluster:
+    with start_cluster(2, tmp_path) as cluster:
         options = "--config", config, "--out", run.path, "--cluster", cluster.scheduler_address
         process = start(folder / "east", folder / "west", *options)
         wait_for(lambda: read_status(run.source_folder(1)) or process.poll())

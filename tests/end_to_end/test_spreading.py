@@ -10,7 +10,6 @@ from datetime import datetime, timedelta
 from fractions import Fraction
 
 import av
-import distributed
 import numpy as np
 import pandas as pd
 import psutil
@@ -23,7 +22,7 @@ from analytics.running.recording import analyse_recording
 from analytics.sources.plan import make_plan
 from analytics.store.run import Run
 from analytics.store.schema import SCHEMAS
-from benchmarks.servers import find_port, wait_for
+from benchmarks.servers import start_cluster, wait_for
 from tests import party
 from trackers.detectors.base import Detector
 from trackers.tracking import Tracker, TrackingSettings
@@ -206,15 +205,7 @@ def test_a_cluster_gives_the_same_tables_though_a_worker_is_killed(video, spread
         return None
 
     with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            scheduler_port=find_port(),
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            local_directory=tmp_path,
-        ) as cluster,
+        start_cluster(2, tmp_path) as cluster,
         ThreadPoolExecutor(1) as thread,
     ):
         job, stop = plan(video, tmp_path / "run"), threading.Event()

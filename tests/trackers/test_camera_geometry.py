@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from benchmarks.typos import judge, mark_points
 from tests.trackers.floor_people import SIZE, View, make_tracks
 from trackers.camera import Camera, CameraSettings, FloorLocator, outside_masks
 from trackers.camera.ground import fit_ground_points
@@ -85,6 +86,13 @@ def test_more_points_correct_distortion_and_report_their_error():
 def test_ground_points_serve_overhead_fisheye_and_long_lenses(view):
     camera = fit_ground_points(view.ground_points(12), SIZE).camera
     assert np.median(measure_misses(camera, view)) < 0.08
+
+
+def test_a_typo_is_named_although_an_odd_lens_would_explain_it():
+    points = mark_points(np.random.default_rng(102))
+    assert judge(points, None) == "passed"
+    points[4, 3] += 2
+    assert judge(points, 4) == "named"
 
 
 def spoil(row, column, value, count=8):

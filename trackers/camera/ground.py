@@ -1,6 +1,7 @@
 """The whole camera from points on the floor whose positions the user knows."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -14,15 +15,14 @@ CLICK_NOISE = 0.001  # of the picture's diagonal
 WORST_MISS = 0.02  # of the diagonal: a point further from the fit than this is a mistake
 LEAST_BREADTH = 0.02  # of their length: points any thinner are on a line
 POINTS_FOR_DISTORTION = 6  # four fit exactly, and the fifth is too few to check by
-MOST_SUSPECTS = 8  # each takes another fit
-# The lens's freedom lets the fit swallow a mistyped position, so each point is also left out. It is
-# a mistake if the fit was strained, if the others' squared misses then fall to a fraction, and if
-# they put it far from where it is said to be. Lower values refuse right points that were clicked
-# roughly; these were chosen on 96 simulated layouts (benchmarks/typos.py scores others).
-STRAIN = 0.007  # of the diagonal: the root of the summed squared misses
-RELIEF = 6
+MOST_SUSPECTS = 12  # each takes another fit
+# The fit can swallow a mistyped position by bending the lens, so each point is also left out. It is
+# a mistake if the cost (misses and the lens's oddness together) then falls by an amount and by a
+# factor, and the others put it far from where it is said to be. Lower values refuse right points
+# that were clicked roughly; these were chosen on 330 layouts (benchmarks/typos.py scores others).
+RELIEF, RELIEF_FACTOR = 30, 3
 SMALLEST_TYPO_M = 0.35
-ALIKE = 4  # points whose removal helps within this factor of the best cannot be told apart
+ALIKE = 3  # points whose removal helps within this factor of the best cannot be told apart
 # How far real lenses stray in: log focal length, log pixel aspect, skew, the centre's x and y (as
 # shares of the width), and bend. Together they let the camera match any view of a plane.
 LENS_SPREAD = np.array([0.6, 0.02, 0.005, 0.03, 0.03, 0.1])
@@ -36,13 +36,19 @@ class GroundFit:
     distance_error: float | None  # None where too few points are left over to tell
 
 
+class _ScoredFit(NamedTuple):
+    camera: Camera
+    misses_px: np.ndarray
+    cost: float  # the sum of squares, in `CLICK_NOISE` and `LENS_SPREAD`
+
+
 def fit_ground_points(
     points: np.ndarray, picture_size: tuple[int, int], lens: Lens | None = None
 ) -> GroundFit:
     """Fits rows of (u_px, v_px, x_m, y_m), and the lens too unless it is given."""
     _check_layout(points, picture_size)
-    camera, misses = _fit(points, picture_size, lens)
-    _check_agreement(points, camera, misses, lens)
+    camera, misses, _ = whole = _fit(points, picture_size, lens)
+    _check_agreement(points, whole, lens)
     if not 0.2 <= camera.height_m <= 200:
         raise CalibrationError(
             f"The ground points put the camera {camera.height_m:.3g} m above the floor; "
@@ -88,9 +94,7 @@ def _is_line(points: np.ndarray) -> bool:
     return bool(breadth <= LEAST_BREADTH * length)
 
 
-def _fit(
-    points: np.ndarray, picture_size: tuple[int, int], lens: Lens | None
-) -> tuple[Camera, np.ndarray]:
+def _fit(points: np.ndarray, picture_size: tuple[int, int], lens: Lens | None) -> _ScoredFit:
     pixels, floor = points[:, :2], np.column_stack([points[:, 2:], np.zeros(len(points))])
     noise = CLICK_NOISE * np.hypot(*picture_size)
     free = 0 if lens else len(LENS_SPREAD) - (len(points) < POINTS_FOR_DISTORTION)
@@ -111,9 +115,9 @@ def _fit(
         values[6:7] = log_focal
         start = _guess_pose(lens or _build_lens(picture_size, values[6:]), pixels, floor)
         result = least_squares(compute_residuals, values, args=(start,), max_nfev=60)
-        fits.append((result.cost, build(result.x, start)))
-    camera = min(fits, key=lambda fit: fit[0])[1]
-    return camera, np.linalg.norm(camera.to_pixels(floor) - pixels, axis=1)
+        fits.append((2 * result.cost, build(result.x, start)))
+    cost, camera = min(fits, key=lambda fit: fit[0])
+    return _ScoredFit(camera, np.linalg.norm(camera.to_pixels(floor) - pixels, axis=1), cost)
 
 
 def _build_lens(picture_size: tuple[int, int], values: np.ndarray) -> Lens:
@@ -149,29 +153,25 @@ def _guess_pose(lens: Lens, pixels: np.ndarray, floor: np.ndarray) -> Camera:
     return Camera(lens=lens, position=position.tolist(), axes=(axes * mirror).tolist())
 
 
-def _is_consistent(camera: Camera, misses_px: np.ndarray) -> bool:
-    lens = camera.lens
+def _is_consistent(fit: _ScoredFit) -> bool:
+    lens, worst_px = fit.camera.lens, fit.misses_px.max()
     is_real_lens = abs(np.log(lens.focal_px[0] / lens.focal_px[1])) < 0.4 and abs(lens.skew) < 0.15
-    return bool(misses_px.max() <= WORST_MISS * np.hypot(*lens.picture_size) and is_real_lens)
+    return bool(worst_px <= WORST_MISS * np.hypot(*lens.picture_size) and is_real_lens)
 
 
-def _check_agreement(
-    points: np.ndarray, camera: Camera, misses_px: np.ndarray, lens: Lens | None
-) -> None:
+def _check_agreement(points: np.ndarray, whole: _ScoredFit, lens: Lens | None) -> None:
     """Names the point without which the others agree, or each of several that would do."""
-    size, is_consistent = camera.picture_size, _is_consistent(camera, misses_px)
-    squares = np.nan_to_num(misses_px, nan=np.inf) ** 2
+    size, is_consistent = whole.camera.picture_size, _is_consistent(whole)
+    squares = np.nan_to_num(whole.misses_px, nan=np.inf) ** 2
     suspects = np.argsort(-squares)[: MOST_SUSPECTS * (len(points) >= POINTS_FOR_DISTORTION)]
-    is_strained = squares.sum() > (STRAIN * np.hypot(*size)) ** 2
-    if is_consistent and not (is_strained and squares[suspects].sum() > squares.sum() / 2):
+    if is_consistent and not (whole.cost > RELIEF and squares[suspects].sum() > squares.sum() / 2):
         return
     fits = {row: _fit(np.delete(points, row, axis=0), size, lens) for row in suspects.tolist()}
-    rests = {row: np.sum(fit[1] ** 2) for row, fit in fits.items() if _is_consistent(*fit)}
-    noise = (CLICK_NOISE * np.hypot(*size)) ** 2
-    alike = [row for row in rests if rests[row] < ALIKE * (min(rests.values()) + noise)]
-    places = {row: fits[row][0].to_floor(points[row, :2]) for row in sorted(alike)}
+    costs = {row: fit.cost for row, fit in fits.items() if _is_consistent(fit)}
+    alike = [row for row in costs if costs[row] < ALIKE * (min(costs.values()) + 1)]
+    places = {row: fits[row].camera.to_floor(points[row, :2]) for row in sorted(alike)}
     is_typo = any(
-        rests[row] * RELIEF < squares.sum()
+        whole.cost > max(costs[row] + RELIEF, costs[row] * RELIEF_FACTOR)
         and not np.linalg.norm(place - points[row, 2:]) < SMALLEST_TYPO_M
         for row, place in places.items()
     )

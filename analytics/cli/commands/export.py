@@ -27,6 +27,8 @@ def export(
     """Write a run's results for spreadsheets, Gephi, ELAN and other tools."""
     from analytics.outputs.export import export as write
     from analytics.queries import Study
+    from analytics.store.arrow import put_off_pandas
 
+    put_off_pandas()
     for path in write(Study(runs, **filters), out, output, every):
         print(path)

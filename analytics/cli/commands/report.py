@@ -31,7 +31,9 @@ def report(
     """Write one HTML file with figures, charts and a replay. It works offline."""
     from analytics.outputs.report import write_report
     from analytics.queries import Study
+    from analytics.store.arrow import put_off_pandas
 
+    put_off_pandas()
     out = out or Path(f"{runs[0].resolve()}-report.html")
     study = Study(runs, **filters)
     write_report(

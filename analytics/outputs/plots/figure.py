@@ -19,7 +19,7 @@ from analytics.queries.notes import list_warnings, tell_notes
 INK, SOFT, FAINT, TABLE = "#1c2733", "#5b6876", "#c5ced7", "#e2d3b8"
 FORMATS = ("svg", "png", "pdf")
 PRINT_DPI = 300  # what journals ask for
-SCREEN_DPI = 110
+SCREEN_DPI = 110  # a notebook's column
 # For names in scripts that Matplotlib's own font lacks, where the machine has one of these.
 _WIDE_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
 

@@ -14,7 +14,7 @@ from analytics.queries import Study
 
 # Okabe and Ito's, which colour-blind readers can tell apart. The report's network.js has the same.
 COMMUNITY_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b5a800")
-_WIDEST_TIE_PT = 5.0
+_WIDEST_TIE_PT = 5.0  # well under a node's width
 _SIDES = [(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)]
 
 

@@ -23,7 +23,7 @@ _SIGHTS = np.array(
         [(0.29275, 0.70725, 0), (0.29275, 0.70725, 0), (-0.02234, 0.02234, 1)],
     ]
 )
-_GAMMA = 2.2
+_GAMMA = 2.2  # sRGB's, nearly
 _CLEAR = 45  # a difference in CIELAB beyond which nothing is gained
 _NEIGHBOURS_M = 3.0  # the weight of a likeness falls to about a third over this distance
 

@@ -30,7 +30,7 @@ from trackers.camera import Camera
 log = logging.getLogger(__name__)
 
 WIDEST_PX, HIGHEST_PX = 1400, 1080  # of all views together, so that it plays anywhere
-LARGEST_VIEW_PX = 720
+LARGEST_VIEW_PX = 720  # so that two views leave room for the plan
 _BOXES = ["time_s", *BOX_COLUMNS]
 
 

@@ -9,8 +9,8 @@ from analytics.store.floor_info import FloorCamera
 from trackers.fusion.coverage import find_covered
 
 MOST_CELLS_ACROSS = 60  # more would only make the page larger
-SMALLEST_CELL_M = 0.5
-MAP_PX, MARGIN_PX = 520, 34
+SMALLEST_CELL_M = 0.5  # a body's width
+MAP_PX, MARGIN_PX = 520, 34  # half the page, with room for the cameras' names
 SHADES = "#f2b8b0", "#dcebf1", "#a9cfdd", "#6fb0c7"  # by the number of cameras, from none
 
 

@@ -8,8 +8,8 @@ from analytics.errors import InputError
 from analytics.media.pictures import read_picture
 from analytics.media.video import VideoFile
 
-STILLS = 7
-STILLS_APART_S = 1.5
+STILLS = 7  # odd, for a median; someone must be in four of them to stay
+STILLS_APART_S = 1.5  # in which a walker leaves their own outline
 PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 
 
