@@ -89,7 +89,7 @@ class Watch extends EventTarget {
     const controls = make("div.row.controls", play, steps, this.speeds, cameras, this.clock, this.where,
       hasPictures && this.marks, button("Keys", () => this.help.showModal(), { className: "keys" }));
     // Without pictures the plan says more than the boxes do, and takes their place.
-    const plan = make(hasPictures ? "div.card.aside" : "div.card.stage", this.planHolder, make("p.hint", "Tip: the body's direction. Line: the head's. Square: seated."));
+    const plan = make(hasPictures ? "div.card.aside" : "div.card.stage", this.planHolder, make("p.hint", "Figures point where the body faces, lines where the head does. Squares are seated."));
     const [stage, aside] = hasPictures ? [this.screen, plan] : [plan, source.picture_size && make("div.aside", this.screen)];
     const left = make("div.stack", this.notices, stage, make("div.card.stack", this.lanes.overview, controls), this.lanes.element);
     const right = make("div.stack", aside, this.#buildPanel(panel));
