@@ -128,8 +128,11 @@ class Roster:
         odds = weigh_joints(known, beginnings, step_s) - self._expect_arrivals(beginnings, step_s)
         odds += outlook.weigh_tracks(row, known.track_s[:, : len(outlook.keys)])[:, soon]
         odds[(tick - known.tick) * step_s > max_hidden_s] = 0
-        odds += SAME_TRAIL_ODDS * (known.trail[:, None] == outlook.trails[soon])
-        odds = odds.clip(0) * (known.top_s / (known.top_s + YOUNG_S))[:, None]
+        is_same = known.trail[:, None] == outlook.trails[soon]
+        # Someone who is seen without a break may prove to be another, but never a newcomer.
+        is_unbroken = is_same & (beginnings.tick == known.tick[:, None] + 1)
+        odds = (odds + SAME_TRAIL_ODDS * is_same).clip(0.1 * is_unbroken)
+        odds *= (known.top_s / (known.top_s + YOUNG_S))[:, None]
         people, chosen = linear_sum_assignment(odds, maximize=True)
         found = np.full(len(outlook.trails), -1)
         found[soon[chosen]] = np.where(odds[people, chosen] > 0, people, -1)
