@@ -28,7 +28,8 @@ from trackers.fusion.poses import to_complex, to_pairs
 
 SMALLEST_BOX_PX = 30
 FALSE_PER_FRAME = 0.3  # at random places, beside one thing in each view that looks like a person
-CLICK_ERROR_PX = 1.5  # of ground points
+# Of ground points: each click, and each camera's as a whole, as a share of the distance from it.
+CLICK_ERROR_PX, SURVEY_ERROR = 1.5, 0.012
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Room:
     cameras: Sequence[SimulatedCamera]
     duration_s: float
 
-    def film(self, out: Path) -> list[Path]:
+    def film(self, out: Path, is_surveyed: bool = True) -> list[Path]:
         """Each camera's run, made now unless it is there. The truth is in `world.csv`."""
         out.mkdir(parents=True, exist_ok=True)
         fps = self.cameras[0].fps
@@ -51,7 +52,8 @@ class Room:
             np.savetxt(file, self._detect(camera, random), "%g", ",")
             points = _click(camera.camera, places[frames, people], random)
             settings = Settings().replace(
-                recording={"fps": camera.fps}, camera={"ground_points": points}
+                recording={"fps": camera.fps},
+                camera={"ground_points": points} if is_surveyed else {},
             )
             run_boxes(file, out / camera.name, settings, camera.camera.picture_size)
         return [out / camera.name for camera in self.cameras]
@@ -92,6 +94,10 @@ def _click(camera: Camera, places: np.ndarray, random: np.random.Generator) -> l
     pixels = camera.to_pixels(np.column_stack([floor, np.zeros(len(floor))]))
     is_shown = ((pixels > 10) & (pixels < np.array(camera.picture_size) - 10)).all(1)
     pixels += random.normal(0, CLICK_ERROR_PX, pixels.shape)
+    below = complex(*camera.position[:2])
+    floor = to_pairs(
+        below + (to_complex(floor) - below) * complex(*random.normal([1, 0], SURVEY_ERROR))
+    )
     return np.hstack([pixels, floor])[is_shown][:20].tolist()
 
 
@@ -145,7 +151,7 @@ def make_square(data: Path, seed: int = 0) -> Room:
         for k, place in enumerate(places)
     ]
     return Room(
-        read_crowd(data / "groups" / "walk_students03", 100 * seed, 100 * seed + 100), cameras, 100
+        read_crowd(data / "groups" / "walk_students03", 50 * seed, 50 * seed + 100), cameras, 100
     )
 
 

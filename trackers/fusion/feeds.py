@@ -7,6 +7,7 @@ import numpy as np
 from trackers.fusion.coverage import Coverage
 from trackers.fusion.footage import Footage, PersonRows
 from trackers.fusion.poses import View
+from trackers.fusion.warps import Warp
 
 
 @dataclass
@@ -14,6 +15,7 @@ class Feed:
     views: dict[int, View] = field(default_factory=dict)  # by calibration id
     footage: Footage = field(default_factory=Footage)  # on the shared floor and clock
     coverage: Coverage = field(default_factory=Coverage)
+    warp: Warp = field(default_factory=Warp)
 
     def push(self, footage: Footage) -> None:
         """Frames under a calibration that has no view count as an outage."""
@@ -25,7 +27,7 @@ class Feed:
                 # The clocks found for two calibrations may overlap a little.
                 part = part.select(part.frames.time_s > earlier.time_s.max(initial=-np.inf))
                 if len(part.frames) and calibration_id not in earlier.calibration_id:
-                    part = part.begin_after_gap()
+                    part, self.warp = part.begin_after_gap(), Warp()
                 self.footage = Footage.join([self.footage, part])
 
     def to_view_deg(self, people: PersonRows, floor_deg: np.ndarray) -> np.ndarray:

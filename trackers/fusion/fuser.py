@@ -135,10 +135,21 @@ class Fuser:
             merge.apply(sightings.tick, bonded.trail)
             merge.apply(new.tick, new.trail)
             state.held.merge(merge)
-        coverage = [feed.coverage for feed in state.feeds]
-        votes = count_votes(new, sightings, bonded, watches, coverage, step_s)
+        rows, coverage = new.find(sightings.tick, bonded.trail), [f.coverage for f in state.feeds]
+        votes = count_votes(new, sightings, rows, bonded.shared_s, watches, coverage, step_s)
+        self._learn_warps(sightings, rows, new)
         links = Links(sightings.tick, bonded.key, bonded.trail, sightings.seen)
         state.held.add(new, votes, links[sightings.tracked])
+
+    def _learn_warps(self, sightings: Sightings, rows: np.ndarray, fixes: Fixes) -> None:
+        """`rows` are the sightings' fixes."""
+        is_shared = sightings.seen & sightings.tracked & (rows >= 0)
+        is_shared &= np.bincount(rows[is_shared], minlength=len(fixes) + 1)[rows] > 1
+        for camera, feed in enumerate(self.state.feeds):
+            own = is_shared & (sightings.camera == camera)
+            feed.warp = feed.warp.learn(
+                sightings[own], fixes.points[rows[own]], self.state.grid.step_s
+            )
 
     def _look(self, ticks: np.ndarray) -> tuple[list[CameraTicks], Sightings]:
         """Who was watching at these ticks, and what they saw, by tick and then by camera."""
@@ -151,9 +162,10 @@ class Fuser:
             for calibration_id, view in feed.views.items():
                 if (is_up := calibrations == calibration_id).any():
                     watches.append(CameraTicks(camera, view, ticks[is_up]))
-                    parts.append(
-                        take_sightings(camera, view, footage, ticks[is_up], times_s[is_up])
+                    found = take_sightings(
+                        camera, view.camera, footage, ticks[is_up], times_s[is_up]
                     )
+                    parts.append(feed.warp.correct(found, view.pose.error_m))
         sightings = Sightings.join(parts)
         return watches, sightings[np.argsort(sightings.tick, kind="stable")]
 

@@ -35,7 +35,7 @@ SITTING_M_S = 0.25  # what sitting in the right place is worth
 # who walk round one circle give a rival 0.72.
 LEAST_ODDS, RIVAL_SHARE = 20.0, 0.8
 SURVEY_SHARE = 0.6  # of the best odds, which ground points must reach to count as shared
-SAME_CLOCK_S, SAME_PLACE_M = 1.0, 1.0
+SAME_CLOCK_S, SAME_PLACE_M = 1.0, 0.6
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,14 @@ class Fit:
     def offset_s(self) -> float:
         middle_s = sum(self.window_s) / 2
         return float(self.pose.to_floor_s(middle_s) - middle_s)
+
+    def is_overruled_by(self, free: "Fit") -> bool:
+        """Ground points that are only a little out are kept."""
+        return (
+            self.odds < SURVEY_SHARE * free.odds
+            and free.odds >= LEAST_ODDS
+            and self.differs_from(free)
+        )
 
     def differs_from(self, rival: "Fit") -> bool:
         middle_s = sum(self.window_s) / 2
@@ -174,11 +182,10 @@ def _check_survey(
         return None
     window_s, pose = occupancies.find_window(offset_s, WINDOW_S), Pose(offset_s=offset_s)
     excerpt = read_excerpt(anchor, other, window_s, offset_s)
+    places = excerpt.walks[1].positions[np.isfinite(excerpt.walks[1].positions)]
     free = refine([excerpt], {0: Pose(), 1: pose}, [])[1]
-    odds = weigh(excerpt, pose)
-    if SURVEY_SHARE * weigh(excerpt, free) > max(odds, 0) + LEAST_ODDS:
-        return None
-    return Fit(pose, odds, window_s, np.zeros(0), is_surveyed=True)
+    fit = Fit(pose, weigh(excerpt, pose), window_s, places, is_surveyed=True)
+    return None if fit.is_overruled_by(replace(fit, pose=free, odds=weigh(excerpt, free))) else fit
 
 
 def _check_sitters(
@@ -251,7 +258,7 @@ def _judge(fits: list[Fit], clock_s: float | None) -> Finding:
     if not fits or fits[0].odds < LEAST_ODDS:
         return Finding()
     surveyed = [fit for fit in fits if fit.is_surveyed]
-    if surveyed and surveyed[0].odds >= SURVEY_SHARE * fits[0].odds:
+    if surveyed and not surveyed[0].is_overruled_by(fits[0]):
         fits = surveyed
     close = [
         fit

@@ -12,7 +12,7 @@ from trackers.camera.bodies import compute_sightlines, find_cut_edges
 from trackers.camera.model import Camera
 from trackers.fusion.columns import Columns, column, max_by, pair_up
 from trackers.fusion.footage import UNTRACKED, Footage, PersonRows
-from trackers.fusion.poses import View
+from trackers.fusion.poses import LEAST_ERROR_M
 
 # Standard deviations, from the CMC and EPFL sets and their true positions.
 SWAY_M = 0.07  # of a box's middle about the body's
@@ -59,21 +59,20 @@ def to_keys(camera: int, ids: np.ndarray) -> np.ndarray:
 
 
 def take_sightings(
-    number: int, view: View, footage: Footage, ticks: np.ndarray, times_s: np.ndarray
+    number: int, camera: Camera | None, footage: Footage, ticks: np.ndarray, times_s: np.ndarray
 ) -> Sightings:
-    """`footage` is that of the camera with this number, on the shared floor and clock."""
+    """`footage` and `camera` are those with this number, on the shared floor and clock."""
     samples = footage.sample(times_s)
     boxes, count = samples.boxes, len(samples)
     tracked = footage.people.ids[samples.rows] != UNTRACKED
     overlap, feet_covered = _measure_overlap(samples.moments, boxes, tracked)
     points = np.column_stack([samples.positions, np.full(count, USUAL_TOP_M)])
-    if view.camera is None:
+    if camera is None:
         covariance = np.tile(np.diag([UNKNOWN_SOURCE_M] * 2 + [TOP_SPREAD_M]) ** 2, (count, 1, 1))
     else:
         people = replace(footage.people[samples.rows], positions=samples.positions, boxes=boxes)
-        points, covariance = _measure(view.camera, people, feet_covered)
-    slack = view.pose.error_m**2 + GUESS_M**2 * ~samples.seen
-    covariance += slack[:, None, None] * np.diag([1, 1, 0.25])
+        points, covariance = _measure(camera, people, feet_covered)
+    covariance += spread_evenly(LEAST_ERROR_M**2 + GUESS_M**2 * ~samples.seen)
     return Sightings(
         ticks[samples.moments],
         np.full(count, number),
@@ -85,6 +84,11 @@ def take_sightings(
         np.where(samples.seen, overlap, 1.0),
         boxes,
     )
+
+
+def spread_evenly(variances_m2: np.ndarray) -> np.ndarray:
+    """Covariances with that along either axis of the floor. Heights are half as far out."""
+    return variances_m2[:, None, None] * np.diag([1, 1, 0.25])
 
 
 def intersect(first: np.ndarray, second: np.ndarray) -> np.ndarray:

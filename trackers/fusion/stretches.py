@@ -8,7 +8,7 @@ import numpy as np
 from trackers.camera.model import Camera
 from trackers.fusion.columns import sum_by
 from trackers.fusion.footage import Footage
-from trackers.fusion.poses import Pose, View, to_pairs
+from trackers.fusion.poses import to_pairs
 from trackers.fusion.sightings import take_sightings
 from trackers.fusion.walks import REACH, STEP_S, Walks
 
@@ -69,9 +69,9 @@ class CameraStretch:
         if block not in self.row_counts:
             return np.zeros((len(WAVES), _STEPS), np.complex64)
         if block not in self._occupancies:
-            start_s, steps, view = block * BLOCK_S, np.arange(_STEPS), View(Pose(), self.camera)
+            start_s, steps = block * BLOCK_S, np.arange(_STEPS)
             footage = self._read_around(start_s, start_s + BLOCK_S)
-            found = take_sightings(0, view, footage, steps, start_s + steps * STEP_S)
+            found = take_sightings(0, self.camera, footage, steps, start_s + steps * STEP_S)
             found = found[found.seen]
             blur = ((found.covariance[:, :2, :2] @ WAVES.T) * WAVES.T).sum(1).astype(np.float32)
             phases = (found.points[:, :2] @ WAVES.T).astype(np.float32)

@@ -54,6 +54,10 @@ class Fixes(Columns):
     covariance: np.ndarray = column(float, 2, 2)  # (n, 2, 2)
     velocity: np.ndarray = column(float, 2)
 
+    def find(self, ticks: np.ndarray, trails: np.ndarray) -> np.ndarray:
+        """Rows, or -1. Two trails that were merged have two at one tick: this is the first."""
+        return look_up(ticks + 1j * trails, self.tick + 1j * self.trail, np.arange(len(self)), -1)
+
     @property
     def speed_m_s(self) -> np.ndarray:
         return np.hypot(*self.velocity.T)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trackers.fusion.bonds import VOUCHED_S, Bonds
-from trackers.fusion.columns import Columns, column, look_up
+from trackers.fusion.bonds import VOUCHED_S
+from trackers.fusion.columns import Columns, column
 from trackers.fusion.coverage import SEEN_VOTE, Coverage, measure_plain_view
 from trackers.fusion.poses import View
 from trackers.fusion.sightings import Sightings
@@ -36,21 +36,20 @@ class CameraTicks:
 def count_votes(
     fixes: Fixes,
     sightings: Sightings,
-    bonds: Bonds,
+    rows: np.ndarray,
+    shared_s: np.ndarray,
     watches: Sequence[CameraTicks],
     coverage: Sequence[Coverage],
     step_s: float,
 ) -> Votes:
-    """`bonds` has a row for each sighting. Each camera's coverage learns from these ticks."""
-    # Two trails that were merged have two fixes at one tick. The first gets the votes.
-    places, first = np.unique(fixes.tick + 1j * fixes.trail, return_index=True)
-    rows = look_up(sightings.tick + 1j * bonds.trail, places, first, -1)
+    """`rows` are each sighting's fix, and `shared_s` its bond's. The coverage learns from these."""
+    first = np.unique(fixes.find(fixes.tick, fixes.trail))
     has_row, sees = np.zeros((2, len(fixes) + 1, len(coverage)), bool)
     has_row[rows, sightings.camera] = True
     is_seen = sightings.seen & sightings.tracked
     sees[rows[is_seen], sightings.camera[is_seen]] = True
     is_vouched = np.zeros(len(fixes) + 1, bool)
-    is_vouched[rows[sightings.seen & (bonds.shared_s >= VOUCHED_S)]] = True
+    is_vouched[rows[sightings.seen & (shared_s >= VOUCHED_S)]] = True
     views = sees.sum(1)[:-1]
     is_sure = is_vouched[:-1] | (views > 1) | ((views > 0) & (fixes.speed_m_s > FASTEST_FALSE_M_S))
 

@@ -11,7 +11,7 @@ import numpy as np
 from trackers.camera.model import Camera
 from trackers.fusion.columns import look_up
 from trackers.fusion.footage import Footage
-from trackers.fusion.poses import Pose, View, to_complex, to_pairs
+from trackers.fusion.poses import Pose, to_complex, to_pairs
 from trackers.fusion.sightings import take_sightings
 
 STEP_S = 0.25
@@ -35,8 +35,7 @@ class Walks:
     def sample(cls, footage: Footage, from_s: float, to_s: float, camera: Camera | None) -> Self:
         """At the multiples of STEP_S in this span. `footage` reaches a little beyond it."""
         steps = np.arange(np.ceil(from_s / STEP_S) - REACH, np.ceil(to_s / STEP_S) + REACH)
-        view = View(Pose(), camera)
-        seen = take_sightings(0, view, footage, np.arange(len(steps)), steps * STEP_S)
+        seen = take_sightings(0, camera, footage, np.arange(len(steps)), steps * STEP_S)
         seen = seen[seen.seen & seen.tracked]
         keys = np.unique(seen.key, return_inverse=True)[1] * (len(steps) + REACH) + seen.tick
         weights = 1 / (seen.covariance[:, 0, 0] + seen.covariance[:, 1, 1])
