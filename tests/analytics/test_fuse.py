@@ -162,13 +162,15 @@ def test_a_stopped_fusion_carries_on_to_the_same_rows(hall, tmp_path, monkeypatc
             stop.set()
 
     monkeypatch.setattr("analytics.running.floor_reader.SPAN_S", 38.0)
-    fusing.record_floor(cameras, tmp_path, info, Settings(), stop_at_second_step, stop)
-    assert 0 < len(Run(tmp_path).read("frames")) < len(whole.read("frames"))
-    resumed = fuse_runs(paths, tmp_path, Settings())
+    fusing.record_floor(cameras, tmp_path / "whole", info, Settings())
+    whole, out = Run(tmp_path / "whole"), tmp_path / "stopped"
+    fusing.record_floor(cameras, out, info, Settings(), stop_at_second_step, stop)
+    assert 0 < len(Run(out).read("frames")) < len(whole.read("frames"))
+    resumed = fuse_runs(paths, out, Settings())
     for table in "people", "groups", "frames", "sightings":
         pd.testing.assert_frame_equal(*(run.read(table).to_pandas() for run in (resumed, whole)))
     with pytest.raises(RunError, match="already holds a run"):
-        fuse_runs(paths, tmp_path, Settings())
+        fuse_runs(paths, out, Settings())
 
 
 def test_a_second_process_fuses_to_the_same_rows(hall, tmp_path, monkeypatch):

@@ -19,7 +19,7 @@ from trackers.fusion.trails import Fixes
 
 SOON_S = 2.0  # trails that begin within this long take part, so that their people wait for them
 SHORTEST_S = 1.0  # of a trail that makes a new person. Shorter ones are left over from a swap
-SAME_TRAIL_ODDS = 1.0  # the filter saw each camera's boxes, which the fixes only sum up
+SAME_TRAIL_ODDS = 0.6  # the filter saw each camera's boxes, which the fixes only sum up
 YOUNG_S = 10.0  # someone known for this long has half a claim: they may be another's double
 MEMORY_S = 20.0  # of a person's height, and of whom a camera's track showed
 TRACK_AHEAD_S = 8.0  # how much of a track's future counts

@@ -13,14 +13,14 @@ from trackers.fusion.poses import to_complex
 from trackers.fusion.trails import SPEED_M_S, STEADY_S, Fixes
 
 COURSE_S, TOP_S = 0.5, 4.0  # how much of a trail's future shows its velocity, and its height
-END_ERROR_M, TURN_M_S = 0.15, 0.4  # how far off an end's place and velocity are, beside the fix's
+END_ERROR_M, TURN_M_S = 0.15, 0.6  # how far off an end's place and velocity are, beside the fix's
 STRAY_M_S = 0.4  # how far someone strays from their course in each second unseen
 RETURN_S = 1.0  # after this long unseen, someone is half as likely to turn up at a given tick
 # Someone who stood still and was lost from sight may well be there yet: how slow that is, the
 # chance, and how near to the spot.
 STILL_M_S, STAYS, SPOT_M = 0.4, 0.5, 0.3
 # Of a head's height: its lasting error, that of one second, and the spread between people.
-TOP_ERROR_M, TOP_NOISE_M, TOPS_M = 0.015, 0.03, 0.1
+TOP_ERROR_M, TOP_NOISE_M, TOPS_M = 0.008, 0.025, 0.1
 TOP_CHANGES = 0.01  # the chance that it says nothing, as when someone sits down
 FREEDOM = 6.0  # of Student's t: fixes are sometimes far out
 
