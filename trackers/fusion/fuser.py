@@ -187,7 +187,7 @@ class Fuser:
         if len(frames := self._list_frames(np.arange(first_frame, last_frame + 1, grid.stride))):
             first_tick = min(first_frame // grid.frames_per_tick, *fixes.tick[:1], end_tick)
             is_hidden = partial(find_hidden, state.feeds, fixes)
-            paths = trace_paths(fixes, int(first_tick), end_tick, grid.step_s, is_hidden)
+            paths = trace_paths(fixes, range(first_tick, end_tick + 1), grid.step_s, is_hidden)
             ticks = frames.frame / grid.frames_per_tick
             fused = read_frames(frames, ticks, paths, links, state.feeds)
             people, state.last_shown = carry_on(fused.people, state.last_shown, grid.fps)

@@ -11,69 +11,73 @@ from trackers.fusion.joints import STILL_M_S
 from trackers.fusion.poses import to_complex
 from trackers.fusion.trails import SPEED_M_S, STEADY_S, Fixes
 
-LONGEST_FILL_S = 4.0  # unless they stood still, were hidden, and are found again this near
-SAME_SPOT_M = 1.0
-FILLED_ERROR_M = 0.5
+# A walker's path is a guess after this long unseen. Longer gaps are filled only for those who stood
+# still, were hidden, and are found again this near.
+LONGEST_FILL_S, SAME_SPOT_M = 4.0, 1.0
+FILLED_ERROR_M = 0.5  # half of that
 # The cameras have smoothed their tracks already, so fixes closer in time than this say no more.
 FIX_S = 0.25
+
+# Whether someone at each of some ticks and points would be hidden.
+FindHidden = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Paths:
-    """A row for each tick from `first_tick` and a column for each trail. NaN where absent."""
+    """A row for each of the ticks and a column for each person. NaN where absent."""
 
     first_tick: int
-    trails: np.ndarray
-    positions: np.ndarray  # (ticks, trails, 2)
-    error_m: np.ndarray  # (ticks, trails)
+    ids: np.ndarray
+    positions: np.ndarray  # (ticks, people, 2)
+    error_m: np.ndarray  # (ticks, people)
 
 
-def trace_paths(
-    fixes: Fixes,
-    first_tick: int,
-    last_tick: int,
-    step_s: float,
-    find_hidden: Callable[[np.ndarray, np.ndarray], np.ndarray],
-) -> Paths:
-    """`find_hidden` says whether someone at each of some ticks and points would be hidden."""
-    trails, columns = np.unique(fixes.trail, return_inverse=True)
-    shape = len(trails), last_tick - first_tick + 1
-    cells, count = columns * shape[1] + fixes.tick - first_tick, shape[0] * shape[1]
+def trace_paths(fixes: Fixes, ticks: range, step_s: float, find_hidden: FindHidden) -> Paths:
+    """The fixes' trails are people's ids. Here a cell is one person at one tick, by person."""
+    ids, people = np.unique(fixes.trail, return_inverse=True)
+    shape, count = (len(ids), len(ticks)), len(ids) * len(ticks)
+    cells = people * len(ticks) + fixes.tick - ticks.start
     (a, b), (_, d) = fixes.covariance.transpose(1, 2, 0)
     own = np.array([[d, -b], [-b, a]]).transpose(2, 0, 1) / (a * d - b * b)[:, None, None]
     precision = sum_by(cells, own, count)
     pull = sum_by(cells, np.einsum("nij,nj->ni", own, fixes.points[:, :2]), count)
 
-    is_fixed, ticks = precision[:, 0, 0].reshape(shape) > 0, np.arange(shape[1])
-    before = np.maximum.accumulate(np.where(is_fixed, ticks, -np.inf), axis=1)
-    after = np.minimum.accumulate(np.where(is_fixed, ticks, np.inf)[:, ::-1], axis=1)[:, ::-1]
-    is_between = np.isfinite(after - before)
-    first, last = (
-        np.where(is_between, end, 0).astype(int) + shape[1] * np.arange(shape[0])[:, None]
-        for end in (before, after)
-    )
-    points, is_still = np.zeros((count, 3)), np.zeros(count, bool)
-    points[cells], is_still[cells] = fixes.points, fixes.speed_m_s < STILL_M_S
-    places, is_filled = to_complex(points), ((after - before) * step_s <= LONGEST_FILL_S).ravel()
-    has_stayed = is_between & is_still[first] & (np.abs(places[last] - places[first]) < SAME_SPOT_M)
-    if len(long := np.flatnonzero(has_stayed.ravel() & ~is_filled)):
-        starts = first.ravel()[long]
-        is_hidden = find_hidden(first_tick + long % shape[1], points[starts])
-        is_filled[long] = np.bincount(starts, is_hidden - 0.5)[starts] > 0
-    here = np.flatnonzero(is_filled)
-    positions = np.full((count, 2), np.nan)
-    if len(here):
-        is_joined = (np.diff(here) == 1) & (here[1:] % shape[1] > 0)
-        weight = min(step_s / FIX_S, 1)
-        positions[here] = _smooth(weight * precision[here], weight * pull[here], is_joined, step_s)
+    fix_of = np.full(count, -1)
+    fix_of[cells] = np.arange(len(fixes))
+    between, before, after = _find_neighbours(fix_of.reshape(shape))
+    is_short = (fixes.tick[after] - fixes.tick[before]) * step_s <= LONGEST_FILL_S
+    places = to_complex(fixes.points)
+    has_stayed = ~is_short & (fixes.speed_m_s < STILL_M_S)[before]
+    has_stayed &= np.abs(places[after] - places[before]) < SAME_SPOT_M
+    if has_stayed.any():
+        gaps = before[has_stayed]
+        is_hidden = find_hidden(ticks.start + between[has_stayed] % len(ticks), fixes.points[gaps])
+        has_stayed[has_stayed] = np.bincount(gaps, is_hidden - 0.5)[gaps] > 0  # for most of it
     (a, b), (_, d) = (precision + np.eye(2) / FILLED_ERROR_M**2).transpose(1, 2, 0)
     error_m = np.sqrt((a + d) / (a * d - b * b) / 2)
+    # Or the sway with which they vanished would carry them off.
+    spots = (fixes.points[before[has_stayed], :2] + fixes.points[after[has_stayed], :2]) / 2
+    precision[between[has_stayed]] = np.eye(2) / FILLED_ERROR_M**2
+    pull[between[has_stayed]] = spots / FILLED_ERROR_M**2
+
+    positions = np.full((count, 2), np.nan)
+    if len(here := between[is_short | has_stayed]):
+        is_joined = (np.diff(here) == 1) & (here[1:] % len(ticks) > 0)
+        weight = min(step_s / FIX_S, 1)
+        positions[here] = _smooth(weight * precision[here], weight * pull[here], is_joined, step_s)
     return Paths(
-        first_tick,
-        trails,
-        positions.reshape(*shape, 2).swapaxes(0, 1),
-        error_m.reshape(shape).T,
+        ticks.start, ids, positions.reshape(*shape, 2).swapaxes(0, 1), error_m.reshape(shape).T
     )
+
+
+def _find_neighbours(fix_of: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The cells from each person's first fix to their last, and the nearest fix on either side."""
+    cells = np.arange(fix_of.size).reshape(fix_of.shape)
+    before = np.maximum.accumulate(np.where(fix_of >= 0, cells, -1), axis=1)
+    after = np.minimum.accumulate(np.where(fix_of >= 0, cells, fix_of.size)[:, ::-1], axis=1)
+    after = after[:, ::-1]
+    is_between = (before >= 0) & (after < fix_of.size)
+    return cells[is_between], fix_of.take(before[is_between]), fix_of.take(after[is_between])
 
 
 def _smooth(

@@ -76,11 +76,11 @@ def read_frames(
     between = start + (places - early)[moments, None] * (end - start)
     positions = np.where(np.isnan(between), paths.positions[near[moments], columns], between)
 
-    row_of = np.full((len(frames), len(paths.trails) + 1), -1)
+    row_of = np.full((len(frames), len(paths.ids) + 1), -1)
     row_of[moments, columns] = np.arange(len(moments))
     either = paths.first_tick + np.stack([near, early + late - near])
     found = [
-        _find_rows(camera, feed.footage, frames.time_s, either, links, paths.trails, row_of)
+        _find_rows(camera, feed.footage, frames.time_s, either, links, paths.ids, row_of)
         for camera, feed in enumerate(feeds)
     ]
     rows = np.concatenate([own for own, _ in found])
@@ -99,7 +99,7 @@ def read_frames(
     seated = np.bincount(rows[has_posture], shown.seated[has_posture], count)
     people = FloorPeople(
         frames.frame[moments],
-        paths.trails[columns],
+        paths.ids[columns],
         positions,
         paths.error_m[near[moments], columns],
         np.bincount(rows, minlength=count),
@@ -125,7 +125,7 @@ def _find_rows(
     times_s: np.ndarray,
     ticks: np.ndarray,
     links: Links,
-    trails: np.ndarray,
+    ids: np.ndarray,
     row_of: np.ndarray,
 ) -> tuple[np.ndarray, PersonRows]:
     """The floor's rows that this camera shows, and its own rows of them.
@@ -142,7 +142,7 @@ def _find_rows(
     is_due = (links.tick >= first) & (links.tick <= last)
     column_of = np.full((last - first + 1, len(keys) + 1), -2)
     column_of[links.tick[is_due] - first, tracks[is_due]] = look_up(
-        links.owner[is_due], trails, np.arange(len(trails)), -1
+        links.owner[is_due], ids, np.arange(len(ids)), -1
     )
     nearer, other = column_of[ticks[:, moments] - first, track]
     rows = row_of[moments, np.where(nearer == -2, other, nearer).clip(-1)]
