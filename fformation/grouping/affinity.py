@@ -20,22 +20,27 @@ WEIGHTS = Path(__file__).with_name("affinity.npz")
 Layers = list[np.ndarray]
 
 
+SUREST_ODDS = 5.0  # so that no one tick outvotes those around it
+
+
 @dataclass(frozen=True)
 class Affinity:
-    """Small networks in turn. The first judges each pair alone; each later one also sees whom
-    else the one before took the two to be with."""
+    """The first round judges each pair alone. The second looks again at those in doubt, and also
+    sees whom else the first took the two to be with."""
 
-    rounds: list[Layers]
+    alone: Layers
+    in_company: Layers
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as arrays:
             rounds = groupby(sorted(arrays), lambda name: name.split("_")[0])
-            return cls([[arrays[name] for name in names] for _, names in rounds])
+            return cls(*([arrays[name] for name in names] for _, names in rounds))
 
     def save(self, path: Path) -> None:
+        rounds = enumerate([self.alone, self.in_company])
         named: dict[str, Any] = {
-            f"{r}_{i}": w for r, layers in enumerate(self.rounds) for i, w in enumerate(layers)
+            f"{r}_{i}": w for r, layers in rounds for i, w in enumerate(layers)
         }
         np.savez(path, **named)
 
@@ -43,12 +48,11 @@ class Affinity:
         self, cues: np.ndarray, pairs: np.ndarray, positions: np.ndarray, facing: np.ndarray
     ) -> np.ndarray:
         """The log odds that each pair is in one group."""
-        odds = judge(self.rounds[0], cues)
-        for layers in self.rounds[1:]:
-            odds = judge(
-                layers, np.hstack([cues, describe_company(odds, pairs, positions, facing)])
-            )
-        return odds
+        odds = judge(self.alone, cues)
+        if (doubtful := np.abs(odds) < SUREST_ODDS).any():
+            company, rows = describe_company(odds, pairs, positions, facing), np.tile(doubtful, 2)
+            odds[doubtful] = judge(self.in_company, np.hstack([cues[rows], company[rows]]))
+        return np.clip(odds, -SUREST_ODDS, SUREST_ODDS)
 
 
 @functools.cache
@@ -64,8 +68,10 @@ def judge(layers: Layers, cues: np.ndarray) -> np.ndarray:
     """The log odds for each pair, from its cues both ways round."""
     values = cues
     for layer in layers[:-1]:
-        values = np.maximum(values @ layer[..., :-1, :] + layer[..., -1:, :], 0)
-    logits = values @ layers[-1][..., :-1, :] + layers[-1][..., -1:, :]
+        values = values @ layer[:, :-1]
+        values += layer[:, -1:]
+        np.maximum(values, 0, out=values)
+    logits = values @ layers[-1][:, :-1] + layers[-1][:, -1:]
     return logits.reshape(-1, len(cues) // 2).mean(axis=0, dtype=float)
 
 
@@ -105,4 +111,4 @@ def describe_company(
             (facing[partner] * np.conj(to_unit(middle - gap))).real,
         ],
     )
-    return cues.T.astype(np.float32)
+    return cues.T

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from fformation.grouping.furniture import find_seats
-from fformation.grouping.motion import Motion, estimate_motion
-from fformation.grouping.timeline import Window
+from fformation.grouping.motion import Motion, estimate_motion, mix
+from fformation.grouping.timeline import HORIZON_S, Window
 
 # The affinity is trained on these cues: after changing any number in this file, train it again.
 STRIDE_M = 0.5  # from a person to the centre that they vote for
@@ -26,7 +26,7 @@ BODY_RADIUS_M = 0.3  # with the elbows
 
 @dataclass(frozen=True)
 class Cues:
-    """One tick's people, and the cues of the pairs that are near enough to matter."""
+    """The rows of a window, and the cues of the pairs that are near enough to matter."""
 
     positions: np.ndarray
     facing: np.ndarray
@@ -46,38 +46,37 @@ def describe_pairs(window: Window, tables: Sequence[np.ndarray]) -> Cues:
     motion = estimate_motion(window)
     # A walker faces the way, not the company, and so is judged by motion alone.
     standing = np.clip((0.7 - motion.speed) / 0.3, 0, 1)
-    heads = window.heads * standing
-    facing = _blend_facing(window.bodies * standing, heads)
-    positions = window.positions[window.now]
-    tree = KDTree(np.column_stack([positions.real, positions.imag]))
+    all_facing = standing * _blend_facing(window.bodies, window.heads)
+    cells = window.cells
+    positions, facing, motion = window.positions[cells], all_facing[cells], motion[cells]
+    # Each tick has a storey of its own.
+    tree = KDTree(np.column_stack([positions.real, positions.imag, 2 * CROWD_M * cells[0]]))
     neighbours, distances = _find_neighbours(tree)
     crowd = tree.query_ball_point(tree.data, CROWD_M, return_length=True)
     pairs = _list_pairs(neighbours, distances)
-    seats = find_seats(positions + STRIDE_M * facing[window.now], tables)
+    seats = find_seats(positions + STRIDE_M * facing, tables)
     cues = np.concatenate(
         [
-            _describe_poses(window, facing, heads, pairs),
+            _describe_poses(window, all_facing, standing * window.heads, pairs),
             _describe_motion(positions, motion, pairs),
-            _describe_crowd(positions, facing[window.now], neighbours, distances, pairs),
-            _describe_ranks(positions, facing[window.now], neighbours, distances, crowd, pairs),
+            _describe_crowd(positions, facing, neighbours, distances, pairs),
+            _describe_ranks(positions, facing, neighbours, distances, crowd, pairs),
             _describe_seats(window, seats, pairs),
         ]
     )
-    standing *= 1 - np.maximum(window.posture, seats.sum(axis=1))
-    return Cues(
-        positions, facing[window.now], motion, standing, crowd, pairs, cues.T.astype(np.float32)
-    )
+    standing = standing[cells] * (1 - np.maximum(window.posture[cells], seats.sum(axis=1)))
+    return Cues(positions, facing, motion, standing, crowd, pairs, cues.T)
 
 
 def both_ways(mutual: list[np.ndarray], own: list[np.ndarray]) -> np.ndarray:
     """Stacks cues of the pair (e,) and cues of each partner (2, e) as (cues, 2e)."""
-    partners = np.stack(own)
-    ways = [np.concatenate([mutual, partners[:, way], partners[:, 1 - way]]) for way in (0, 1)]
-    return np.concatenate(ways, axis=1)
+    shared, partners = np.array(mutual, np.float32), np.array(own, np.float32)
+    cues = np.concatenate([np.stack([shared, shared], axis=1), partners, partners[:, ::-1]])
+    return cues.reshape(len(cues), 2 * cues.shape[2])
 
 
 def to_unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.abs(vectors) + 1e-6)
+    return vectors * (1 / (np.abs(vectors) + 1e-6))
 
 
 def _blend_facing(bodies: np.ndarray, heads: np.ndarray) -> np.ndarray:
@@ -107,26 +106,29 @@ def _describe_poses(
     window: Window, facing: np.ndarray, heads: np.ndarray, pairs: np.ndarray
 ) -> np.ndarray:
     """Distance and mutual facing, averaged over the moment, its surroundings, past and future."""
-    first, second = pairs.T
-    offsets = window.offsets_s
-    lasting = np.exp(-np.abs(offsets) / 8)
-    kernels = np.stack(
-        [
-            np.exp(-0.5 * (offsets / 0.5) ** 2),
-            np.exp(-np.abs(offsets) / 2.5),
-            lasting * (offsets <= 0),
-            lasting * (offsets >= 0),
-        ]
-    )
-    together = (window.present[:, first] & window.present[:, second]).astype(float)
-    totals = kernels @ together
+    ticks, people = window.cells
+    # Two people are followed through the window once, for all the ticks at which they are a pair.
+    count = window.present.shape[1]
+    keys, couple = np.unique(people[pairs] @ [count, 1], return_inverse=True)
+    first, second = np.divmod(keys, count)
+    places = (ticks[pairs[:, 0]] - window.batch.start) * len(keys) + couple
+    kernels = _make_kernels(window.times_s - window.times_s[window.batch, None])
+    together = (window.present[:, first] & window.present[:, second]).astype(np.float32)
+
+    def total(values: np.ndarray) -> np.ndarray:
+        """From (..., ticks, couples) to (..., 4, pairs)."""
+        sums = mix(kernels, values * together)
+        return sums.reshape(*sums.shape[:-2], 4, len(kernels) // 4 * len(keys)).take(places, -1)
 
     def average(values: np.ndarray) -> np.ndarray:
-        return kernels @ (values * together) / totals
+        return total(values) * shares
 
-    gap = window.positions[:, second] - window.positions[:, first]
+    totals = total(together)
+    shares = 1 / totals
+    facing, heads = facing.astype(np.complex64), heads.astype(np.complex64)
+    gap = (window.positions[:, second] - window.positions[:, first]).astype(np.complex64) * together
     distance = np.abs(gap)
-    towards = np.conj(gap) / (distance + 1e-6)
+    towards = np.conj(gap) * (1 / (distance + 1e-6))
     # Seen from each partner: the real part looks at the other; the imaginary part looks past them.
     aims, gazes = (
         np.stack([part[:, first] * towards, -part[:, second] * towards]) for part in (facing, heads)
@@ -139,7 +141,7 @@ def _describe_poses(
     mean_gap, mean_turn = average(gap), average(turn)[0]
     drift = np.sqrt(np.maximum(average(distance**2) - np.abs(mean_gap) ** 2, 0))
     seen_s = (totals[2:] - 1) * min(window.step_s, 5)
-    certainty = [np.abs(part[window.now])[pairs.T] for part in (facing, heads)]
+    certainty = [np.abs(part[window.cells])[pairs.T] for part in (facing, heads)]
     apart = np.log(0.3 + average(np.minimum(distance, FAR_M)))
     votes_apart = np.log(0.3 + average(np.minimum(np.abs(gap + STRIDE_M * turn), FAR_M)))
     costs = [apart[1], votes_apart[0], votes_apart[1], -aim[1].real, -gaze[1].real]
@@ -165,11 +167,26 @@ def _describe_poses(
     )
 
 
+def _make_kernels(offsets_s: np.ndarray) -> np.ndarray:
+    """The moment, its surroundings, the past and the future of each row, (4 * rows, ticks)."""
+    away_s = np.abs(offsets_s)
+    lasting = np.exp(-away_s / 8)
+    kernels = np.stack(
+        [
+            np.exp(-0.5 * (np.minimum(away_s, 3) / 0.5) ** 2),
+            np.exp(-away_s / 2.5),
+            lasting * (offsets_s <= 0),
+            lasting * (offsets_s >= 0),
+        ]
+    )
+    return np.concatenate(kernels * (away_s <= HORIZON_S), dtype=np.float32)
+
+
 def _compare_with_best(cost: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """How much worse this partner is than each person's best one, (2, e)."""
-    best = np.full(pairs.max(initial=0) + 1, np.inf)
+    best = np.full(pairs.max(initial=0) + 1, np.inf, cost.dtype)
     cost = np.broadcast_to(cost, pairs.T.shape)
-    np.minimum.at(best, pairs.T, cost)
+    np.minimum.at(best, pairs.T.ravel(), cost.ravel())
     return cost - best[pairs.T]
 
 
@@ -227,8 +244,8 @@ def _describe_ranks(
     parallel = (facing[neighbours] * np.conj(facing[:, None])).real
     alignment = (weights * parallel).sum(axis=1) / (weights.sum(axis=1) + 0.5)
     seen = to_unit(positions[neighbours] - positions[:, None]) * np.conj(to_unit(facing))[:, None]
-    in_file = weights * np.maximum(parallel, 0) * seen.real**3
-    abreast = weights * parallel**2 * np.abs(seen.imag) ** 2
+    in_file = weights * np.maximum(parallel, 0) * seen.real**2 * seen.real
+    abreast = weights * parallel**2 * seen.imag**2
     desk_away = np.clip(distances / 0.4 - 2, 0, 1)  # further than the next chair at a table
     nearest = np.minimum(distances.min(axis=1), 2)
     spacing = ((weights * nearest[neighbours]).sum(axis=1) + nearest) / (weights.sum(axis=1) + 1)
@@ -252,12 +269,13 @@ def _describe_ranks(
 
 def _describe_seats(window: Window, seats: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """Postures, who is at which table, and how far off the gap between the two may be."""
-    positions, (first, second) = window.positions[window.now], pairs.T
+    cells, (first, second) = window.cells, pairs.T
+    positions, posture = window.positions[cells], window.posture[cells]
     at_table, shared = seats.sum(axis=1), (seats[first] * seats[second]).sum(axis=1)
-    seated, standing = np.maximum(window.posture, 0), np.maximum(-window.posture, 0)
+    seated, standing = np.maximum(posture, 0), np.maximum(-posture, 0)
     way = to_unit(positions[second] - positions[first])
-    variance = window.variance[pairs].sum(axis=1)
-    stretch = (window.stretch[pairs].sum(axis=1) * np.conj(way) ** 2).real
+    variance = window.variance[cells][pairs].sum(axis=1)
+    stretch = (window.stretch[cells][pairs].sum(axis=1) * np.conj(way) ** 2).real
     return both_ways(
         [
             shared,

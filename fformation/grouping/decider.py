@@ -1,9 +1,11 @@
 """The grouping stage: frames of people in, a decision on each out, after a fixed lag."""
 
 import math
+from bisect import bisect
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise, takewhile
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,13 +14,15 @@ from fformation.errors import DataError
 from fformation.grouping.affinity import Affinity, load_shipped
 from fformation.grouping.identities import Identities
 from fformation.grouping.lasting import SHORTEST_GROUP_S, keep_lasting
-from fformation.grouping.odds import PairOdds, steady_odds, weigh_tick
+from fformation.grouping.odds import PairOdds, steady_odds, weigh_ticks
 from fformation.grouping.settings import GroupingSettings
 from fformation.grouping.spaces import Partition, find_partition, nest_bounds
-from fformation.grouping.timeline import HORIZON_S, ROUNDING_S, PoseTick, Timeline, find_ids
+from fformation.grouping.timeline import HORIZON_S, ROUNDING_S, Timeline, find_ids
 from fformation.people import Group, People
 
 CUES_AHEAD_S = 4.0  # the part of the lag that the cues get; the rest steadies what was made of them
+# Several ticks at once cost little more than one. They may use what is left of a lag this long.
+BATCH_S, SPARE_LAG_S = 2.0, 8.0
 BOUND_COLUMNS = "strict_group", "loose_group"
 
 
@@ -83,11 +87,11 @@ class Decider:
     def push(self, people: People) -> list[Decision]:
         if math.isnan(people.time_s):
             return self._judge_snapshot(people)
-        self._enter(self.state.timeline.push(people, min(0.75 * self.settings.lag_s, CUES_AHEAD_S)))
-        return self._release(people.time_s - self.settings.lag_s + ROUNDING_S)
+        self.state.timeline.push(people)
+        return self._release(people.time_s + ROUNDING_S)
 
     def drain(self) -> list[Decision]:
-        self._enter(self.state.timeline.drain())
+        self.state.timeline.close_tick()
         return self._release(math.inf)
 
     def flush(self) -> list[Decision]:
@@ -104,22 +108,45 @@ class Decider:
 
     def _judge_snapshot(self, people: People) -> list[Decision]:
         released = self._finish()
-        self.state.timeline.gathering.append(replace(people, time_s=0.0))
+        self.state.timeline.push(replace(people, time_s=0.0))
         [decision] = self._finish()
         # Only the snapshot before can pass its ids on.
         self.state.identities.recent = {group.id: (0.0, group) for group in decision.groups}
         return [*released, decision]
 
-    def _enter(self, ticks: Iterable[tuple[PoseTick, list[PoseTick]]]) -> None:
-        for tick, around in ticks:
-            odds = weigh_tick(tick, around, self.state.tables, self._affinity)
-            self.state.undecided.append(HeldTick(odds, tick.frames))
-
-    def _release(self, until_s: float) -> list[Decision]:
-        released = []
-        while self.state.undecided and self.state.undecided[0].frames[0].time_s <= until_s:
+    def _release(self, now_s: float) -> list[Decision]:
+        """Nothing is worked out until a frame that is due needs it."""
+        undecided, released = self.state.undecided, []
+        if not undecided:
+            self._weigh(now_s)
+        while undecided and undecided[0].frames[0].time_s <= now_s - self.settings.lag_s:
+            needed_s = undecided[0].odds.time_s + SHORTEST_GROUP_S
+            open_s = next((t.odds.time_s for t in undecided if t.partition is None), -math.inf)
+            if open_s <= needed_s:
+                self._weigh(now_s)
+                self._partition(needed_s)
             released += self._decide_next()
         return released
+
+    def _weigh(self, now_s: float) -> None:
+        state, ahead_s = self.state, min(0.75 * self.settings.lag_s, CUES_AHEAD_S)
+        for around, batch in state.timeline.hand_on(now_s - ahead_s):
+            odds = weigh_ticks(around, batch, state.tables, self._affinity)
+            state.undecided += map(HeldTick, odds, (tick.frames for tick in around[batch]))
+
+    def _partition(self, needed_s: float) -> None:
+        """Of the ticks up to `needed_s`, and of as many more as the lag can spare."""
+        held = [*self.state.decided, *self.state.undecided]
+        around = [tick.odds for tick in held]
+        times_s = [tick.time_s for tick in around]
+        start = sum(tick.partition is not None for tick in held)
+        if start == len(held) or times_s[start] > needed_s:
+            return
+        spare_s = min(BATCH_S, self.settings.lag_s - SPARE_LAG_S)
+        batch = slice(start, bisect(times_s, max(needed_s, times_s[start] + spare_s)))
+        for row, odds in enumerate(steady_odds(around, batch), start):
+            before = held[row - 1].partition if row else None
+            held[row].partition = find_partition(around, row, odds, before, self.settings.readiness)
 
     def _decide_next(self) -> list[Decision]:
         state, settings = self.state, self.settings
@@ -128,51 +155,45 @@ class Decider:
         state.decided.append(current)
         while now.time_s - state.decided[0].odds.time_s > HORIZON_S:
             state.decided.popleft()
-        near = self._partition_near(now.time_s)
-        place = next(row for row, each in enumerate(near) if each is current.partition)
-        state.shown = keep_lasting(near, place, state.shown, settings.lag_s)
+        before, after = (_list_near(t, now) for t in (reversed(state.decided), state.undecided))
+        state.shown = keep_lasting(
+            before[::-1] + after, len(before) - 1, state.shown, settings.lag_s
+        )
         since_s = now.time_s - settings.rejoin_s - 1.5 * now.step_s
         groups = state.identities.assign(state.shown, now.time_s, since_s)
         if not any(map(len, frames)):
             return [Decision([], *np.zeros((2, 0), np.float32))] * len(frames)
-        labels = nest_bounds(now.ids, near[place].bounds, groups).astype(np.float32)
         # The last column is for those who are not in the tick.
-        bounds = np.pad(labels, [(0, 0), (0, 1)], constant_values=np.nan)
+        bounds = np.full((2, len(now.ids) + 1), np.nan, np.float32)
+        bounds[:, :-1] = nest_bounds(now.ids, before[0].bounds, groups)
+        rows, found = find_ids(now.ids, np.concatenate([frame.ids for frame in frames]))
+        strict, loose = bounds[:, np.where(found, rows, -1)]
+        ends = pairwise(accumulate(map(len, frames), initial=0))
         return [
-            Decision(fit_to_frame(groups, frame), *bounds[:, np.where(found, rows, -1)])
-            for frame in frames
-            for rows, found in [find_ids(now.ids, frame.ids)]
+            Decision(fit_to_frame(groups, frame), strict[start:end], loose[start:end])
+            for frame, (start, end) in zip(frames, ends, strict=True)
         ]
 
-    def _partition_near(self, time_s: float) -> list[Partition]:
-        held = [*self.state.decided, *self.state.undecided]
-        around, near = [tick.odds for tick in held], []
-        before: list[Group] = []
-        for tick in held:
-            if tick.odds.time_s - time_s > SHORTEST_GROUP_S:
-                break
-            if tick.partition is None:
-                odds, readiness = steady_odds(tick.odds, around), self.settings.readiness
-                tick.partition = find_partition(tick.odds, odds, before, around, readiness)
-            before = tick.partition.groups
-            if time_s - tick.odds.time_s <= SHORTEST_GROUP_S:
-                near.append(tick.partition)
-        return near
+
+def _list_near(ticks: Iterable[HeldTick], now: PairOdds) -> list[Partition]:
+    near = takewhile(lambda tick: abs(tick.odds.time_s - now.time_s) <= SHORTEST_GROUP_S, ticks)
+    return [tick.partition for tick in near if tick.partition]
 
 
 def fit_to_frame(groups: list[Group], frame: People) -> list[Group]:
     """A tick's groups among those present in one of its frames. Walkers take their centre along."""
     if not groups:
         return []
-    places = dict(zip(frame.ids.tolist(), frame.positions.tolist(), strict=True))
+    rows = {person: row for row, person in enumerate(frame.ids.tolist())}
     fitted = []
     for group in groups:
-        members = tuple(member for member in group.members if member in places)
-        if len(members) < 2:
-            continue
-        centre = group.centre
-        if group.kind == "walking":
-            x, y = (sum(places[member][axis] for member in members) for axis in (0, 1))
-            centre = (x / len(members), y / len(members)) if math.isfinite(x + y) else centre
-        fitted.append(Group(group.id, group.kind, members, centre, group.confidence))
+        if group.kind == "formation" and all(map(rows.__contains__, group.members)):
+            fitted.append(group)
+        elif len(members := tuple(filter(rows.__contains__, group.members))) > 1:
+            centre = group.centre
+            if group.kind == "walking":
+                places = [frame.positions[rows[member]].tolist() for member in members]
+                x, y = (sum(axis) / len(members) for axis in zip(*places, strict=True))
+                centre = (x, y) if math.isfinite(x + y) else centre
+            fitted.append(Group(group.id, group.kind, members, centre, group.confidence))
     return fitted

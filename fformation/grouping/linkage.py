@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,18 +49,23 @@ def merge_clusters(
     All the pairs between two clusters count, so that one chance link cannot join them.
     """
     queue: list[tuple[float, int, int, int]] = []
+    least = 1 / (1 + math.exp(-levels[-1]))
 
     def count_members(first: int, second: int) -> int:
         return len(clusters[first].members) * len(clusters[second].members)
 
-    def offer(first: int, second: int) -> None:
-        odds = _judge_merge(clusters[first], clusters[second], *clusters[first].links[second])
-        if odds > levels[-1]:
-            heapq.heappush(queue, (-odds, first, second, count_members(first, second)))
+    def offer(first: int, others: Iterable[int]) -> None:
+        own = clusters[first]
+        for second in others:
+            chances, pairs = own.links[second]
+            if own.geometry or chances > least * pairs:  # most neighbours are plainly strangers
+                odds = _judge_merge(own, clusters[second], chances, pairs)
+                heapq.heappush(queue, (-odds, first, second, count_members(first, second)))
 
     for (first, second), chance in zip(pairs.tolist(), chances.tolist(), strict=True):
         clusters[first].links[second] = clusters[second].links[first] = chance, 1
-        offer(first, second)
+    for first, cluster in enumerate(clusters):
+        offer(first, [second for second in cluster.links if second > first])
     labels = np.tile(np.arange(len(clusters)), (len(levels), 1))
     for row, level in enumerate(levels):
         while queue and -queue[0][0] > level:
@@ -68,18 +73,19 @@ def merge_clusters(
             if members == count_members(kept, merged):  # or else one has changed since
                 labels[row:, clusters[merged].members] = kept
                 _merge(clusters, kept, merged)
-                for other in clusters[kept].links:
-                    offer(kept, other)
+                offer(kept, clusters[kept].links)
     return labels
 
 
 def _judge_merge(first: Cluster, second: Cluster, chances: float, pairs: int) -> float:
     m, n = len(first.members), len(second.members)
+    learned = math.log(chances / (pairs - chances))
+    if not (share := min(first.geometry / m, second.geometry / n)):
+        return learned
     scatter_m2 = m * n / (m + n) * abs(first.votes / m - second.votes / n) ** 2
     even = (first.log_scatter + second.log_scatter) / (m + n)
     geometric = SCATTER_SLOPE * (even - math.log(scatter_m2 + LEAST_SCATTER_M2))
-    share = min(first.geometry / m, second.geometry / n)
-    return share * geometric + (1 - share) * math.log(chances / (pairs - chances))
+    return share * geometric + (1 - share) * learned
 
 
 def _merge(clusters: list[Cluster], kept: int, merged: int) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,7 +19,6 @@ MEMORY_S = 5.0
 MOVED_M = 0.18
 # Angles show at once who is together. Without them, as for walkers, it takes time to tell.
 BLIND_MEMORY_S, BLIND_MOVED_M = 20.0, 4.0
-SUREST_ODDS = 5.0  # so that no one tick outvotes the rest
 
 
 @dataclass(frozen=True)
@@ -39,55 +39,80 @@ class PairOdds:
     pairs: np.ndarray  # (e, 2) rows, sorted
     odds: np.ndarray  # (e,) log odds that the two are in one group
 
-    @property
-    def gaps(self) -> np.ndarray:
-        return self.positions[self.pairs[:, 1]] - self.positions[self.pairs[:, 0]]
 
-
-def weigh_tick(
-    tick: PoseTick, around: Sequence[PoseTick], tables: Sequence[np.ndarray], affinity: Affinity
-) -> PairOdds:
-    none = np.zeros(0)
-    if not len(tick.ids):
+def weigh_ticks(
+    around: Sequence[PoseTick], batch: slice, tables: Sequence[np.ndarray], affinity: Affinity
+) -> list[PairOdds]:
+    """For the ticks `around[batch]`."""
+    ticks, none = around[batch], np.zeros(0)
+    if not any(len(tick.ids) for tick in ticks):
         columns = {column.name: none for column in fields(PairOdds)[2:]}
-        columns |= {"ids": tick.ids, "pairs": np.zeros((0, 2), int)}
-        return PairOdds(tick.time_s, TICK_S, **columns)
-    window = make_window(tick, around)
+        columns |= {"ids": np.zeros(0, np.int64), "pairs": np.zeros((0, 2), np.int64)}
+        return [PairOdds(tick.time_s, TICK_S, **columns) for tick in ticks]
+    window = make_window(around, batch)
     cues = describe_pairs(window, tables)
     odds = none
     if len(cues.pairs):
         odds = affinity.predict(cues.values, cues.pairs, cues.positions, cues.facing)
-    return PairOdds(
-        tick.time_s,
-        min(window.step_s, SLOWEST_STEP_S),
-        tick.ids,
-        cues.positions,
-        np.sqrt(2 * np.maximum(window.variance, 0)),
-        cues.votes,
-        np.abs(cues.facing),
-        cues.standing,
-        cues.crowd,
-        cues.motion.velocity,
-        cues.motion.speed,
-        cues.pairs,
-        np.clip(odds, -SUREST_ODDS, SUREST_ODDS),
-    )
+    columns = {
+        "positions": cues.positions,
+        "error_m": np.sqrt(2 * np.maximum(window.variance[window.cells], 0)),
+        "votes": cues.votes,
+        "certainty": np.abs(cues.facing),
+        "standing": cues.standing,
+        "crowd": cues.crowd,
+        "velocity": cues.motion.velocity,
+        "speed": cues.motion.speed,
+    }
+    rows = np.cumsum([0, *(len(tick.ids) for tick in ticks)])
+    links = np.searchsorted(cues.pairs[:, 0], rows)
+    return [
+        PairOdds(
+            tick.time_s,
+            min(window.step_s, SLOWEST_STEP_S),
+            tick.ids,
+            **{name: column[start:end] for name, column in columns.items()},
+            pairs=cues.pairs[first:last] - start,
+            odds=odds[first:last],
+        )
+        for tick, (start, end), (first, last) in zip(
+            ticks, pairwise(rows.tolist()), pairwise(links.tolist()), strict=True
+        )
+    ]
 
 
-def steady_odds(now: PairOdds, around: Sequence[PairOdds]) -> np.ndarray:
-    """Averages each pair's log odds over the ticks around, which include this one."""
-    if not len(now.pairs):
-        return now.odds
-    rows, present = find_ids(now.ids, np.concatenate([other.ids[other.pairs] for other in around]))
-    key = [len(now.ids), 1]
-    pair, found = find_ids(now.pairs @ key, rows @ key)
-    found &= present.all(axis=1)
-    pair, counts = pair[found], [len(other.pairs) for other in around]
-    away_s = np.repeat([abs(other.time_s - now.time_s) for other in around], counts)[found]
-    moved_m = np.abs(np.concatenate([other.gaps for other in around])[found] - now.gaps[pair])
-    blind = np.clip(1 - 2 * now.certainty[now.pairs].max(axis=1), 0, 1)
+def steady_odds(around: Sequence[PairOdds], batch: slice) -> list[np.ndarray]:
+    """For each of `around[batch]`, its pairs' log odds averaged over the ticks around."""
+    if not any(len(tick.pairs) for tick in around[batch]):
+        return [tick.odds for tick in around[batch]]
+
+    def gather(name: str) -> np.ndarray:
+        return np.concatenate([getattr(tick, name) for tick in around])
+
+    counts = [len(tick.pairs) for tick in around]
+    ticks, ends = np.repeat(np.arange(len(around)), counts), np.cumsum([0, *counts])
+    own = slice(ends[batch.start], ends[batch.stop])
+    starts = np.cumsum([0, *(len(tick.ids) for tick in around)])
+    first, second = gather("pairs").T + starts[ticks]
+    people, person = np.unique(gather("ids"), return_inverse=True)
+    keys = person[first] * len(people) + person[second]
+    couples = np.unique(keys[own])
+    couple, found = find_ids(couples, keys)
+
+    def follow(values: np.ndarray, kind: type) -> np.ndarray:
+        """Each pair of the batch through the ticks around, (ticks, pairs)."""
+        table = np.zeros((len(around), len(couples)), kind)
+        table[ticks[found], couple[found]] = values[found]
+        return table.take(couple[own], axis=1)
+
+    positions, times_s = gather("positions"), np.array([tick.time_s for tick in around])
+    gaps, pairs = positions[second] - positions[first], np.stack([first[own], second[own]])
+    blind = np.clip(1 - 2 * gather("certainty")[pairs].max(axis=0), 0, 1)
     memory_s = MEMORY_S + blind * (BLIND_MEMORY_S - MEMORY_S)
-    memory_m = MOVED_M + blind * (BLIND_MOVED_M - MOVED_M) + now.error_m[now.pairs].sum(axis=1)
-    weights = np.exp(-away_s / memory_s[pair] - moved_m / memory_m[pair])
-    odds = np.concatenate([other.odds for other in around])[found]
-    return np.bincount(pair, weights * odds) / np.bincount(pair, weights)
+    memory_m = MOVED_M + blind * (BLIND_MOVED_M - MOVED_M) + gather("error_m")[pairs].sum(axis=0)
+    away_s = np.abs(times_s - times_s[:, None]).astype(np.float32).take(ticks[own], axis=1)
+    moved_m = np.abs(follow(gaps, np.complex64) - gaps[own].astype(np.complex64))
+    fading = away_s / memory_s.astype(np.float32) + moved_m / memory_m.astype(np.float32)
+    weights = np.exp(-fading) * follow(found, np.float32)
+    odds = (weights * follow(gather("odds"), np.float32)).sum(axis=0) / weights.sum(axis=0)
+    return np.split(odds.astype(float), ends[batch][1:] - own.start)

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from fformation.grouping.affinity import Affinity, load_shipped
-from fformation.grouping.decider import CUES_AHEAD_S, fit_to_frame
-from fformation.grouping.odds import steady_odds, weigh_tick
+from fformation.grouping.decider import fit_to_frame
+from fformation.grouping.odds import steady_odds, weigh_ticks
 from fformation.grouping.spaces import find_partition
 from fformation.grouping.timeline import HORIZON_S, Timeline
 from fformation.people import Group, People
@@ -27,12 +27,17 @@ def sweep_readiness(
     if math.isnan(chosen.time_s):
         frames = [chosen := replace(chosen, time_s=0.0)]
     timeline, outlines = Timeline(), [corners @ [1, 1j] for corners in tables]
-    ticks = [tick for frame in frames for tick in timeline.push(frame, CUES_AHEAD_S)]
-    ticks += timeline.drain()
-    around = [weigh_tick(*tick, outlines, affinity or load_shipped()) for tick in ticks]
-    now = around[sum(tick.start_s <= chosen.time_s for tick, _ in ticks) - 1]
-    odds = steady_odds(now, around)
+    for frame in frames:
+        timeline.push(frame)
+    timeline.close_tick()
+    row = sum(tick.start_s <= chosen.time_s for tick in timeline.waiting) - 1
+    around = [
+        odds
+        for ticks, batch in timeline.hand_on(math.inf)
+        for odds in weigh_ticks(ticks, batch, outlines, affinity or load_shipped())
+    ]
+    [odds] = steady_odds(around, slice(row, row + 1))
     return [
-        fit_to_frame(find_partition(now, odds, [], [now], readiness).groups, chosen)
+        fit_to_frame(find_partition([around[row]], 0, odds, None, readiness).groups, chosen)
         for readiness in READINESS
     ]

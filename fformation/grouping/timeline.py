@@ -1,4 +1,4 @@
-"""Averages frames of any rate into ticks, and shows each tick among those around it.
+"""Averages frames of any rate into ticks, and shows ticks among those around them.
 
 Points and directions on the floor are complex numbers, x + iy. A direction's length is its
 certainty, so an unknown one is 0.
@@ -6,7 +6,11 @@ certainty, so an unknown one is 0.
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from itertools import takewhile
+from statistics import median
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +19,7 @@ from fformation.people import People
 TICK_S = 1 / 3  # groups change no faster, and the cost does not grow with the frame rate
 HORIZON_S = 15.5  # how far a tick looks back and, lag permitting, ahead
 ROUNDING_S = 1e-4  # stored times are not exact
+BATCH_ROWS = 300  # with more people than this in a batch of ticks, its arrays outgrow the cache
 
 
 @dataclass(frozen=True)
@@ -33,24 +38,25 @@ class PoseTick:
 
 @dataclass(frozen=True)
 class Window:
-    """One tick's people through the ticks around it, as arrays of (ticks, people)."""
+    """A batch of ticks among those around it. A row is one person at one tick of the batch."""
 
-    offsets_s: np.ndarray  # (ticks,)
-    now: int  # the row of the tick itself
+    times_s: np.ndarray  # (ticks,)
+    batch: slice  # of the ticks
+    cells: tuple[np.ndarray, np.ndarray]  # the tick and the person of each row
+    # These are (ticks, people), and 0 where unknown.
     present: np.ndarray
     positions: np.ndarray
     bodies: np.ndarray
     heads: np.ndarray
-    # The rest are (people,), at the tick itself, and 0 where unknown.
     posture: np.ndarray  # from -1, surely standing, to 1, surely seated
     # The position's variance along the unit vector u is variance + Re(stretch / u²).
     variance: np.ndarray
     stretch: np.ndarray
 
-    @property
+    @cached_property
     def step_s(self) -> float:
         """The usual time between ticks; infinite for a lone snapshot."""
-        return float(np.median(np.diff(self.offsets_s))) if len(self.offsets_s) > 1 else np.inf
+        return median(np.diff(self.times_s).tolist() or [np.inf])
 
 
 @dataclass
@@ -59,77 +65,63 @@ class Timeline:
     waiting: deque[PoseTick] = field(default_factory=deque)
     gathering: list[People] = field(default_factory=list)  # the frames of the newest tick
 
-    def push(
-        self, people: People, look_ahead_s: float
-    ) -> Iterator[tuple[PoseTick, list[PoseTick]]]:
-        """Yields each tick that has now waited long enough, with the ticks around it."""
+    def push(self, people: People) -> None:
         if self.gathering and people.time_s - self.gathering[0].time_s >= TICK_S - ROUNDING_S:
-            self._close_tick()
+            self.close_tick()
         self.gathering.append(people)
-        while self.waiting and people.time_s - self.waiting[0].start_s >= look_ahead_s - ROUNDING_S:
-            yield self._hand_on()
 
-    def drain(self) -> Iterator[tuple[PoseTick, list[PoseTick]]]:
-        """Yields every tick that is left, without waiting for more."""
+    def close_tick(self) -> None:
         if self.gathering:
-            self._close_tick()
-        while self.waiting:
-            yield self._hand_on()
+            self.waiting.append(average_frames(self.gathering))
+            self.gathering = []
 
-    def _close_tick(self) -> None:
-        self.waiting.append(average_frames(self.gathering))
-        self.gathering = []
-
-    def _hand_on(self) -> tuple[PoseTick, list[PoseTick]]:
-        tick = self.waiting.popleft()
-        while self.past and tick.time_s - self.past[0].time_s > HORIZON_S:
-            self.past.popleft()
-        ahead = [*self.waiting, *([average_frames(self.gathering)] if self.gathering else [])]
-        around = [*self.past, tick, *(t for t in ahead if t.time_s - tick.time_s <= HORIZON_S)]
-        self.past.append(PoseTick(tick.time_s, tick.ids, tick.poses, []))
-        return tick, around
+    def hand_on(self, until_s: float) -> Iterator[tuple[list[PoseTick], slice]]:
+        """The ticks that began by `until_s`, in batches: those around each, and its place there."""
+        while ripe := list(takewhile(lambda tick: tick.start_s <= until_s, self.waiting)):
+            batch = ripe[: 1 + BATCH_ROWS // (1 + max(len(tick.ids) for tick in ripe))]
+            while self.past and batch[0].time_s - self.past[0].time_s > HORIZON_S:
+                self.past.popleft()
+            newest = [average_frames(self.gathering)] if self.gathering else []
+            around, first = [*self.past, *self.waiting, *newest], len(self.past)
+            for tick in batch:
+                self.past.append(PoseTick(tick.time_s, tick.ids, tick.poses, []))
+                self.waiting.popleft()
+            yield around, slice(first, len(self.past))
 
 
 def average_frames(frames: Sequence[People]) -> PoseTick:
     time_s = sum(frame.time_s for frame in frames) / len(frames)
-    if not any(map(len, frames)):
+    if not (peopled := [frame for frame in frames if len(frame.ids)]):
         return PoseTick(time_s, frames[0].ids, np.zeros((0, 6), complex), list(frames))
-    everyone = _stack(frames)
+    everyone = _stack(peopled)
     poses = encode_poses(everyone)
-    placed = np.isfinite(poses[:, 0])
-    ids, rows = np.unique(everyone.ids[placed], return_inverse=True)
-    known = np.isfinite(poses[placed])
-    sums, counts = (
-        np.zeros((len(ids), poses.shape[1]), complex),
-        np.zeros((len(ids), poses.shape[1])),
+    placed = np.flatnonzero(np.isfinite(poses[:, 0]))
+    order = placed[np.argsort(everyone.ids[placed], kind="stable")]
+    ids, poses = everyone.ids[order], poses[order]
+    firsts, known = (
+        np.flatnonzero(np.searchsorted(ids, ids) == np.arange(len(ids))),
+        np.isfinite(poses),
     )
-    np.add.at(sums, rows, np.where(known, poses[placed], 0))
-    np.add.at(counts, rows, known)
-    return PoseTick(time_s, ids, sums / np.maximum(counts, 1), list(frames))
+    sums = np.add.reduceat(np.where(known, poses, 0), firsts)
+    counts = np.add.reduceat(known, firsts, dtype=float)
+    return PoseTick(time_s, ids[firsts], sums / np.maximum(counts, 1), list(frames))
 
 
 def _stack(frames: Sequence[People]) -> People:
     """Every row of them all, since arithmetic on a few rows costs no less than on many."""
 
-    def gather(name: str, *shape: int) -> np.ndarray:
-        columns = ((getattr(frame, name), len(frame)) for frame in frames)
-        return np.concatenate(
-            [np.full((n, *shape), np.nan) if c is None else c for c, n in columns if n]
-        )
+    def gather(name: str) -> Any:
+        parts = [getattr(frame, name) for frame in frames]
+        if not (given := [part for part in parts if part is not None]):
+            return None
+        if len(given) < len(parts):
+            blanks = (np.full((len(frame), *given[0].shape[1:]), np.nan) for frame in frames)
+            parts = [
+                blank if part is None else part for part, blank in zip(parts, blanks, strict=True)
+            ]
+        return np.concatenate(parts)
 
-    names = (
-        "ids",
-        "positions",
-        "body_deg",
-        "head_deg",
-        "body_confidence",
-        "head_confidence",
-        "seated",
-    )
-    columns = {name: gather(name) for name in names}
-    return People(
-        frames[0].time_s, **columns, position_covariance=gather("position_covariance", 2, 2)
-    )
+    return People(frames[0].time_s, *(gather(column.name) for column in fields(People)[1:]))
 
 
 def encode_poses(people: People) -> np.ndarray:
@@ -146,21 +138,29 @@ def encode_poses(people: People) -> np.ndarray:
     return poses
 
 
-def make_window(tick: PoseTick, around: Sequence[PoseTick]) -> Window:
-    """`tick` holds at least one person."""
-    now = next(row for row, other in enumerate(around) if other is tick)
-    rows = np.repeat(np.arange(len(around)), [len(other.ids) for other in around])
-    columns, found = find_ids(tick.ids, np.concatenate([other.ids for other in around]))
-    cells = rows[found], columns[found]
-    present = np.zeros((len(around), len(tick.ids)), bool)
-    present[cells] = True
-    poses = np.zeros((3, *present.shape), complex)
-    poses[:, *cells] = np.concatenate([other.poses for other in around])[found, :3].T
-    offsets = np.array([0.0 if other is tick else other.time_s - tick.time_s for other in around])
-    posture, variance, stretch = tick.poses[:, 3:].T
-    positions, bodies, heads = poses
+def make_window(around: Sequence[PoseTick], batch: slice) -> Window:
+    ids = np.concatenate([tick.ids for tick in around])
+    ticks = np.repeat(np.arange(len(around)), [len(tick.ids) for tick in around])
+    own = (ticks >= batch.start) & (ticks < batch.stop)
+    people = np.unique(ids[own])
+    columns, found = find_ids(people, ids)
+    known = ticks[found], columns[found]
+    present = np.zeros((len(around), len(people)), bool)
+    present[known] = True
+    poses = np.zeros((6, *present.shape), complex)
+    poses[:, *known] = np.concatenate([tick.poses for tick in around])[found].T
+    positions, bodies, heads, posture, variance, stretch = poses
     return Window(
-        offsets, now, present, positions, bodies, heads, posture.real, variance.real, stretch
+        np.array([tick.time_s for tick in around]),
+        batch,
+        (ticks[own], columns[own]),
+        present,
+        positions,
+        bodies,
+        heads,
+        posture.real,
+        variance.real,
+        stretch,
     )
 
 

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from fformation.grouping.clustering import fuse_centres
+from fformation.grouping.centres import fuse_chains
+from tests.fformation.convex import fuse_centres
 
 PAIR = np.array([[0, 1]])
 
@@ -32,3 +33,13 @@ def test_a_general_optimiser_finds_nothing_lower(seed):
 
     rival = minimize(cost, votes.ravel(), args=(1e-7,)).x
     assert cost(fuse_centres(votes, weights, edges, pulls)) <= cost(rival) + 1e-4
+
+
+@given(st.integers(0, 10_000), st.integers(1, 6))
+def test_chains_through_time_agree_with_the_general_solution(seed, length):
+    rng = np.random.default_rng(seed)
+    votes, pull = rng.normal(size=(length, 2)), rng.uniform(0, 3)
+    edges = np.column_stack([np.arange(length - 1), np.arange(1, length)])
+    expected = fuse_centres(votes, np.ones(length), edges, np.full(length - 1, pull))
+    found = fuse_chains(votes @ [[1], [1j]], pull)
+    np.testing.assert_allclose(found, expected @ [[1], [1j]], atol=0.02)

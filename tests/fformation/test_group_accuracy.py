@@ -25,7 +25,7 @@ MOST_FRAMES = 330
         ("coffeebreak_seq1", 0.41),
         ("walk_eth", 0.69),
         ("walk_zara01", 0.85),
-        ("walk_students03", 0.78),
+        ("walk_students03", 0.795),
     ],
 )
 def test_exact_f1_on_the_first_frames(data, name, floor):

@@ -8,11 +8,11 @@ import pytest
 from fformation import directions
 from fformation.directions import COUNT, METRIC, TO_FACING
 from fformation.features import Anatomy, Features, LabelledSums
-from fformation.grouping.clustering import fuse_centres
 from fformation.orientation.sums import fit_regressor
 from fformation.solver.settings import OrientationSettings
 from fformation.solver.sums import HALF_WEIGHT_S, SceneSums
 from fformation.solver.updates import STRIDE_M, LiteralKroneckerSystem, Regressors, Updates
+from tests.fformation.convex import fuse_centres
 
 SETTINGS = OrientationSettings(ridge=0.02, manifold=0.7, coupling=0.4, walking=0.6, formation=1.3)
 BODY, HEAD, PEOPLE, TIMES = 6, 5, 6, 4

@@ -14,7 +14,14 @@ from training.affinity.sets import LabelledSet
 
 # How much of the past and of the future a tick sees, in seconds, and how often: in a recording,
 # live, in a short clip or of someone just come, and in a snapshot.
-VIEWS_S = {(HORIZON_S, 4.0): 0.45, (HORIZON_S, 0.75): 0.2, (1.5, 2.0): 0.17, (0.0, 0.0): 0.18}
+VIEWS_S = {
+    (HORIZON_S, 4.0): 0.2,
+    (HORIZON_S, 6.0): 0.2,
+    (HORIZON_S, 0.75): 0.2,
+    (1.5, 2.0): 0.14,
+    (1.5, 9.0): 0.08,
+    (0.0, 0.0): 0.18,
+}
 STEPS_S = {1 / 3: 0.55, 1.0: 0.15, 3.0: 0.15, 5.0: 0.1, 10.0: 0.05}
 
 T = TypeVar("T")
@@ -91,7 +98,7 @@ def _alter(labelled: LabelledSet, rng: Generator, blind_share: float) -> Labelle
     heads_only = rng.random() < (0.05 if furnished else 0.3)
     if rng.random() < (0.75 if furnished or heads_only else 0.35):
         severity = rng.uniform(0.3, 1.8 if furnished else 1.5)
-        labelled = noise.as_video(labelled, rng, severity)
+        labelled = noise.as_video(labelled, rng, severity, rng.uniform(0, 0.7))
         labelled = noise.misread(labelled, rng, rng.uniform(0, 0.1))
         if rng.random() < (0.8 if heads_only else 0.3):
             labelled = noise.forget(labelled, "position_covariance")
@@ -123,7 +130,9 @@ def _draw_ticks(
             continue
         past_s, ahead_s = _choose(rng, VIEWS_S)
         around = [other for other in ticks if -past_s <= other.time_s - tick.time_s <= ahead_s]
-        cues = describe_pairs(make_window(tick, around), [t @ [1, 1j] for t in labelled.tables])
+        row = sum(other.time_s < tick.time_s for other in around)
+        window = make_window(around, slice(row, row + 1))
+        cues = describe_pairs(window, [corners @ [1, 1j] for corners in labelled.tables])
         group_of = {m: n for n, group in enumerate(labelled.truth.get(frame, [])) for m in group}
         labels = np.array([group_of.get(person, -1) for person in tick.ids.tolist()])[cues.pairs]
         together = (labels[:, 0] == labels[:, 1]) & (labels[:, 0] >= 0)

@@ -7,14 +7,13 @@ from numpy.random import Generator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from fformation.grouping.affinity import Affinity, Layers, describe_company, judge
+from fformation.grouping.affinity import SUREST_ODDS, Affinity, Layers, describe_company, judge
 from training.affinity.examples import LabelledPairs
 
 # Larger and less decayed networks did better on the parties they saw, and worse on one left out.
-ROUNDS = 2
-NETWORKS = 3
 HIDDEN = (64, 32)
 DECAY = 0.1
+NETWORKS = 3  # one alone is erratic in rare arrangements
 LEARNING_RATES = [6e-3, 3e-3, 1e-3, 2e-4]
 DRAWS_PER_RATE = 450_000
 
@@ -28,49 +27,52 @@ def fit_affinity(
     """
     cues = examples.cues.reshape(-1, examples.cues.shape[2])
     together, styles = np.tile(examples.together, 2), np.tile(styles, (2, 1))
-    rng, chances = np.random.default_rng(seed), np.tile(weights / weights.sum() / 2, 2)
+    rng, weights = np.random.default_rng(seed), np.tile(weights, 2)
 
-    def fit_round(inputs: np.ndarray) -> Layers:
-        networks = [_fit_network(inputs, styles, together, chances, rng) for _ in range(NETWORKS)]
-        return [np.stack(layer) for layer in zip(*networks, strict=True)]
+    def fit_round(inputs: np.ndarray, rows: np.ndarray | slice) -> Layers:
+        return _fit_networks(inputs, styles[rows], together[rows], weights[rows], rng)
 
-    rounds, inputs = [fit_round(cues)], cues
-    while len(rounds) < ROUNDS:
-        odds = judge(rounds[-1], inputs)
-        company = describe_company(odds, examples.pairs, examples.positions, examples.facing)
-        inputs = np.hstack([cues, company])
-        rounds.append(fit_round(inputs))
-    return Affinity(rounds)
+    alone = fit_round(cues, slice(None))
+    odds = np.concatenate(
+        [judge(alone, np.vstack(part)) for part in np.array_split(examples.cues, 200, axis=1)]
+    )
+    company = describe_company(odds, examples.pairs, examples.positions, examples.facing)
+    rows = np.tile(np.abs(odds) < SUREST_ODDS, 2)
+    return Affinity(alone, fit_round(np.hstack([cues[rows], company[rows]]), rows))
 
 
-def _fit_network(
-    cues: np.ndarray, styles: np.ndarray, together: np.ndarray, chances: np.ndarray, rng: Generator
+def _fit_networks(
+    cues: np.ndarray, styles: np.ndarray, together: np.ndarray, weights: np.ndarray, rng: Generator
 ) -> Layers:
-    shape = len(LEARNING_RATES), DRAWS_PER_RATE
-    draws = rng.permutation(
-        np.repeat(np.arange(len(cues)), rng.multinomial(np.prod(shape), chances))
-    )
-    draws = draws.reshape(shape)
-    sample = cues[draws[0, :50_000]]
+    def draw(count: int) -> np.ndarray:
+        times = rng.multinomial(count, weights / weights.sum())
+        return rng.permutation(np.repeat(np.arange(len(cues)), times))
+
+    sample = cues[draw(50_000)]
     mean, scale = sample.mean(axis=0), sample.std(axis=0) + 0.02
-    inputs = np.hstack([(cues - mean) / scale, styles])
-    network = MLPClassifier(
-        HIDDEN,
-        alpha=DECAY,
-        batch_size=512,
-        max_iter=1,
-        shuffle=False,
-        warm_start=True,
-        random_state=rng.integers(2**32),
-    )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for rate, rows in zip(LEARNING_RATES, draws, strict=True):
-            network.set_params(learning_rate_init=rate)
-            network.fit(inputs[rows], together[rows])
-    layers = [np.vstack(layer) for layer in zip(network.coefs_, network.intercepts_, strict=True)]
-    layers[0] = np.vstack([layers[0][: len(mean)], layers[0][-1]])
+    inputs = np.hstack([cues, styles])
+    inputs[:, : len(mean)] -= mean
+    inputs[:, : len(mean)] /= scale
+
+    def fit_one() -> list[np.ndarray]:
+        network = MLPClassifier(
+            HIDDEN,
+            alpha=DECAY,
+            batch_size=512,
+            max_iter=1,
+            shuffle=False,
+            warm_start=True,
+            random_state=rng.integers(2**32),
+        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            for rate in LEARNING_RATES:
+                rows = draw(DRAWS_PER_RATE)
+                network.set_params(learning_rate_init=rate).fit(inputs[rows], together[rows])
+        return [np.vstack(layer) for layer in zip(network.coefs_, network.intercepts_, strict=True)]
+
+    first, *rest = map(np.stack, zip(*(fit_one() for _ in range(NETWORKS)), strict=True))
     # The first layer takes over the scaling of its inputs.
-    layers[0][:-1] /= scale[:, None]
-    layers[0][-1] -= mean @ layers[0][:-1]
+    slopes = first[:, : len(mean)] / scale[:, None]
+    first = np.concatenate([slopes, first[:, -1:] - mean[None] @ slopes], axis=1)
     # Weights that decayed to next to nothing would be slow to multiply.
-    return [np.where(np.abs(layer) < 1e-8, 0, layer).astype(np.float32) for layer in layers]
+    return [np.where(np.abs(layer) < 1e-8, 0, layer).astype(np.float32) for layer in [first, *rest]]

@@ -12,8 +12,12 @@ from fformation.grouping.furniture import find_seats
 from fformation.grouping.recording import Recording, Rows
 from training.affinity.sets import LabelledSet
 
+JITTER = 0.49  # of a changing error, what is new in each frame; a smoothed track has none
 
-def as_video(labelled: LabelledSet, rng: Generator, severity: float = 1.0) -> LabelledSet:
+
+def as_video(
+    labelled: LabelledSet, rng: Generator, severity: float = 1.0, jitter: float = JITTER
+) -> LabelledSet:
     """Errors of a self-calibrated camera. They drift, so averaging removes only part of them.
 
     At severity 1: 0.08 m across the line of sight and 0.2 m along it, scale off by up to 15%,
@@ -22,7 +26,8 @@ def as_video(labelled: LabelledSet, rng: Generator, severity: float = 1.0) -> La
     """
     recording, rows = labelled.recording, labelled.recording.rows
     seated = rows.seated > 0.5
-    across, along, body, head, hiding = _drift(recording, rng, 5, np.where(seated, 0.85, 0.4)).T
+    lasting = np.where(seated, 0.85, 0.4)
+    across, along, body, head, hiding = _drift(recording, rng, 5, lasting, jitter).T
     sight = np.exp(2j * np.pi * rng.random())
     error = severity * (0.2 * along + 0.08j * across) * sight
     spread = severity * np.where(hiding > 1, 45, 20)
@@ -141,9 +146,13 @@ def _with_rows(labelled: LabelledSet, rows: Rows) -> LabelledSet:
 
 
 def _drift(
-    recording: Recording, rng: Generator, columns: int, lasting: float | np.ndarray = 0.4
+    recording: Recording,
+    rng: Generator,
+    columns: int,
+    lasting: float | np.ndarray = 0.4,
+    jitter: float = JITTER,
 ) -> np.ndarray:
-    """Noise of variance one. `lasting` is fixed for a person; the rest drifts or is fresh."""
+    """Noise of variance one. `lasting` is fixed for a person; the rest drifts or jitters."""
     ids, steps = recording.rows.ids, np.diff(recording.time_s)
     step_s = np.nan_to_num(np.median(steps), nan=np.inf) if len(steps) else np.inf
     kept = np.exp(-step_s / rng.uniform(0.5, 3))
@@ -154,4 +163,5 @@ def _drift(
     )
     share = np.reshape(lasting, (-1, 1))
     own = fixed[np.unique(ids, return_inverse=True)[1]]
-    return share * own + np.sqrt(1 - share**2) * (0.87 * drifting + 0.49 * fresh)
+    wandering = np.sqrt(1 - jitter**2) * drifting + jitter * fresh
+    return share * own + np.sqrt(1 - share**2) * wandering

@@ -1,4 +1,4 @@
-"""Convex clustering of votes, by the alternating direction method of multipliers."""
+"""Convex clustering of votes on any graph, by ADMM: a reference for the centres and the solver."""
 
 import numpy as np
 from scipy import sparse
