@@ -15,7 +15,13 @@ from analytics.running.used_settings import recall_settings
 from analytics.settings import Settings
 from analytics.store.rows import FrameResult, from_tables
 from analytics.store.run import Run
-from fformation.grouping.sweep import AFTER_S, BEFORE_S, READINESS, sweep_readiness
+from fformation.grouping.sweep import (
+    AFTER_S,
+    BEFORE_S,
+    READINESS,
+    SNAPSHOTS_BEFORE,
+    sweep_readiness,
+)
 
 FEWEST_FRAMES = 5  # with fewer, those left out say nothing
 
@@ -94,7 +100,9 @@ def _sweep_frames(
     floor = SameFloor(settings.camera, info)
     for row in np.flatnonzero(np.isin(numbers, labels.frames)):
         near = (times >= times[row] - BEFORE_S) & (times <= times[row] + AFTER_S)
-        near = (near & (breaks == breaks[row])) | (numbers == numbers[row])
+        if np.isnan(times[row]):
+            near[max(row - SNAPSHOTS_BEFORE, 0) : row + 1] = True
+        near &= breaks == breaks[row]
         first, last = numbers[near][[0, -1]].tolist()
         present = people.filter((pc.field("frame") >= first) & (pc.field("frame") <= last))
         placed = floor.place_all(from_tables(frames.filter(near), present))

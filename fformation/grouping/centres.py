@@ -28,9 +28,9 @@ def find_centres(around: Sequence[PairOdds], row: int, labels: np.ndarray) -> np
     for own, tick in zip(votes, near, strict=True):
         places, found = find_ids(tick.ids, now.ids)
         own[found] = tick.votes[places[found]]
-    sums = np.zeros((len(near), len(labels) + 1), complex)
-    np.add.at(sums, (slice(None), labels), votes)
-    means = sums[:, :-1] / np.maximum(np.bincount(labels + 1, None, len(labels) + 1)[1:], 1)
+    sums, members = np.zeros(votes.shape, complex), labels >= 0
+    np.add.at(sums.T, labels[members], votes.T[members])
+    means = sums / np.maximum(np.bincount(labels[members], minlength=len(labels)), 1)
     centres = fuse_chains(means, STEADINESS_M_S / now.step_s)
     return centres[sum(tick.time_s < now.time_s for tick in near)]
 

@@ -4,7 +4,7 @@ import math
 from bisect import bisect
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise, takewhile
 
 import numpy as np
@@ -16,6 +16,7 @@ from fformation.grouping.identities import Identities
 from fformation.grouping.lasting import SHORTEST_GROUP_S, keep_lasting
 from fformation.grouping.odds import PairOdds, steady_odds, weigh_ticks
 from fformation.grouping.settings import GroupingSettings
+from fformation.grouping.snapshots import give_time
 from fformation.grouping.spaces import Partition, find_partition, nest_bounds
 from fformation.grouping.timeline import HORIZON_S, ROUNDING_S, Timeline, find_ids
 from fformation.people import Group, People
@@ -59,6 +60,7 @@ class GrouperState:
     shown: list[Group] = field(default_factory=list)  # of the last tick decided
     identities: Identities = field(default_factory=Identities)
     tables: list[np.ndarray] = field(default_factory=list)  # corners, as x + iy
+    snapshot: People | None = None  # the last frame, if it came without a time
 
 
 class Decider:
@@ -87,6 +89,8 @@ class Decider:
     def push(self, people: People) -> list[Decision]:
         if math.isnan(people.time_s):
             return self._judge_snapshot(people)
+        if self.state.snapshot is not None:
+            self._finish()
         self.state.timeline.push(people)
         return self._release(people.time_s + ROUNDING_S)
 
@@ -103,15 +107,17 @@ class Decider:
         released = self.drain()
         self.state.timeline.past.clear()
         self.state.decided.clear()
-        self.state.shown = []
+        self.state.shown, self.state.snapshot = [], None
         return released
 
     def _judge_snapshot(self, people: People) -> list[Decision]:
-        released = self._finish()
-        self.state.timeline.push(replace(people, time_s=0.0))
-        [decision] = self._finish()
+        people = give_time(people, self.state.snapshot)
+        released = [] if people.time_s else self._finish()
+        self.state.timeline.push(people)
+        [decision] = self.drain()
+        self.state.snapshot = people
         # Only the snapshot before can pass its ids on.
-        self.state.identities.recent = {group.id: (0.0, group) for group in decision.groups}
+        self.state.identities.recent = {g.id: (people.time_s, g) for g in decision.groups}
         return [*released, decision]
 
     def _release(self, now_s: float) -> list[Decision]:

@@ -13,7 +13,7 @@ from fformation.people import Group, People
 class Grouper:
     """Finds formations and walking groups in frames of any rate.
 
-    Times must not fall. A frame whose time is NaN is a snapshot, judged alone and at once.
+    Times must not fall. A frame whose time is NaN is a snapshot, judged at once.
     """
 
     def __init__(

@@ -12,7 +12,7 @@ import numpy as np
 # A larger share helps on gdet and coffeebreak, and splits the large groups of a poster session.
 # It goes by the certainty of the facing direction: with none at all, there are no votes to judge.
 # Angles of heads alone have at most 0.57.
-CERTAINTIES, GEOMETRY = (0, 0.3, 0.57, 0.7), (0, 0.7, 0.7, 0)
+CERTAINTIES, GEOMETRY = (0, 0.3, 0.57, 0.7), (0, 0.6, 0.6, 0)
 # The scatter that is even odds: ample among five people or fewer, tight among eight or more.
 CROWDS, SCATTER_M2 = (5, 8), (5.0, 0.6)
 SCATTER_SLOPE = 1.5  # log odds for each factor of e

@@ -8,7 +8,7 @@ import numpy as np
 
 from fformation.grouping.affinity import Affinity
 from fformation.grouping.cues import describe_pairs
-from fformation.grouping.timeline import TICK_S, PoseTick, find_ids, make_window
+from fformation.grouping.timeline import HORIZON_S, TICK_S, PoseTick, find_ids, make_window
 
 SLOWEST_STEP_S = 10.0  # the slowest rate at which frames are still one sequence
 # Memory trades flicker against missed short meetings. Measured on the three parties, with and
@@ -19,6 +19,10 @@ MEMORY_S = 5.0
 MOVED_M = 0.18
 # Angles show at once who is together. Without them, as for walkers, it takes time to tell.
 BLIND_MEMORY_S, BLIND_MOVED_M = 20.0, 4.0
+# Log odds for staying as at the tick before, against flicker, and what is added as two people
+# settle in their places. More gives longer episodes and fewer meetings; chosen on the parties.
+HOLD, SETTLED_HOLD = 0.2, 1.0
+STAYED_M = 0.3  # people shift their weight by less
 
 
 @dataclass(frozen=True)
@@ -82,9 +86,10 @@ def weigh_ticks(
 
 
 def steady_odds(around: Sequence[PairOdds], batch: slice) -> list[np.ndarray]:
-    """For each of `around[batch]`, its pairs' log odds averaged over the ticks around."""
+    """For each of `around[batch]`, (2, pairs): the log odds averaged over the ticks around, and
+    how firmly to hold on to what was found at the tick before."""
     if not any(len(tick.pairs) for tick in around[batch]):
-        return [tick.odds for tick in around[batch]]
+        return [np.zeros((2, 0)) for _ in around[batch]]
 
     def gather(name: str) -> np.ndarray:
         return np.concatenate([getattr(tick, name) for tick in around])
@@ -101,7 +106,7 @@ def steady_odds(around: Sequence[PairOdds], batch: slice) -> list[np.ndarray]:
 
     def follow(values: np.ndarray, kind: type) -> np.ndarray:
         """Each pair of the batch through the ticks around, (ticks, pairs)."""
-        table = np.zeros((len(around), len(couples)), kind)
+        table: np.ndarray = np.zeros((len(around), len(couples)), kind)
         table[ticks[found], couple[found]] = values[found]
         return table.take(couple[own], axis=1)
 
@@ -109,10 +114,15 @@ def steady_odds(around: Sequence[PairOdds], batch: slice) -> list[np.ndarray]:
     gaps, pairs = positions[second] - positions[first], np.stack([first[own], second[own]])
     blind = np.clip(1 - 2 * gather("certainty")[pairs].max(axis=0), 0, 1)
     memory_s = MEMORY_S + blind * (BLIND_MEMORY_S - MEMORY_S)
-    memory_m = MOVED_M + blind * (BLIND_MOVED_M - MOVED_M) + gather("error_m")[pairs].sum(axis=0)
+    error_m = gather("error_m")[pairs].sum(axis=0)
+    memory_m = MOVED_M + blind * (BLIND_MOVED_M - MOVED_M) + error_m
     away_s = np.abs(times_s - times_s[:, None]).astype(np.float32).take(ticks[own], axis=1)
     moved_m = np.abs(follow(gaps, np.complex64) - gaps[own].astype(np.complex64))
     fading = away_s / memory_s.astype(np.float32) + moved_m / memory_m.astype(np.float32)
-    weights = np.exp(-fading) * follow(found, np.float32)
+    known = follow(found, bool)
+    weights = np.exp(-fading) * known
     odds = (weights * follow(gather("odds"), np.float32)).sum(axis=0) / weights.sum(axis=0)
-    return np.split(odds.astype(float), ends[batch][1:] - own.start)
+    stayed = known & (moved_m < STAYED_M + error_m) & (np.arange(len(around))[:, None] < ticks[own])
+    settled = np.minimum(stayed.sum(axis=0) * around[batch.start].step_s / HORIZON_S, 1)
+    hold = HOLD + SETTLED_HOLD * settled * (1 - blind)  # a long memory is steady enough
+    return np.split(np.array([odds, hold]), ends[batch][1:] - own.start, axis=1)

@@ -14,8 +14,6 @@ from fformation.people import Group
 # The log odds above which two clusters merge: strictly, as found, and loosely. The outer two are
 # true chances of 4/5 and 1/5, allowing for OVERCONFIDENCE.
 LEVELS = np.array([2.1, 0, -2.1])
-# Log odds for staying as at the tick before, against flicker. It fades with the time between.
-HOLD, HOLD_S = 0.45, 30.0
 # On parties that it was not trained on, the affinity's log odds are too sure by about this factor.
 OVERCONFIDENCE = 1.5
 WALKING_M_S = 0.4  # nobody faster is in a formation
@@ -36,18 +34,16 @@ class Partition:
 def find_partition(
     around: Sequence[PairOdds],
     row: int,
-    odds: np.ndarray,
+    steadied: np.ndarray,
     before: Partition | None,
     readiness: float,
 ) -> Partition:
-    """Of the tick `around[row]`, whose pairs have `odds`. `before` is of the tick before it."""
-    now = around[row]
+    """Of the tick `around[row]`, whose pairs are `steadied`. `before` is of the tick before it."""
+    now, (odds, hold) = around[row], steadied
     count = len(now.ids)
     if not len(now.pairs):
         return Partition(now.time_s, now.step_s, [], np.tile(np.arange(count), (2, 1)))
-    held = odds
-    if before:
-        held = odds + HOLD * np.exp(-now.step_s / HOLD_S) * _recall(now, around[row - 1], before)
+    held = odds + hold * _recall(now, around[row - 1], before) if before else odds
     clusters = start_clusters(now.votes, now.certainty, now.crowd, now.standing)
     strict, found, loose = merge_clusters(
         clusters, now.pairs, expit(held), (LEVELS - readiness).tolist()

@@ -55,6 +55,28 @@ def test_a_snapshot_is_judged_at_once(name):
     assert members(groups) == expected
 
 
+@pytest.mark.parametrize(
+    ("confidence", "shift_m", "is_remembered"), [(0.6, 0, True), (0.6, 3, False), (0.95, 0, False)]
+)
+def test_snapshots_share_evidence_only_if_angles_are_poor_and_people_stay(
+    confidence, shift_m, is_remembered
+):
+    grouper = Grouper(GroupingSettings())
+    for _ in range(4):
+        grouper.push(make_people(NAN, circle(2, 0.6), confidence))
+    turned = make_people(NAN, {1: (shift_m + 0.6, 0, 0), 2: (shift_m - 0.6, 0, 0)}, confidence)
+    [groups], [alone] = grouper.push(turned), Grouper(GroupingSettings()).push(turned)
+    assert ([g.confidence for g in groups] != [g.confidence for g in alone]) == is_remembered
+
+
+def test_a_doubtful_pair_that_has_settled_does_not_flicker():
+    def changes(gap_m):
+        found = play(lambda t: circle(2, (gap_m + 0.12 * np.sin(t / 3)) / 2), 80, 1)
+        return np.count_nonzero(np.diff([bool(groups) for t, groups in found.items() if t > 15]))
+
+    assert max(map(changes, np.arange(1.7, 2.6, 0.1))) <= 1
+
+
 @pytest.mark.parametrize("speed", [0.6, 1.4])
 @pytest.mark.parametrize(("rate_hz", "noise", "lag_s"), CONDITIONS[1:])
 def test_a_passer_by_does_not_join(speed, rate_hz, noise, lag_s):
@@ -107,7 +129,7 @@ def test_an_arrival_and_a_parting_are_timed_within_a_second(noise):
 @pytest.mark.parametrize("aside_m", [0, 0.3])
 def test_a_newcomer_joins_two_who_go_on_facing_each_other(pair_m, aside_m):
     def script(time_s):
-        return circle(2, pair_m / 2) | {3: (aside_m, 1 + 0.7 * max(8 - time_s, 0), 265)}
+        return circle(2, pair_m / 2) | {3: (aside_m, pair_m + 0.1 + 0.7 * max(8 - time_s, 0), 265)}
 
     found = play(script, 14, 6, noise=0.5)
     assert all(members(groups) == [(1, 2, 3)] for t, groups in found.items() if t >= 9)

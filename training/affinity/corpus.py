@@ -24,14 +24,14 @@ REAL = {
     "salsa_cocktail": (500, 15),
     "walk_eth": (500, 5),
     "walk_zara01": (500, 4),
-    "walk_students03": (160, 26),
+    "walk_students03": (260, 32),
 }
 STAGED = {
     layouts.party: (4000, 35),
-    layouts.foyer: (4000, 8),
+    layouts.foyer: (4000, 13),
     seating.cafe: (1600, 12),
-    seating.office: (2000, 9),
-    seating.classroom: (300, 4),
+    seating.office: (2000, 13),
+    seating.classroom: (500, 6),
     layouts.audience: (300, 4),
     layouts.concourse: (1500, 2),
 }

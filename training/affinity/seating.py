@@ -50,8 +50,10 @@ def classroom(rng: Generator) -> Arrangement:
             tables.append(middle + 0.5 + _rectangle(0.55, sharing * apart_m))
     count = len(places)
     desks, seats = np.divmod(np.arange(count), sharing)
-    talks = (rng.random(count) < rng.choice([0, 0.3]))[desks]
-    facing = rng.normal(0, 0.2, count) + talks * ((sharing - 1) / 2 - seats) * rng.uniform(0.4, 1.6)
+    talks = (rng.random(count) < rng.choice([0, 0.3, 0.5]))[desks]
+    facing = rng.normal(0, 0.2, count) + talks * ((sharing - 1) / 2 - seats) * rng.uniform(
+        0.7, 2.6
+    ) / max(sharing - 1, 1)
     pupils = lay_out(
         places + scatter(rng, 0.06, count), facing, talks * (desks + 1), True, tables=tables
     )
@@ -119,12 +121,12 @@ def _counter(rng: Generator) -> Arrangement:
 
 def _desks(rng: Generator) -> Arrangement:
     """One row, or two that face each other across their screens."""
-    length_m, depth_m = rng.uniform(1.1, 1.8), rng.uniform(0.65, 0.9)
+    length_m, depth_m = rng.uniform(1.1, 1.8), rng.uniform(0.6, 0.85)
     columns, sides = rng.integers(2, 6), rng.choice([1, 2, 2])
     along = np.tile(length_m * (np.arange(columns) - (columns - 1) / 2), sides)
     side = np.repeat([1, -1][:sides], columns)
     count = len(side)
-    places = along - 1j * side * (depth_m + rng.uniform(0.15, 0.5, count))
+    places = along - 1j * side * (depth_m + rng.uniform(0.1, 0.4, count))
     tables = [
         x - 0.5j * y * depth_m + _rectangle(length_m, depth_m)
         for x, y in zip(along, side, strict=True)
