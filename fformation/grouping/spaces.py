@@ -43,10 +43,13 @@ def find_partition(
     count = len(now.ids)
     if not len(now.pairs):
         return Partition(now.time_s, now.step_s, [], np.tile(np.arange(count), (2, 1)))
-    held = odds + hold * _recall(now, around[row - 1], before) if before else odds
+    held, levels = odds, LEVELS
+    if before:
+        held = odds + hold * _recall(now, around[row - 1], before)
+        levels = LEVELS + np.sign(LEVELS) * hold.mean()  # holding on removes no doubt
     clusters = start_clusters(now.votes, now.certainty, now.crowd, now.standing)
     strict, found, loose = merge_clusters(
-        clusters, now.pairs, expit(held), (LEVELS - readiness).tolist()
+        clusters, now.pairs, expit(held), (levels - readiness).tolist()
     )
     walks, fits = _tell_walkers(now, found)
     own = count + np.arange(count)

@@ -19,7 +19,7 @@ from fformation.people import People
 TICK_S = 1 / 3  # groups change no faster, and the cost does not grow with the frame rate
 HORIZON_S = 15.5  # how far a tick looks back and, lag permitting, ahead
 ROUNDING_S = 1e-4  # stored times are not exact
-BATCH_ROWS = 300  # with more people than this in a batch of ticks, its arrays outgrow the cache
+BATCH_ROWS = 700  # people in all the ticks of a batch; more take memory and save no time
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Timeline:
 def average_frames(frames: Sequence[People]) -> PoseTick:
     time_s = sum(frame.time_s for frame in frames) / len(frames)
     if not (peopled := [frame for frame in frames if len(frame.ids)]):
-        return PoseTick(time_s, frames[0].ids, np.zeros((0, 6), complex), list(frames))
+        return PoseTick(time_s, np.zeros(0, np.int64), np.zeros((0, 6), complex), list(frames))
     everyone = _stack(peopled)
     poses = encode_poses(everyone)
     placed = np.flatnonzero(np.isfinite(poses[:, 0]))
