@@ -5,6 +5,7 @@ Single cameras' runs are kept in FOLDER and reused. Fused ones are made afresh.
 
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +15,15 @@ from scipy.spatial.distance import cdist
 from analytics.importers.ground_points import read_ground_points
 from analytics.media.video import VideoWriter, read_video
 from analytics.running.boxes import run_boxes
-from analytics.running.fuse import fuse_runs
+from analytics.running.fuse import describe_floor, fuse_runs, record_floor
+from analytics.running.stored_cameras import open_cameras
 from analytics.settings import Settings
 from analytics.store.run import Run
 from analytics.store.schema import BOX_COLUMNS
 from benchmarks.clip_runs import analyse, match_boxes
 from benchmarks.clip_scores import LOOSE_IOU, score_conversation, score_orientation
 from benchmarks.command import print_parts
+from benchmarks.fusion_crowds import ROOMS
 from benchmarks.fusion_simulated import measure_day, measure_salsa
 from benchmarks.fusion_teaching import measure_teaching
 from benchmarks.track_scores import score_ids, score_tracks
@@ -81,6 +84,16 @@ def measure_rooms(data: Path, runs: Path) -> Tables:
     )
 
 
+def measure_crowds(data: Path, runs: Path) -> Tables:
+    """Seeds 1 and 2 were used to choose constants, and this one was not."""
+    scores = {}
+    for name, make in ROOMS.items():
+        folder = runs / make.__name__.removeprefix("make_")
+        cameras = [Run(path) for path in make(data, seed=0).film(folder)]
+        scores[name] = score_floor(folder / "world.csv", fuse(cameras, folder / "fused"))
+    yield "On the floor, from simulated boxes", pd.DataFrame(scores).T[["MOTA", "IDF1", "HOTA"]], 1
+
+
 def list_sightings(fused: Run, camera: Run) -> pd.DataFrame:
     """The camera's own rows, with `fused_frame` and `fused_id`."""
     [info] = fused.sources()
@@ -96,15 +109,26 @@ def list_sightings(fused: Run, camera: Run) -> pd.DataFrame:
 def measure_terrace(data: Path, runs: Path) -> Tables:
     names = "epfl_terrace1_c0", "epfl_terrace1_c1"
     cameras = [analyse_surveyed(data / "video" / name, runs, name) for name in names]
-    fused, scores = fuse(cameras, runs / "terrace"), {}
+    floors, scores = list(_fuse_at_each_phase(cameras, runs / "terrace")), {}
     for name, camera in zip(names, cameras, strict=True):
-        ways = {"Own ids": (camera.read("people").to_pandas(), "person_id")}
-        ways["Fused ids"] = list_sightings(fused, camera), "fused_id"
-        scores[name] = {
-            way: score_tracks(data / "video" / name / "gt.txt", _to_tracks(*rows))["IDF1"]
-            for way, rows in ways.items()
-        }
+        ways = [(camera.read("people").to_pandas(), "person_id")]
+        ways += [(list_sightings(floor, camera), "fused_id") for floor in floors]
+        truth = data / "video" / name / "gt.txt"
+        own, *fused = (score_tracks(truth, _to_tracks(*rows))["IDF1"] for rows in ways)
+        scores[name] = {"Own ids": own, "Fused ids": fused[0], "At the worst phase": min(fused)}
     yield "IDF1 in each view", pd.DataFrame(scores).T, 1
+
+
+def _fuse_at_each_phase(runs: Sequence[Run], out: Path) -> Iterator[Run]:
+    """As `fuse` does, and then with the ticks on each of the frames between."""
+    yield (first := fuse(runs, out))
+    cameras, floor = open_cameras([run.path for run in runs]), first.sources()[0].floor
+    for phase in range(1, floor.grid.frames_per_tick):
+        info = describe_floor(cameras, floor.cameras, Settings())
+        info.floor.grid = replace(floor.grid, start_s=floor.grid.start_s - phase / floor.grid.fps)
+        shutil.rmtree(path := out.with_name(f"{out.name}_{phase}"), ignore_errors=True)
+        record_floor(cameras, path, info, Settings())
+        yield Run(path)
 
 
 def _to_tracks(people: pd.DataFrame, ids: str) -> Iterator[tuple[int, Tracks]]:
@@ -186,6 +210,7 @@ def measure_ufes(data: Path, runs: Path) -> Tables:
 if __name__ == "__main__":
     parts = (
         measure_rooms,
+        measure_crowds,
         measure_terrace,
         measure_campus,
         measure_ufes,

@@ -38,8 +38,8 @@ class Room:
     cameras: Sequence[SimulatedCamera]
     duration_s: float
 
-    def film(self, out: Path, is_surveyed: bool = True) -> list[Path]:
-        """Each camera's run, made now unless it is there. The truth is in `world.csv`."""
+    def film(self, out: Path) -> list[Path]:
+        """Each camera's run, which is made unless it is there. The truth is in `world.csv`."""
         out.mkdir(parents=True, exist_ok=True)
         fps = self.cameras[0].fps
         places, _ = self.crowd.find(np.arange(self.duration_s * fps) / fps)
@@ -53,7 +53,7 @@ class Room:
             points = _click(camera.camera, places[frames, people], random)
             settings = Settings().replace(
                 recording={"fps": camera.fps},
-                camera={"ground_points": points} if is_surveyed else {},
+                camera={"ground_points": points},
             )
             run_boxes(file, out / camera.name, settings, camera.camera.picture_size)
         return [out / camera.name for camera in self.cameras]
@@ -133,7 +133,7 @@ def mill(people: int, low: complex, high: complex, duration_s: float, seed: int)
     return Crowd([np.arange(len(paths[0])) * step_s] * people, paths, paths)
 
 
-def make_packed_room(data: Path, seed: int = 0) -> Room:
+def make_packed_room(data: Path, seed: int) -> Room:
     """CMC's four cameras, and half as many people again as in CMC2."""
     files = sorted((data / "floors" / "cmc2").glob("c?/camera.json"))
     cameras = [
@@ -143,7 +143,7 @@ def make_packed_room(data: Path, seed: int = 0) -> Room:
     return Room(mill(15, 2.2 + 0.3j, 5.7 + 3.1j, 60, seed), cameras, 60)
 
 
-def make_square(data: Path, seed: int = 0) -> Room:
+def make_square(data: Path, seed: int) -> Room:
     """UCY's 40 students at a time, from seven low cameras at two frames a second."""
     places = 0.7 + 0.6j + 13 * np.exp(2j * np.pi * (np.arange(7) + seed / 3) / 7)
     cameras = [
@@ -155,7 +155,7 @@ def make_square(data: Path, seed: int = 0) -> Room:
     )
 
 
-def make_reception(data: Path, seed: int = 0) -> Room:
+def make_reception(data: Path, seed: int) -> Room:
     """SALSA's 18 guests, from six cameras whose rates, starts and clocks differ."""
     random = np.random.default_rng(seed)
     places = 2 - 1j, 9 - 3j, 16 - 1j, 16 + 8j, 9 + 10j, 2 + 8j

@@ -3,13 +3,15 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from scipy.optimize import linear_sum_assignment
 
 from analytics.fitting.evaluate import score_groups
@@ -131,19 +133,31 @@ def film_hall(out: Path, hours: float) -> list[Path]:
     return paths
 
 
+def _watch(command: psutil.Popen) -> dict[str, float]:
+    """Its processes together, looked at ten times a second."""
+    began_s, cpu_s, peak = time.monotonic(), {}, 0
+    while command.poll() is None:
+        with suppress(psutil.Error):
+            processes = [command, *command.children(recursive=True)]
+            cpu_s |= {process.pid: sum(process.cpu_times()[:2]) for process in processes}
+            peak = max(peak, sum(process.memory_info().rss for process in processes))
+        time.sleep(0.1)
+    assert command.returncode == 0
+    return {
+        "Seconds": time.monotonic() - began_s,
+        "CPU seconds": sum(cpu_s.values()),
+        "Of the busiest process": max(cpu_s.values()),
+        "Peak MB": peak / 2**20,
+    }
+
+
 def measure_day(data: Path, runs: Path) -> Tables:
     """FFORMATION_HOURS lists the lengths. The command runs in a process of its own."""
     rows = {}
-    for hours in map(float, os.environ.get("FFORMATION_HOURS", "0.8 8").split()):
+    for hours in map(float, os.environ.get("FFORMATION_HOURS", "2.4 24").split()):
         cameras, out = film_hall(runs / f"hall_{hours:g}", hours), runs / "hall_fused"
         shutil.rmtree(out, ignore_errors=True)
         command = [sys.executable, "-m", "analytics", "fuse", *cameras, "--out", out]
-        _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
-        assert status == 0
-        [info] = Run.open(out).sources()
-        rows[f"{hours:g} h"] = {
-            "CPU seconds": usage.ru_utime + usage.ru_stime,
-            "Peak MB": usage.ru_maxrss / 1024,
-            "Ids": info.last_person_id,
-        }
+        figures = _watch(psutil.Popen(command))
+        rows[f"{hours:g} h"] = figures | {"Ids": Run.open(out).sources()[0].last_person_id}
     yield "Fusing 8 cameras and 30 people", pd.DataFrame(rows).T, 0

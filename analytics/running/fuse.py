@@ -27,6 +27,7 @@ from analytics.settings import Settings
 from analytics.store.floor_info import FloorCamera, FloorInfo
 from analytics.store.info import SourceInfo
 from analytics.store.run import Run
+from analytics.store.status import State, Status, save_status
 from analytics.store.writer import SourceWriter
 from fformation.grouping.affinity import compute_checksum
 from trackers.fusion.alignment import align
@@ -159,6 +160,9 @@ def record_floor(
             recorder.flush()
         recorder.commit(doubts)
         writer.update_info(finished=is_whole)
+        state: State = "finished" if is_whole else "stopped"
+        time_s = min(recorder.checkpoint.reader.reached_s, end_s) - start_s
+        save_status(writer.folder, Status(source=info.name, state=state, time_s=time_s))
 
 
 def _realign(cameras: Sequence[StoredCamera], writer: SourceWriter) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from analytics.store.run import Run, name_runs
 from trackers.camera import Calibration
 from trackers.camera.settings import CameraSettings
 from trackers.fusion.columns import sum_by
-from trackers.fusion.footage import Footage
+from trackers.fusion.footage import NO_CALIBRATION, Footage
 from trackers.fusion.stretches import BLOCK_S, CameraStretch
 
 RATE_SPAN_S = 60.0  # from which a camera's frame rate is taken
@@ -36,6 +36,7 @@ class StoredCamera:
     def __init__(self, name: str, run: Run, info: SourceInfo) -> None:
         self.name, self.run, self.info = name, run, info
         self._reader = SourceReader(run, info.number, COLUMNS)
+        self._first_calibration: tuple[float, int] | None = None
 
     def __reduce__(self) -> tuple:
         """Another process opens it afresh."""
@@ -63,7 +64,14 @@ class StoredCamera:
         if (stored := self.info.settings.get("camera", {})).get("masks") and self.info.picture_size:
             drawn = CameraSettings(masks=stored["masks"], picture_size=stored.get("picture_size"))
             masks = drawn.scale_to(self.info.picture_size).masks
-        return to_footage(frames, people, likely, bool(self.info.picture_size), masks)
+        footage = to_footage(frames, people, likely, bool(self.info.picture_size), masks)
+        if len(footage.frames) and footage.frames.calibration_id[0] == NO_CALIBRATION:
+            # It had no metres until somebody came, but it was watching an empty floor.
+            first_s, calibration_id = self._find_first_calibration()
+            is_empty = (footage.frames.time_s < first_s) & (frames["n_people"].to_numpy() == 0)
+            ids = np.where(is_empty, calibration_id, footage.frames.calibration_id)
+            footage = replace(footage, frames=replace(footage.frames, calibration_id=ids))
+        return footage
 
     def measure_rate(self) -> tuple[float, int]:
         """Frames a second, and how many frames there are to each that has rows."""
@@ -102,6 +110,16 @@ class StoredCamera:
                 )
             )
         return stretches
+
+    def _find_first_calibration(self) -> tuple[float, int]:
+        """When it first had metres, and under which calibration."""
+        if self._first_calibration is None:
+            known = self._measure_extents(-math.inf).items()
+            starts = [
+                (extent.from_s, number) for number, extent in known if number != NO_CALIBRATION
+            ]
+            self._first_calibration = min(starts, default=None)
+        return self._first_calibration or (-math.inf, NO_CALIBRATION)
 
     def _measure_extents(self, from_s: float) -> dict[int, _Extent]:
         extents: dict[int, _Extent] = {}

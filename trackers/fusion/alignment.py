@@ -7,8 +7,15 @@ import numpy as np
 
 from trackers.errors import AlignmentError
 from trackers.fusion.poses import LEAST_ERROR_M, Pose, View, to_complex
-from trackers.fusion.refinement import TOLERANCES_M, Excerpt, match, measure_miss_m, refine
-from trackers.fusion.search import WINDOW_STEP_S, Finding, search
+from trackers.fusion.refinement import (
+    TOLERANCES_M,
+    WINDOW_STEP_S,
+    Excerpt,
+    match,
+    measure_miss_m,
+    refine,
+)
+from trackers.fusion.search import Finding, search
 from trackers.fusion.stretches import BLOCK_S, CameraStretch
 
 EXCERPTS = 8  # spread over the recording, beside those in which cameras were found to overlap

@@ -16,9 +16,13 @@ from trackers.fusion.sightings import Sightings
 NOBODY = -1
 # Pairs further apart than this many standard deviations are not worth weighing.
 GATE = 4.0
-MOST_ROUNDS = 4
-GUESS_WEIGHT = 0.002  # of a predicted row, whose error is the same for seconds on end
-UNTRACKED_ODDS = -3.7  # of a box that its camera's tracker left out being a person of its own
+MOST_ROUNDS = 4  # bounds the cost of a tick at which two cameras keep undoing each other
+# Of a row that its camera only predicted, which places someone only if nobody sees them. At 0.05,
+# such rows dragged trails off their people in crowds.
+GUESS_WEIGHT = 0.002
+# Of a box that its camera's tracker left out being a person of its own. At -2, a few more of those
+# hidden in a packed room are found, and CMC2 gets doubles.
+UNTRACKED_ODDS = -3.7
 
 
 @dataclass(frozen=True)

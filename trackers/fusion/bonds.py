@@ -14,7 +14,7 @@ from trackers.fusion.sightings import Sightings
 VOUCHED_S = 2.0  # a track seen this long together with another camera's is no false box
 # How long tracks stay on one person, until a camera shows otherwise, and that guess's weight.
 USUAL_LIFE_S, USUAL_SLIPS = 120.0, 0.1
-MEMORY_S = 1000.0  # of tracks followed
+SLIP_MEMORY_S = 1000.0  # of tracks followed: several lives, and short enough to notice a crowd
 # The log odds of a bond, for each e-fold by which tracks outlive this. Chosen on CMC2, whose tracks
 # slip every few seconds, and the EPFL terrace, whose tracks slip every few minutes.
 BOND_ODDS, SHORTEST_LIFE_S = 3.5, 10.0
@@ -78,7 +78,7 @@ class Reliability:
         count = len(self.slips)
         has_slipped = (before.shared_s >= SETTLED_S) & (before.trail != after.trail)
         checked_s = np.bincount(cameras, (after.shared_s - before.shared_s).clip(0), count)
-        kept = np.exp(-checked_s / MEMORY_S)
+        kept = np.exp(-checked_s / SLIP_MEMORY_S)
         self.checked_s = kept * self.checked_s + checked_s
         self.slips = kept * self.slips + np.bincount(
             cameras, has_slipped & (after.trail > 0), count

@@ -12,14 +12,13 @@ from trackers.camera.model import Camera
 from trackers.fusion.columns import max_by, pair_up
 from trackers.fusion.sightings import USUAL_TOP_M, intersect
 
-CELL_M = 1.0
-BODY_WIDTH_M = 0.5
+CELL_M = 1.0  # about the shadow of a pillar
+BODY_WIDTH_M = 0.5  # at the shoulders
 # The chance of seeing someone in plain view at a spot with no record, and that guess's weight.
 USUAL_CHANCE, USUAL_WEIGHT_S = 0.5, 2.0
-# Even a camera with a perfect record does not outvote another on its own.
+# Even a camera with a perfect record does not outvote another on its own: see `SEEN_VOTE`.
 BEST_CHANCE = 0.75
 BLIND_CHANCE = 0.2  # below this, something is in the way
-SEEN_VOTE = 1.5  # log odds
 MEMORY_S = 60.0  # of a spot's record, since furniture is moved
 # A camera that misses everybody, such as one that is covered, loses its vote within this long.
 ALERTNESS_MEMORY_S = 5.0

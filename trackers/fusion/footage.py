@@ -9,7 +9,7 @@ import numpy as np
 from trackers.fusion.columns import Columns, column, find_nearest, pair_up
 
 NO_CALIBRATION = 0
-UNTRACKED = -(2**47)
+UNTRACKED = -(2**47)  # an id that no track has, and that fits into a key
 # Two rows of a track further apart than this say nothing of the path between them.
 LONGEST_STEP_S = 2.5
 # A frame stands for the moments this close to it, even where the camera then goes down.

@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from trackers.fusion.bonds import Bonds
 from trackers.fusion.feeds import Feed
+from trackers.fusion.following import follow_ticks
 from trackers.fusion.footage import FRAME_REACH_S, LONGEST_STEP_S, Footage
 from trackers.fusion.frames import FrameGrid
 from trackers.fusion.hidden import carry_on, find_hidden
@@ -18,11 +18,10 @@ from trackers.fusion.identities import Links, Roster
 from trackers.fusion.paths import LONGEST_FILL_S, trace_paths
 from trackers.fusion.results import FloorFrames, FloorPeople, Fused, read_frames
 from trackers.fusion.settings import FloorSettings
-from trackers.fusion.sightings import Sightings, take_sightings
-from trackers.fusion.trails import Fixes, TrailState, follow
-from trackers.fusion.votes import CameraTicks, count_votes
+from trackers.fusion.trails import Fixes, TrailState
 
-# Ticks are worked through in batches this long at most. Coverage is learned between batches.
+# Ticks are worked through in batches this long at most. Shorter ones cost more, and let what is
+# learned of the cameras apply sooner.
 BATCH_S = 20.0
 HINDSIGHT_S = 8.0  # with which trails are named, if the lag allows. More mends no more swaps
 
@@ -85,7 +84,9 @@ class Fuser:
                 self._end_trails()
                 state.next_frame = wake_tick * grid.frames_per_tick
             end = min(state.next_tick + math.ceil(BATCH_S / grid.step_s), last_tick + 1)
-            self._follow(np.arange(state.next_tick, end))
+            follow_ticks(
+                state.trails, state.feeds, state.held, np.arange(state.next_tick, end), grid
+            )
             state.next_tick = end
             yield from self._release(
                 (end - 1) * grid.frames_per_tick - math.ceil(self._lag_s * grid.fps)
@@ -117,57 +118,6 @@ class Fuser:
             if len(later):
                 latest_s = min(latest_s, later.time_s[0] if later.after_gap[0] else now_s)
         return latest_s
-
-    def _follow(self, ticks: np.ndarray) -> None:
-        state, step_s = self.state, self.state.grid.step_s
-        watches, sightings = self._look(ticks)
-        bounds = np.searchsorted(sightings.tick, np.append(ticks, ticks[-1] + 1)).tolist()
-        fixes, bonds, merges = [Fixes()], [Bonds()], []
-        for tick, start, end in zip(ticks.tolist(), bounds, bounds[1:], strict=False):
-            if start < end or len(state.trails.trails):
-                fixed, merged = follow(state.trails, tick, step_s, sightings[start:end])
-                fixes.append(fixed)
-                bonds.append(state.trails.bonds)
-                merges += merged
-        bonded = Bonds.join(bonds)
-        new = Fixes.join(fixes)
-        for merge in merges:
-            merge.apply(sightings.tick, bonded.trail)
-            merge.apply(new.tick, new.trail)
-            state.held.merge(merge)
-        rows, coverage = new.find(sightings.tick, bonded.trail), [f.coverage for f in state.feeds]
-        votes = count_votes(new, sightings, rows, bonded.shared_s, watches, coverage, step_s)
-        self._learn_warps(sightings, rows, new)
-        links = Links(sightings.tick, bonded.key, bonded.trail, sightings.seen)
-        state.held.add(new, votes, links[sightings.tracked])
-
-    def _learn_warps(self, sightings: Sightings, rows: np.ndarray, fixes: Fixes) -> None:
-        """`rows` are the sightings' fixes."""
-        is_shared = sightings.seen & sightings.tracked & (rows >= 0)
-        is_shared &= np.bincount(rows[is_shared], minlength=len(fixes) + 1)[rows] > 1
-        for camera, feed in enumerate(self.state.feeds):
-            own = is_shared & (sightings.camera == camera)
-            feed.warp = feed.warp.learn(
-                sightings[own], fixes.points[rows[own]], self.state.grid.step_s
-            )
-
-    def _look(self, ticks: np.ndarray) -> tuple[list[CameraTicks], Sightings]:
-        """Who was watching at these ticks, and what they saw, by tick and then by camera."""
-        times_s = self.state.grid.start_s + ticks * self.state.grid.step_s
-        watches, parts = [], [Sightings()]
-        for camera, feed in enumerate(self.state.feeds):
-            footage = feed.footage.cut(times_s[0] - LONGEST_STEP_S, times_s[-1] + LONGEST_STEP_S)
-            nearest = footage.find_nearest_frames(times_s)
-            calibrations = np.append(footage.frames.calibration_id, -1)[nearest]
-            for calibration_id, view in feed.views.items():
-                if (is_up := calibrations == calibration_id).any():
-                    watches.append(CameraTicks(camera, view, ticks[is_up]))
-                    found = take_sightings(
-                        camera, view.camera, footage, ticks[is_up], times_s[is_up]
-                    )
-                    parts.append(feed.warp.correct(found, view.pose.error_m))
-        sightings = Sightings.join(parts)
-        return watches, sightings[np.argsort(sightings.tick, kind="stable")]
 
     def _release(self, last_frame: int) -> Iterator[Fused]:
         state, grid = self.state, self.state.grid
@@ -211,9 +161,8 @@ class Fuser:
         is_old, ids = fixes.tick < keep_tick, fixes.trail
         # Whoever has been hidden since before then keeps their last fix, to be filled in from.
         is_shown = ~is_old & (fixes.tick <= released_tick)
-        rows = np.flatnonzero(is_old & np.isin(ids, np.setdiff1d(ids[~is_old], ids[is_shown])))[
-            ::-1
-        ]
+        hidden = np.setdiff1d(ids[~is_old], ids[is_shown])
+        rows = np.flatnonzero(is_old & np.isin(ids, hidden))[::-1]
         ends = rows[np.unique(ids[rows], return_index=True)[1]]
         fixes.tick[ends], is_old[ends] = keep_tick, False
         state.fixes, state.links = fixes[~is_old], state.links[state.links.tick >= keep_tick]

@@ -9,7 +9,8 @@ from trackers.fusion.identities import Links, Outlook, Roster
 from trackers.fusion.trails import Fixes, Merge
 from trackers.fusion.votes import Votes
 
-# Log odds: against a new trail being anybody, and the most that its past or future counts for.
+# Log odds: against a new trail being anybody, which one camera makes up for in a second; and the
+# most that its past or future counts for, so that one who left is outvoted within a few.
 NEW_TRAIL_ODDS, SUREST_ODDS = -3.0, 6.0
 
 
@@ -32,8 +33,9 @@ class Held:
         step_s: float,
         max_hidden_s: float,
     ) -> tuple[Fixes, Links]:
-        """All that is held, under people's ids. What is after `due_tick` is held on to, and may
-        come out differently next time.
+        """All that is held, under people's ids.
+
+        What is after `due_tick` is held on to, and may come out differently next time.
         """
         fixes, links, ticks = self.fixes, self.links, range(self.first_tick, last_tick + 1)
         trails, columns = np.unique(fixes.trail, return_inverse=True)
@@ -46,17 +48,15 @@ class Held:
         past = [self.past_odds.get(trail, NEW_TRAIL_ODDS) for trail in trails.tolist()]
         before, after = _accumulate(votes, np.array(past)), _accumulate(votes[::-1], 0)[::-1]
         is_real = (before[:-1] + votes + after[1:])[rows, columns] > 0
-        outlook = Outlook(
-            fixes[is_real & self.votes.seen], links, ticks, trails, camera_odds, step_s
-        )
+        seen = fixes[is_real & self.votes.seen]
+        outlook = Outlook(seen, links, ticks, trails, camera_odds, step_s)
         owners = roster.name(outlook, due_tick, max_hidden_s)
 
         is_held = fixes.tick > due_tick
         self.fixes, self.votes = fixes[is_held], self.votes[is_held]
         self.links, self.first_tick = links[links.tick > due_tick], due_tick + 1
-        self.past_odds = dict(
-            zip(trails.tolist(), before[self.first_tick - ticks.start].tolist(), strict=True)
-        )
+        odds = before[self.first_tick - ticks.start]
+        self.past_odds = dict(zip(trails.tolist(), odds.tolist(), strict=True))
         ids = owners[rows, columns] * is_real
         linked = look_up(links.owner, trails, np.arange(len(trails)), -1)
         return (

@@ -20,6 +20,7 @@ from trackers.fusion.trails import Fixes
 SOON_S = 2.0  # trails that begin within this long take part, so that their people wait for them
 SHORTEST_S = 1.0  # of a trail that makes a new person. Shorter ones are left over from a swap
 SAME_TRAIL_ODDS = 0.6  # the filter saw each camera's boxes, which the fixes only sum up
+UNBROKEN_ODDS = 0.1  # just enough to beat a newcomer's, which are 0
 YOUNG_S = 10.0  # someone known for this long has half a claim: they may be another's double
 MEMORY_S = 20.0  # of a person's height, and of whom a camera's track showed
 TRACK_AHEAD_S = 8.0  # how much of a track's future counts
@@ -131,7 +132,7 @@ class Roster:
         is_same = known.trail[:, None] == outlook.trails[soon]
         # Someone who is seen without a break may prove to be another, but never a newcomer.
         is_unbroken = is_same & (beginnings.tick == known.tick[:, None] + 1)
-        odds = (odds + SAME_TRAIL_ODDS * is_same).clip(0.1 * is_unbroken)
+        odds = (odds + SAME_TRAIL_ODDS * is_same).clip(UNBROKEN_ODDS * is_unbroken)
         odds *= (known.top_s / (known.top_s + YOUNG_S))[:, None]
         people, chosen = linear_sum_assignment(odds, maximize=True)
         found = np.full(len(outlook.trails), -1)

@@ -1,7 +1,7 @@
 """How well the end of one path joins the beginning of another, by course and by height.
 
 The constants were chosen on CMC2 through three and four cameras, the EPFL terrace and simulated
-crowds. Halving or doubling any one of them moves the mean IDF1 by a point or two.
+crowds. Halving or doubling one of them moves the mean IDF1 by a few points.
 """
 
 from dataclasses import dataclass

@@ -12,8 +12,8 @@ from trackers.fusion.columns import Columns, max_by, pair_up
 from trackers.fusion.footage import UNTRACKED, PersonRows
 from trackers.fusion.sightings import intersect
 
-LEAST_IOU = 0.2  # of a track's box with the one that it took
-REPEAT_IOU = 0.7
+LEAST_IOU = 0.2  # of a track's box with the one that it took: low, for a few frames a second
+REPEAT_IOU = 0.7  # from which a spare box shows the same person again
 
 
 @dataclass(frozen=True)

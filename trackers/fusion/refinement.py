@@ -10,6 +10,7 @@ from trackers.fusion.columns import Columns, column
 from trackers.fusion.poses import Pose
 from trackers.fusion.walks import Walks
 
+WINDOW_STEP_S = 0.5  # between the moments of an excerpt; nearer ones share their errors
 # How far a match may miss in each round, in metres and in metres a second alike.
 TOLERANCES_M = 0.7, 0.5, 0.35, 0.3, 0.3
 STILL_WEIGHT = 0.1  # of someone who stands, since their error is the same all the while

@@ -9,32 +9,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trackers.fusion.clocks import FLOW, OCCUPANCY, Correlation, find_drift
-from trackers.fusion.poses import Pose, to_pairs
-from trackers.fusion.refinement import Excerpt, compare, refine
+from trackers.fusion.evidence import weigh
+from trackers.fusion.poses import Pose
+from trackers.fusion.refinement import WINDOW_STEP_S, Excerpt, refine
 from trackers.fusion.stretches import BLOCK_S, CameraStretch
-from trackers.fusion.walks import STEP_S, Walks
+from trackers.fusion.walks import STEP_S
 
 PIECES, OFFSETS = 3, 6  # of a long recording that are searched, and that are tried in each
 PIECE_REACH = 2  # blocks to either side: longer pieces are surer, until drift blurs them
 # How far a clock may be out: usually, and at most, which is a day and a wrong time zone.
 NEAR_S, FAR_S = 900.0, 26 * 3600.0
 RIVAL_SHIFTS_S = -2.0, 2.0  # one straight walk fits these as well as the truth
-WINDOW_S, WINDOW_STEP_S = 120.0, 0.5
+WINDOW_S = 120.0  # that a fit is made on: short enough for drift not to show
 GUESSES, VOTERS, REFINED = 300, 1500, 2  # RANSAC's effort
+# How far a right guess misses another walker: beside its own, per metre from it, and in velocity.
+GUESS_MISS_M, GUESS_MISS_SHARE, GUESS_MISS_M_S = 0.4, 0.15, 0.4
 MOST_SCALE = 1.8  # between two calibrations of one floor
-# The evidence of a walk: how closely two views may agree, the chance that a camera sees someone
-# who is in its picture or seems not to be, and how thinly a stranger is spread over places and
-# velocities, in m² x (m/s)².
-SPREADS_M = 0.12, 0.2, 0.32
-SEEN_INSIDE, SEEN_OUTSIDE = (0.3, 0.7), 0.2
-STRANGER_ROOM = 60.0
-EVIDENCE_M = 1.5  # of walking is one independent observation
 SITTING_M_S = 0.25  # what sitting in the right place is worth
 # Log odds that the winner needs, and the share of them that a rival may have. Pairs of CMC, EPFL
-# and UFES cameras that show the same people reach 38 to 650, and others 12 at most. Three people
-# who walk round one circle give a rival 0.72.
+# and UFES cameras that follow the same people reach 39 to 550, and others 12 at most. Three people
+# who walk round one circle give a rival 0.55 to 0.84.
 LEAST_ODDS, RIVAL_SHARE = 20.0, 0.8
 SURVEY_SHARE = 0.6  # of the best odds, which ground points must reach to count as shared
+# Fits this near are one. The place is also how far out ground points may be, as warps mend that.
 SAME_CLOCK_S, SAME_PLACE_M = 1.0, 0.6
 
 
@@ -113,38 +110,6 @@ def search(
     if is_surveyed and clock_s is not None and not is_far:
         return _check_sitters(anchor, other, blocks[:PIECES], clock_s) or finding
     return finding
-
-
-def weigh(excerpt: Excerpt, pose: Pose, still_m_s: float = 0.0) -> float:
-    """The log odds that view 1, so posed, shows the walkers of view 0 and not strangers.
-
-    With `still_m_s`, those who do not walk count as if they went that fast.
-    """
-    first = excerpt.walks[0].move(Pose(), excerpt.times_s)
-    second = excerpt.walks[1].move(pose, excerpt.times_s)
-    squares, odds = compare(first, second), np.zeros((len(SEEN_INSIDE), len(SPREADS_M)))
-    spreads_m = np.array(SPREADS_M)[:, None]
-    for own, theirs, nearest in (first, second, squares.min(2)), (second, first, squares.min(1)):
-        metres = np.maximum(own.paces, still_m_s * np.isfinite(own.positions)) * WINDOW_STEP_S
-        t, i = np.nonzero(metres * theirs.is_up[:, None])
-        is_inside = theirs.can_see(own.positions)[t, i]
-        chance = np.where(is_inside, np.array(SEEN_INSIDE)[:, None, None], SEEN_OUTSIDE)
-        strangers = np.isfinite(theirs.positions).sum(1).clip(1)[t] / _measure_room(theirs)
-        density = np.exp(-nearest[t, i] / spreads_m**2 / 2) / (2 * np.pi * spreads_m**2) ** 2
-        odds += np.log1p(chance * (density / strangers - 1)) @ metres[t, i] / EVIDENCE_M / 2
-    return float(odds.max())
-
-
-def _measure_room(walks: Walks) -> float:
-    """Over how many m² x (m/s)² these people are spread. In a small room, strangers often match."""
-    is_known = np.isfinite(walks.positions)
-    if not (paces := walks.paces[is_known]).any():
-        return STRANGER_ROOM
-    room = 1.0
-    for values in walks.positions, walks.velocities:
-        spread = np.cov(to_pairs(values[is_known]).T, aweights=paces, bias=True)
-        room *= 4 * np.pi * np.sqrt(np.linalg.det(spread + SPREADS_M[1] ** 2 * np.eye(2)))
-    return min(room, STRANGER_ROOM)
 
 
 def read_excerpt(
@@ -241,9 +206,9 @@ def _guess(excerpt: Excerpt, start: Pose) -> list[Pose]:
     turns = (going / other_going)[:GUESSES, None]
     turns /= np.sqrt(np.abs(turns))  # speeds are rough, and scales are near 1
     arms = there - there[:GUESSES, None]
-    # A guess is right near its walker, and out by a share of the distance from there.
-    misses = np.abs(here - here[:GUESSES, None] - turns * arms) / (0.4 + 0.15 * np.abs(arms))
-    votes = np.exp(-(misses**2 + np.abs(going - turns * other_going) ** 2 / 0.16) / 2)
+    misses = np.abs(here - here[:GUESSES, None] - turns * arms)
+    misses /= GUESS_MISS_M + GUESS_MISS_SHARE * np.abs(arms)
+    votes = np.exp(-(misses**2 + np.abs((going - turns * other_going) / GUESS_MISS_M_S) ** 2) / 2)
     poses = []
     for _ in range(min(REFINED, len(t))):
         best = int(votes.sum(1).argmax())

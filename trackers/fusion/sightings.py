@@ -48,9 +48,7 @@ class Sightings(Columns):
     covariance: np.ndarray = column(float, 3, 3)  # (n, 3, 3)
     seen: np.ndarray = column(bool)
     tracked: np.ndarray = column(bool)  # if not, it may add to a person but not make one
-    overlap: np.ndarray = (
-        column()
-    )  # the share of the box that it has in common with another, at most 1
+    overlap: np.ndarray = column()  # the share of the box that it has in common with another
     boxes: np.ndarray = column(float, 4)
 
 

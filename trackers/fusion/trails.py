@@ -27,7 +27,7 @@ EVIDENCE_S = 0.5
 # box keeps alive: by this many log odds for each e-fold of support, averaged over this long.
 SUPPORT_ODDS, SUPPORT_S = 0.9, 2.0
 MERGE_ODDS = 10.0  # log odds at which two trails that no camera sees apart become one
-MERGE_REACH_M = 2.0
+MERGE_REACH_M = 2.0  # pairs further apart are not worth weighing
 # A squared Mahalanobis miss above this, kept up until its excess sums to the second, is a neighbour
 # whom only that camera sees. Less finds more of those, and splits more who are only misplaced.
 USUAL_MISS, MOST_STRAIN = 8.0, 20.0

@@ -7,11 +7,12 @@ import numpy as np
 
 from trackers.fusion.bonds import VOUCHED_S
 from trackers.fusion.columns import Columns, column
-from trackers.fusion.coverage import SEEN_VOTE, Coverage, measure_plain_view
+from trackers.fusion.coverage import Coverage, measure_plain_view
 from trackers.fusion.poses import View
 from trackers.fusion.sightings import Sightings
 from trackers.fusion.trails import EVIDENCE_S, Fixes
 
+SEEN_VOTE = 1.5  # log odds: just more than a miss at the coverage's `BEST_CHANCE`
 UNTRACKED_SHARE = 0.4  # of a vote, for a box that its camera's tracker left out
 FASTEST_FALSE_M_S = 0.5  # false boxes seldom go this fast
 

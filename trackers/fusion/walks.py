@@ -14,11 +14,11 @@ from trackers.fusion.footage import Footage
 from trackers.fusion.poses import Pose, to_complex, to_pairs
 from trackers.fusion.sightings import take_sightings
 
-STEP_S = 0.25
+STEP_S = 0.25  # a walker goes less in half a step than a box is out by
 REACH = 2  # steps to either side, over which a velocity is taken
 SLOWEST_M_S, FASTEST_M_S = 0.25, 3.0  # slower is sway, and faster is a track that jumped
 MOST_SCATTER_M = 0.15  # about a straight line: more is a track that slipped to someone else
-BODY_MIDDLE_M = 0.9
+BODY_MIDDLE_M = 0.9  # with this in the picture, a detector finds someone
 
 
 @dataclass(frozen=True)
