@@ -130,6 +130,8 @@ def record_floor(
     prune = partial(remove_old_rows, keep_days=settings.output.keep_days)
     with leave_cores_to_the_networks(), SourceWriter(run, info, after_seal=prune) as writer:
         _realign(cameras, writer)
+        for camera in cameras:
+            camera.release()  # what the alignment read
         for note in writer.info.notes:
             log.info("%s", note)
         recorder = FloorRecorder(writer, settings.grouping)

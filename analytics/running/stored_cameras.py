@@ -46,6 +46,9 @@ class StoredCamera:
         self._reader.refresh()
         self.info = self.run.read_info(self.info.number)  # last, so that it covers those rows
 
+    def release(self) -> None:
+        self._reader.release()
+
     @property
     def span_s(self) -> tuple[float, float] | None:
         """The times of its first and last frames."""

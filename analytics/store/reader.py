@@ -55,6 +55,11 @@ class SourceReader:
             pieces += [rows[start:end]] if start < end else []
         return pa.concat_tables(pieces)
 
+    def release(self) -> None:
+        """Gives back the memory of what was last read."""
+        self._read_group.cache_clear()
+        pa.default_memory_pool().release_unused()
+
     def list_spans(self, table: str = "frames") -> list[tuple[float, float]]:
         """The first and last time of each piece of a table. There are no rows between them."""
         spans = [(group.from_s, group.to_s) for group in self._groups[table]]

@@ -222,6 +222,41 @@ def test_ground_points_are_used_if_shared_and_overruled_by_the_tracks_if_not(tmp
         assert view.camera.position == pytest.approx(camera.camera.position, abs=0.2)
 
 
+def test_ground_points_find_the_clock_where_no_track_lasts(tmp_path):
+    paths = film(
+        tmp_path, SimulatedCamera("a", WEST, FPS), SimulatedCamera("b", EAST, 3, offset_s=9)
+    )
+    for path in paths:
+        [part] = Run(path).snapshot()["people"].files[1:]
+        rows = pd.read_parquet(part)
+        rows.assign(person_id=rows.index + 1).to_parquet(part)
+    view = align(paths)[1][1]
+    assert view.camera == EAST and view.pose.offset_s == pytest.approx(9, abs=0.25)
+
+
+def test_ground_points_that_are_a_little_out_are_kept_and_split_nobody(tmp_path):
+    askew = SimulatedCamera("askew", EAST, FPS, Pose(shift_m=(0, 0.45)))
+    askew.calibrate()
+    askew.calibrations[0] = askew.calibrations[0].model_copy(update={"method": "ground_points"})
+    cameras = SimulatedCamera("a", WEST, FPS), askew, SimulatedCamera("b", SOUTH, FPS)
+    run = fuse_runs(film(tmp_path, *cameras, duration_s=150), tmp_path / "fused", Settings())
+    assert run.sources()[0].floor.cameras[1].views[1].is_surveyed
+    people = match_truth(run).query("time_s > 90")
+    assert people.groupby("frame").size().max() == 5
+
+
+def test_an_empty_floor_before_the_first_calibration_was_watched(tmp_path):
+    paths = film(tmp_path, SimulatedCamera("a", WEST, FPS), SimulatedCamera("b", EAST, FPS))
+    for path in paths:
+        [frames], [people] = (Run(path).snapshot()[name].files[1:] for name in ("frames", "people"))
+        pd.read_parquet(people).query("frame >= 10").to_parquet(people)
+        rows = pd.read_parquet(frames).astype({"calibration_id": "Int32"})
+        rows.loc[:9, ["calibration_id", "n_people"]] = None, 0
+        rows.to_parquet(frames)
+    frames = fuse_runs(paths, tmp_path / "fused", Settings()).read("frames").to_pandas()
+    assert frames.frame.tolist() == list(range(DURATION_S * FPS)) and frames.n_people[0] == 0
+
+
 def test_a_chain_of_overlaps_joins_cameras_that_share_nobody(tmp_path):
     mounts = [mount(x - 2j, x + 4j, tilt_deg=38) for x in (4, 19, 11.5)]
     cameras = [SimulatedCamera(f"c{k}", m, FPS, Pose(50 * k)) for k, m in enumerate(mounts)]

@@ -8,6 +8,9 @@ import pytest
 import fformation
 from analytics.errors import SettingsError
 from analytics.media.video import VideoWriter
+from analytics.outputs.charts.backdrop import draw_backdrop
+from analytics.outputs.charts.floors import map_floors
+from analytics.outputs.charts.replay import sample_replay
 from analytics.outputs.link import propose_links
 from analytics.outputs.render.still import draw_still
 from analytics.outputs.render.videos import write_videos
@@ -75,6 +78,13 @@ def test_both_views_are_drawn_beside_the_plan_in_one_colour(site, tmp_path):
     [path] = write_videos(study, tmp_path / "hall.mp4")
     with av.open(path) as video:
         assert sum(1 for _ in video.decode(video=0)) == FPS
+
+
+def test_the_floors_picture_comes_from_its_cameras(site):
+    study = fformation.open(site[0] / "run")
+    [floor] = map_floors(study, sample_replay(study, 1000))
+    backdrop = draw_backdrop(study, floor)
+    assert (backdrop < 255).any(2).mean() > 0.3 and backdrop.std() > 5
 
 
 def test_a_camera_is_taught_by_the_floor_that_it_was_fused_into(site, tmp_path):
