@@ -15,8 +15,8 @@ from fformation.people import Group, People
 
 READINESS = np.arange(-24, 25) / 8  # the setting's whole range
 BEFORE_S, AFTER_S = HORIZON_S, 10.0  # the frames around one that bear on it
-LEAD_STEP_S = 5.0  # about as fast as steadied odds change
 SNAPSHOTS_BEFORE = int(BEFORE_S / STEP_S)  # the same, without times
+LEAD_STEP_S = 5.0  # about as fast as steadied odds change
 
 
 def sweep_readiness(

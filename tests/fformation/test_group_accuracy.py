@@ -22,7 +22,7 @@ MOST_FRAMES = 330
         ("gdet_s1", 0.59),
         ("gdet_s2", 0.7),
         ("gdet_s3", 0.47),
-        ("coffeebreak_seq1", 0.41),
+        ("coffeebreak_seq1", 0.5),
         ("walk_eth", 0.69),
         ("walk_zara01", 0.85),
         ("walk_students03", 0.795),

@@ -71,10 +71,10 @@ def test_snapshots_share_evidence_only_if_angles_are_poor_and_people_stay(
 
 def test_a_doubtful_pair_that_has_settled_does_not_flicker():
     def changes(gap_m):
-        found = play(lambda t: circle(2, (gap_m + 0.12 * np.sin(t / 3)) / 2), 80, 1)
+        found = play(lambda t: circle(2, (gap_m + 0.2 * np.sin(t / 3)) / 2), 80, 1)
         return np.count_nonzero(np.diff([bool(groups) for t, groups in found.items() if t > 15]))
 
-    assert max(map(changes, np.arange(1.7, 2.6, 0.1))) <= 1
+    assert max(map(changes, np.arange(2, 3, 0.1))) <= 1
 
 
 @pytest.mark.parametrize("speed", [0.6, 1.4])

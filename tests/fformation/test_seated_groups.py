@@ -89,6 +89,14 @@ def test_tables_tell_two_couples_from_a_party_of_four():
     assert find([top(x, 0, 0.55, 0.7) for x in (-0.55, 0.55)]) == [(0, 1), (2, 3)]
 
 
+@pytest.mark.parametrize(("columns", "expected"), [(1, [(0, 1)]), (3, [])])
+def test_a_row_of_others_tells_facing_desks_from_a_pair_across_a_table(columns, expected):
+    places = [(1.45 * column, y) for column in range(columns) for y in (0, 1.6)]
+    facing = [90, 270] * columns
+    [moment] = find_groups(places, facing, facing, seated=[True] * len(places))
+    assert members(moment.groups) == expected
+
+
 @pytest.mark.parametrize("tables", [[(0, 0), (1, 1)], [[(0, 0), (np.nan, 1), (1, 1)]], [[]]])
 def test_what_is_no_table_is_refused(tables):
     with pytest.raises(DataError, match="corners"):

@@ -74,7 +74,7 @@ def pack(
 ) -> Arrangement:
     """Adds parts, each as near the middle as leaves about `room_m` to everyone else.
 
-    Each is turned by a whole number of `turns`ths of a circle.
+    Each is first turned in one of `turns` directions.
     """
     parts = [draw()]
     taken = parts[0].occupied
