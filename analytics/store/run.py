@@ -32,8 +32,10 @@ from analytics.store.parts import (
 )
 from analytics.store.schema import ALL_SCHEMAS, EXTRA_SCHEMAS, FORMAT_VERSION, SCHEMAS, conform
 
-# What file managers leave in a folder that looks empty, and our own marker half written.
+# What file managers leave in a folder that looks empty, and 0.1.0's marker half written.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", f".{MARKER}.tmp"}
+# Claims a folder until its marker is written. That comes last, so readers find a whole run or none.
+_BEGUN = ".begun"
 # A killed run's workers take a moment to notice, and `status` touches the lock too.
 _LOCK_WAIT_S = 1.5
 
@@ -67,9 +69,10 @@ class Run:
     def check_usable(cls, path: Path) -> None:
         """Refuse a path that holds anything but a run. Changes nothing."""
         refuse_inside_run(path)
-        if (path / MARKER).exists():
+        names = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
+        if MARKER in names:
             cls.open(path)
-        elif path.is_file() or (path.exists() and {p.name for p in path.iterdir()} - _LITTER):
+        elif path.is_file() or (names - _LITTER and _BEGUN not in names):
             raise RunError(f"{path} holds something that is not a run: choose a new folder.")
 
     @classmethod
@@ -87,13 +90,17 @@ class Run:
         path.mkdir(parents=True, exist_ok=True)
         run._refuse_links()
         if not (path / MARKER).exists():
-            run._write_marker()
+            (path / _BEGUN).touch()
         with run.lock():
-            if run._read_version() < FORMAT_VERSION:
+            is_new = not (path / MARKER).exists()
+            if not is_new and run._read_version() < FORMAT_VERSION:
                 run._check_no_writers()
                 run._write_marker()  # from here on, earlier releases keep away
             for name in {*run.list_tables(), *extra_tables}:
                 run._add_columns(name)
+            if is_new:
+                run._write_marker()
+            (path / _BEGUN).unlink(missing_ok=True)
         return run
 
     def list_tables(self) -> list[str]:
@@ -143,9 +150,10 @@ class Run:
         for number, journal in journals.items():
             for tables in _list_batches(index[number], journal):
                 for name, rows in tables.items():
-                    files[name].append(rows) if isinstance(rows, Path) else unsealed[name].append(
-                        rows
-                    )
+                    if isinstance(rows, Path):
+                        files[name].append(rows)
+                    else:
+                        unsealed[name].append(rows)
         if missing := [name for name in names if not files[name]]:
             raise RunError(f"{self.path} is not a whole run: its {missing[0]} table is missing.")
         return {

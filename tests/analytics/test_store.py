@@ -109,6 +109,19 @@ def test_a_folder_that_holds_something_else_is_left_alone(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
 
 
+def test_a_run_that_is_being_made_is_whole_or_not_there(tmp_path, monkeypatch):
+    def look_and_die(path, rows):
+        with pytest.raises(ValueError, match="is not a run"):
+            Run.open(tmp_path)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("analytics.store.run.write_part", look_and_die)
+        Run.create(tmp_path)
+    assert not len(Run.create(tmp_path).read("people"))
+    assert not list(tmp_path.glob(".*"))
+
+
 def test_a_newer_format_is_refused(run):
     (run.path / "run.json").write_text(json.dumps({"fformation_format": 99}))
     with pytest.raises(ValueError, match="upgrade"):
