@@ -5,11 +5,13 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
+from typing import Any
 
 from analytics.errors import MENDABLE
 from analytics.running.camera import follow_camera
@@ -54,7 +56,7 @@ class Worker:
     """Does one job after another. Jobs travel through the pipe, so no password is an argument."""
 
     def __init__(self) -> None:
-        context = multiprocessing.get_context("spawn")
+        context = _choose_context()
         self.pipe, theirs = context.Pipe()
         # Not a daemon, which could have no workers of its own. It ends when its pipe does.
         self._process = context.Process(target=_serve, args=(theirs,))
@@ -93,6 +95,15 @@ class Worker:
         self._process.kill()
         self._process.join()
         return self._process.exitcode
+
+
+def _choose_context() -> Any:
+    """Forked from one process that has imported everything, workers share 80 MB of it."""
+    if sys.platform != "linux":  # Windows cannot fork, and macOS's own libraries may crash then
+        return multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["analytics.running.preload"])
+    return context
 
 
 def _serve(pipe: Connection) -> None:

@@ -190,9 +190,9 @@ def test_a_crashed_worker_is_restarted_and_a_killed_run_goes_on(server, video, t
         try:
             wait_for(list_people, 180)
             wait_for(lambda: json.loads(get_status().stdout)[0]["fps"] > 0)
-            children = psutil.Process(first.pid).children()
+            children = psutil.Process(first.pid).children(recursive=True)
             arguments = [" ".join(child.cmdline()) for child in children]
-            [worker] = [c for c, a in zip(children, arguments, strict=True) if "spawn_main" in a]
+            [worker] = [child for child in children if child.net_connections("tcp")]
             worker.kill()
             known = list_people()
             wait_for(lambda: list_people() - known, 180)
