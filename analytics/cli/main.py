@@ -1,5 +1,7 @@
 """Gathers the commands, and turns ordinary failures into one message."""
 
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -43,6 +45,7 @@ def _take_options(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Python's last collections take 0.2 s, for memory that goes anyway
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")

@@ -13,7 +13,6 @@ from analytics.importers.detections import StoredDetections, read_detections_fil
 from analytics.pipeline.boxes import BoxPipeline, BoxState
 from analytics.pipeline.camera import describe_locator
 from analytics.running.jobs import leave_cores_to_the_networks
-from analytics.running.regroup import find_start
 from analytics.running.used_settings import check_same_settings, describe_settings, recall_settings
 from analytics.settings import Settings
 from analytics.store.info import SourceInfo
@@ -92,7 +91,7 @@ def run_boxes(
         name=_choose_name(path.resolve(), {info.name for info in known}),
         origin=file,
         files=[file],
-        started=find_start(settings),
+        started=settings.recording.start_utc,
         picture_size=size,
         models={"detector": found.checksum, "affinity": compute_checksum()},
         trusted_score=trusted_score,

@@ -4,10 +4,8 @@ import shutil
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -156,7 +154,7 @@ def _write_source(
         last_person_id = max([last_person_id, *ids])
         on_frames(len(batch))
     writer.seal()
-    if (start := find_start(settings)) and start != info.started:
+    if (start := settings.recording.start_utc) and start != info.started:
         rewrite_timestamps(writer, {0: start})
     writer.update_info(
         **relocation.describe(),
@@ -173,10 +171,3 @@ def _leave_out_masked(people: pa.Table, info: SourceInfo, settings: Settings) ->
     boxes = np.column_stack([people[name].to_numpy() for name in BOX_COLUMNS])
     batches = np.array_split(boxes, len(boxes) // FRAMES_PER_COMMIT + 1)  # each box is 26 probes
     return people.filter(np.concatenate([outside_masks(batch, masks) for batch in batches]))
-
-
-def find_start(settings: Settings) -> datetime | None:
-    start, zone = settings.recording.start, settings.recording.time_zone
-    if start and not start.tzinfo and zone:
-        start = start.replace(tzinfo=ZoneInfo(zone))
-    return start and start.astimezone(UTC)

@@ -1,6 +1,6 @@
 """Settings for recordings, live cameras and their events."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -32,6 +32,12 @@ class RecordingSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fa
     pixel_aspect: float | None = Field(
         default=None, ge=0.2, le=5, description="A pixel's width over its height. Unset: as tagged."
     )
+
+    @property
+    def start_utc(self) -> datetime | None:
+        if self.start and not self.start.tzinfo and self.time_zone:
+            return self.start.replace(tzinfo=ZoneInfo(self.time_zone)).astimezone(UTC)
+        return self.start and self.start.astimezone(UTC)
 
     @field_validator("start", mode="before")
     @classmethod

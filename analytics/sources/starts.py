@@ -44,7 +44,7 @@ def find_starts(
     `first` is the name of the source's first file, which may have been deleted since.
     """
     zone = get_zone(settings)
-    given = settings.start and localise([settings.start], zone)[0]
+    given = settings.start_utc
     named = [clip.start for clip in clips if clip.start]
     starts: list[datetime | None] = [None] * len(clips)
     if len(named) == len(clips) and len({bool(time.tzinfo) for time in named}) == 1:
