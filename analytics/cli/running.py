@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +30,17 @@ class _Stop(threading.Event):
     signal_number = 0
 
 
+class _RecentLog(logging.Handler):
+    """What is still on the screen, which the summary need not say again."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: deque[str] = deque(maxlen=MOST_NOTES)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.lines.append(record.getMessage())
+
+
 def carry_out(work: Work, parallel: int | None, cluster: str | None) -> int:
     """Gives the exit status."""
     put_off_pandas()
@@ -44,6 +56,7 @@ def carry_out(work: Work, parallel: int | None, cluster: str | None) -> int:
     }
     with (
         _stop_on_signals() as stop,
+        _watch_log() as said,
         RunProgress(lengths) as progress,
         work.reporting(stop, progress.update) as report,
     ):
@@ -62,7 +75,10 @@ def carry_out(work: Work, parallel: int | None, cluster: str | None) -> int:
         raise SettingsError(failed[0].problem)
     stored = {info.name: info for info in Run(jobs[0].out).sources()}
     lines = [
-        line for end in ends if end.source in stored for line in _sum_up(end, stored[end.source])
+        line
+        for end in ends
+        if end.source in stored
+        for line in _sum_up(end, stored[end.source], said)
     ]
     lines.append(f"Took {format_duration(time.monotonic() - began)}. The tables are in {out}.")
     is_cut_short = any(end.state == "stopped" and end.source in lengths for end in ends)
@@ -85,10 +101,10 @@ def carry_out_boxes(
     duration_s: float | None,
 ) -> int:
     """As `carry_out`, for files of boxes."""
-    with _stop_on_signals() as stop:
+    with _stop_on_signals() as stop, _watch_log() as said:
         for end in run_box_files(files, out, settings, size, duration_s, stop):
             [info] = (info for info in Run(out).sources() if info.name == end.source)
-            print("\n".join(_sum_up(end, info)), file=sys.stderr)
+            print("\n".join(_sum_up(end, info, said)), file=sys.stderr)
             if stop.is_set():
                 print("Run the same command again to resume.", file=sys.stderr)
                 return 128 + stop.signal_number
@@ -96,7 +112,7 @@ def carry_out_boxes(
     return 0
 
 
-def _sum_up(end: Status, info: SourceInfo) -> list[str]:
+def _sum_up(end: Status, info: SourceInfo, said: Sequence[str]) -> list[str]:
     head = f"{end.source}: {end.state}"
     if end.time_s is not None:
         head += f" at {format_duration(end.time_s)}, after {end.frames:,} frames"
@@ -112,10 +128,20 @@ def _sum_up(end: Status, info: SourceInfo) -> list[str]:
             "There are no metres, and so no groups: the camera calibrates itself from people, and "
             "too few were seen. --ground-points gives metres without them."
         )
+    notes = [note for note in notes if not any(line.endswith(note) for line in said)]
     notes += [SWUNG] * info.has_swung + info.notes[:MOST_NOTES]
     if len(info.notes) > MOST_NOTES:
         notes.append(f"{len(info.notes) - MOST_NOTES} more notes are in its source.json.")
     return [f"{head}.", *(f"  {note}" for note in notes)]
+
+
+@contextmanager
+def _watch_log() -> Iterator[Sequence[str]]:
+    logging.getLogger().addHandler(recent := _RecentLog())
+    try:
+        yield recent.lines
+    finally:
+        logging.getLogger().removeHandler(recent)
 
 
 @contextmanager

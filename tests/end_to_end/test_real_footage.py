@@ -31,7 +31,7 @@ def test_the_conversation_is_found_with_no_calibration(campus):
     assert conversation.trio_found >= 0.95 and conversation.group_ids == 1
     assert conversation.false_alarm <= 0.02
     assert orientation.view_error <= 15 and orientation.covered >= 0.95
-    assert "1.75 m" in summary
+    assert "1.75 m" in summary and summary.count(run.sources()[0].calibrations[-1]["summary"]) == 1
     assert tracking.count_trio_ids(clip, read_moments(run)) == [1, 1, 1]
 
 
