@@ -92,6 +92,6 @@ class Reel:
         with self._lock, reading_run():
             found = self._db.sql(f"""
                 SELECT frame, {TIME}::DOUBLE AS time_s, epoch_us(timestamp) / 1e6 AS clock_s, file,
-                       file_frame, calibration_id
+                       file_frame, calibration_id, drift
                 FROM {rows} WHERE frame BETWEEN {first} AND {last} ORDER BY frame""")
             return found.to_arrow_table().to_pylist()

@@ -2,13 +2,14 @@
 
 import base64
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from analytics.errors import MENDABLE, RunError
+from analytics.outputs.render.overlay import FrameCamera
 from analytics.outputs.render.recording import (
     FRAME_REACH_S,
     PictureReader,
@@ -20,7 +21,7 @@ from analytics.store.info import SourceInfo
 from analytics.store.schema import BOX_COLUMNS
 from analytics.store.source_rows import SourceRows, quote
 from analytics.web.reel import Reel
-from trackers.camera import Calibration, Camera
+from trackers.camera import Calibration
 
 WIDEST_PX = 1280  # a wider picture costs playing speed, and no page has room for it
 JPEG_QUALITY = 85  # trades blocks in the picture against the size of each frame
@@ -33,7 +34,7 @@ class Shown:
     size: tuple[int, int] | None = None
     picture: np.ndarray | None = None
     problem: str | None = None  # why there is no picture
-    camera: Camera | None = None
+    camera: FrameCamera | None = None
     boxes: dict[int, list[float]] | None = None  # by stored id, where the rows have none
 
 
@@ -54,7 +55,9 @@ class Screen:
                 picture = self._read(source, frame)
             except MENDABLE as error:
                 problem = str(error)
-        return Shown(info.picture_size, picture, problem, camera)
+        return Shown(
+            info.picture_size, picture, problem, camera and FrameCamera(camera, frame["drift"])
+        )
 
     def _read(self, source: SourceRows, frame: dict) -> np.ndarray:
         with self._lock:
@@ -89,7 +92,8 @@ class CameraScreen:
             if is_near and own["calibration_id"] == calibration_id:
                 shown = self._screen.show(reel.source, own)
                 boxes = self._find_boxes(source, frame["frame"])
-                return Shown(shown.size, shown.picture, shown.problem, placed.view.camera, boxes)
+                camera = placed.view.camera and FrameCamera(placed.view.camera, own["drift"])
+                return replace(shown, camera=camera, boxes=boxes)
         return Shown(reel.source.info.picture_size, None, "This camera saw nothing then.", None, {})
 
     def _open(self, fused: SourceRows) -> Reel:

@@ -12,13 +12,12 @@ from analytics.errors import InputError, QueryError
 from analytics.outputs.render.colours import ALONE
 from analytics.outputs.render.frames import read_range
 from analytics.outputs.render.marks import PersonMark, fit_ring
-from analytics.outputs.render.overlay import SEATED_MARKS_M, find_arrows
+from analytics.outputs.render.overlay import SEATED_MARKS_M, FrameCamera, find_arrows
 from analytics.store.info import SourceInfo
 from analytics.store.schema import BOX_COLUMNS
 from analytics.web.reel import Reel
 from analytics.web.screens import CameraScreen, Screen, Shown, to_address
 from analytics.web.workspace import Workspace
-from trackers.camera import Camera
 
 EXCERPT_BLOCKS = 30  # a minute of video shares its working tables
 MOST_BLOCKS = 12  # kept, for stepping back and for a second tab
@@ -120,7 +119,7 @@ def describe_person(row: dict, info: SourceInfo, shown: Shown) -> dict:
     }
 
 
-def _project_rings(rows: list[dict], camera: Camera) -> list[dict]:
+def _project_rings(rows: list[dict], camera: FrameCamera) -> list[dict]:
     formations = defaultdict(list)
     for row in (row for row in rows if row["kind"] == "formation" and row["x_m"] is not None):
         formations[row["group_id"]].append(row)

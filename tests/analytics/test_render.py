@@ -1,4 +1,5 @@
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -122,6 +123,19 @@ def test_the_ring_lies_between_people_and_arrows_point_where_they_face(tmp_path)
     ahead, behind = (np.rint(see(x, 6, 1.58) * ZOOM).astype(int) for x in (-0.62, -1.38))
     assert frame.to_rgb()[ahead[1] - 5 : ahead[1] + 5, ahead[0]].max() > 200
     assert frame.to_rgb()[behind[1] - 5 : behind[1] + 5, behind[0]].max() < 170
+
+
+def test_rings_and_arrows_follow_a_hand_held_picture(tmp_path):
+    video, (a, b) = film(tmp_path / "hall.mp4", [0]), (1.1 + 0.05j, -15 + 30j)
+    drifted = replace(make_result(0, 0, video), drift=np.array([a, b]).view(float))
+    [[frame]] = render(store(tmp_path / "run", [drifted], [video]))
+
+    def see_now(x, y):
+        pixel = (complex(*see(x, y)) - b) / a
+        return pixel.real, pixel.imag
+
+    assert is_tinted(colour_at(frame, see_now(0, 6))) and not is_tinted(colour_at(frame, see(0, 6)))
+    assert colour_at(frame, see_now(-0.68, 6)) == pytest.approx(GROUP_COLOURS[0], abs=40)
 
 
 def test_a_poster_is_not_drawn(tmp_path):

@@ -24,6 +24,12 @@ def undo_points(drift: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.stack([moved.real, moved.imag], axis=-1)
 
 
+def apply_to_points(drift: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Where pixels of the calibrated view are now."""
+    a, b = drift.view(complex)
+    return undo_points(np.array([1 / a, -b / a]).view(float), points)
+
+
 def undo_boxes(drift: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     sizes = boxes[:, 2:] * np.hypot(*drift[:2])
     return np.hstack([undo_points(drift, boxes[:, :2] + boxes[:, 2:] / 2) - sizes / 2, sizes])

@@ -8,7 +8,7 @@ import numpy as np
 from analytics.outputs.render import pen
 from analytics.outputs.render.frames import ShownFrame, sample_positions
 from analytics.outputs.render.marks import Marks
-from analytics.outputs.render.overlay import blur_people, draw_overlay
+from analytics.outputs.render.overlay import FrameCamera, blur_people, draw_overlay
 from analytics.outputs.render.plan import FloorPlan
 from analytics.outputs.render.views import FloorViews
 from analytics.queries import Study
@@ -72,7 +72,7 @@ class Canvas:
         picture = self._views.draw(shown, marks) if self._views else None
         if prepared is not None:
             picture = prepared.copy()
-            draw_overlay(picture, marks, camera, self._zoom)
+            draw_overlay(picture, marks, camera and FrameCamera(camera, shown.drift), self._zoom)
         if picture is not None:
             top = (len(frame) - height) // 2
             frame[top : top + height, :width] = picture

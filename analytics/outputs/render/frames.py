@@ -29,6 +29,7 @@ class ShownFrame:
     file: str | None
     file_frame: int | None
     calibration_id: int | None
+    drift: list[float] | None
     after_gap: bool  # or after time that was filtered out
     people: list[dict]  # rows of `select_grouped`
     # Everything that may be someone, shown or not: all tracks, and the keyframes' raw boxes.
@@ -75,7 +76,7 @@ def _read_batch(
         people[row["frame"]].append(row)
     boxes = _Boxes(study, from_s, to_s) if with_boxes else None
     frames = study.fetch(f"""
-        SELECT frame, time_s, timestamp, file, file_frame, f.calibration_id,
+        SELECT frame, time_s, timestamp, file, file_frame, f.calibration_id, drift,
                tick = first_tick AS after_gap
         FROM {select_rows(study, source, "frames", (first, last))} f
         JOIN {stretches(study)} USING (stretch) ORDER BY frame""")

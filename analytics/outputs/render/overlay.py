@@ -1,5 +1,7 @@
 """Draws over the recording's picture."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import cv2
@@ -9,6 +11,7 @@ from analytics.outputs.render import pen
 from analytics.outputs.render.colours import ALONE
 from analytics.outputs.render.marks import Marks, PersonMark, draw_group
 from fformation.directions import to_vectors
+from trackers.camera.drift import apply_to_points
 from trackers.camera.model import Camera
 
 BODY_ARROW_M, HEAD_ARROW_M = 0.5, 0.4  # short of reaching a neighbour
@@ -21,8 +24,20 @@ BLUR_MARGIN = 0.25  # of a box's height: as far as someone walks between two key
 BLUR_CELLS = 10  # along a person's height, which leaves a head about one cell
 
 
+@dataclass(frozen=True)
+class FrameCamera:
+    """A camera as it was in one frame: a hand-held one has drifted from its calibrated view."""
+
+    calibrated: Camera
+    drift: Sequence[float] | None  # as in `frames`
+
+    def to_pixels(self, points: np.ndarray) -> np.ndarray:
+        pixels = self.calibrated.to_pixels(points)
+        return apply_to_points(np.array(self.drift), pixels) if self.drift else pixels
+
+
 def draw_overlay(
-    picture: np.ndarray, marks: Marks, camera: Camera | None, zoom: np.ndarray
+    picture: np.ndarray, marks: Marks, camera: FrameCamera | None, zoom: np.ndarray
 ) -> None:
     """`zoom` takes the run's pixels, across and down, to this picture's."""
 
@@ -39,7 +54,7 @@ def draw_overlay(
         pen.draw_thin_arrow(picture, head[0], head[1])
 
 
-def find_arrows(person: PersonMark, camera: Camera | None) -> np.ndarray:
+def find_arrows(person: PersonMark, camera: FrameCamera | None) -> np.ndarray:
     """The pixels of both ends of the body's arrow and of the head's. NaN where unknown."""
     if camera and np.isfinite(person.position).all():
         return _project_arrows(person, camera)
@@ -70,7 +85,7 @@ def _draw_box(picture: np.ndarray, box: np.ndarray, person: PersonMark) -> None:
     pen.write(picture, person.label, place, pen.choose_ink(person.colour), (0, 1), person.colour)
 
 
-def _project_arrows(person: PersonMark, camera: Camera) -> np.ndarray:
+def _project_arrows(person: PersonMark, camera: FrameCamera) -> np.ndarray:
     body, head = np.c_[to_vectors(np.array([person.body_deg, person.head_deg])), [0, 0]]
     feet = np.r_[person.position, 0]
     # The eyes are a little below where the body's axis leaves the box.

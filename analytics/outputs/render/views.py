@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from analytics.outputs.render import pen
 from analytics.outputs.render.frames import KEYFRAME_REACH_S, ShownFrame
 from analytics.outputs.render.marks import Marks
-from analytics.outputs.render.overlay import blur_people, draw_overlay
+from analytics.outputs.render.overlay import FrameCamera, blur_people, draw_overlay
 from analytics.outputs.render.recording import (
     FRAME_REACH_S,
     PictureReader,
@@ -25,7 +25,6 @@ from analytics.store.floor_info import FloorCamera
 from analytics.store.reader import SourceReader
 from analytics.store.run import Run
 from analytics.store.schema import BOX_COLUMNS
-from trackers.camera import Camera
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +40,7 @@ class ViewPicture:
     picture: np.ndarray
     corner: tuple[int, int] = (0, 0)  # of the picture within its tile
     zoom: float = 1.0
-    camera: Camera | None = None  # on the shared floor
+    camera: FrameCamera | None = None  # on the shared floor
 
 
 class _CameraView:
@@ -50,7 +49,7 @@ class _CameraView:
         run = Run(camera.find_run(fused))
         if rows := find_camera_rows(camera, fused):
             info = rows.info
-            frames = ["time_s", "file", "file_frame", "calibration_id"]
+            frames = ["time_s", "file", "file_frame", "calibration_id", "drift"]
             columns = {"frames": frames, "people": _BOXES, "detections": _BOXES}
             self._rows, self.size = SourceReader(run, info.number, columns), info.picture_size
             if has_pictures(info):
@@ -72,8 +71,9 @@ class _CameraView:
                     continue
                 # Files are read forwards only, and a slow camera shows each frame more than once.
                 if self._last is None or self._last[0] < frame["time_s"]:
-                    picture = self._prepare(frame, tile, blur)
-                    self._last = frame["time_s"], replace(picture, camera=placed.view.camera)
+                    picture, camera = self._prepare(frame, tile, blur), placed.view.camera
+                    own = camera and FrameCamera(camera, frame["drift"])
+                    self._last = frame["time_s"], replace(picture, camera=own)
                 return self._last[1]
         return None
 
