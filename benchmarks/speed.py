@@ -214,16 +214,12 @@ def measure_start(data: Path, work: Path) -> Iterator[list[Row]]:
     process = start_run(["analytics"], data / "video" / PETS / "video.mp4", run.path)
     next(line for line in process.stderr if "in view" in line)
     counted_s = time.perf_counter() - start
-    while not len(run.read("people")):
-        time.sleep(0.2)
-    stored_s = time.perf_counter() - start
     process.terminate()
     process.wait()
     yield [
         {
             "`--help`, s": f"{np.median(helps_s):.2f}",
             "First count of people, s": f"{counted_s:.1f}",
-            "First rows that a query sees, s": f"{stored_s:.1f}",
         }
     ]
 

@@ -60,7 +60,8 @@ class Recorder:
         self._writer, self._rows_per_s = writer, settings.output.rows_per_s
         self._refill = refill and refill[1]
         self._results: list[FrameResult] = []
-        self._committed_at, self._has_rows = time.monotonic(), False
+        self._committed_at = time.monotonic()
+        self._has_rows = self._has_people = False  # among what was committed
         if writer.find_last():
             check_same_settings(info, settings)
         change = find_change(info, settings, models.checksums, stamp.frame + 1 if stamp else 0)
@@ -112,7 +113,9 @@ class Recorder:
         return self._keep(self.pipeline.drain())
 
     def commit_if_due(self) -> None:
-        is_first = self._results and not self._has_rows  # someone may be waiting for them
+        # Someone may be waiting for the first rows, and for the first of people.
+        is_first = self._results and not self._has_rows
+        is_first = is_first or (not self._has_people and _shows_people(self._results[-1:]))
         if is_first or time.monotonic() - self._committed_at >= self._commit_every_s:
             self.commit()
 
@@ -138,6 +141,7 @@ class Recorder:
         else:
             writer.commit(tables, dump_state(self.checkpoint))
         self._has_rows |= bool(self._results)
+        self._has_people |= _shows_people(self._results)
         self._results, self._committed_at = [], time.monotonic()
 
     def close(self, is_over: bool) -> None:
@@ -160,3 +164,7 @@ class Recorder:
         before = self.checkpoint.row_slot
         self.checkpoint.row_slot = int((stamp.time_s or 0) * self._rows_per_s + 1e-6)
         return stamp.after_gap or self.checkpoint.row_slot != before
+
+
+def _shows_people(results: list[FrameResult]) -> bool:
+    return any(len(result.people["person_id"]) for result in results)
