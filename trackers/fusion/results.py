@@ -138,15 +138,18 @@ def _find_rows(
     links = links[links.key >> ID_BITS == camera]
     keys, tracks = np.unique(links.key, return_inverse=True)
     track = look_up(to_keys(camera, footage.people.ids[own]), keys, np.arange(len(keys)), -1)
-    first, last = ticks.min(), ticks.max()
+    first, last = ticks.min() - 1, ticks.max() + 1
     is_due = (links.tick >= first) & (links.tick <= last)
-    column_of = np.full((last - first + 1, len(keys) + 1), -2)
+    column_of = np.full((last - first + 1, len(keys) + 1), -1)
     column_of[links.tick[is_due] - first, tracks[is_due]] = look_up(
         links.owner[is_due], ids, np.arange(len(ids)), -1
     )
-    nearer, other = column_of[ticks[:, moments] - first, track]
-    rows = row_of[moments, np.where(nearer == -2, other, nearer).clip(-1)]
+    # One odd box does not take a track off its person.
+    mended, before, after = column_of.copy(), column_of[:-2], column_of[2:]
+    mended[1:-1] = np.where((column_of[1:-1] < 0) & (before == after), before, column_of[1:-1])
+    nearer, other = mended[ticks[:, moments] - first, track]
+    rows = row_of[moments, np.where(nearer < 0, other, nearer)]
     # A person has one row in each camera: that of the nearer tick, should there be two.
-    order = np.argsort(nearer == -2, kind="stable")
+    order = np.argsort(column_of[ticks[0, moments] - first, track] < 0, kind="stable")
     rows, first_of = np.unique(rows[order], return_index=True)
     return rows[rows >= 0], footage.people[own[order][first_of][rows >= 0]]
