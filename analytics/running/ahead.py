@@ -1,55 +1,46 @@
-"""Processes that work ahead of their caller, through loky, which imports no user's script again."""
+"""A generator in a process of its own, which makes each item while the caller uses the last."""
 
-import os
 import signal
-import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
-from typing import Any, TypeVar
+from multiprocessing.connection import Connection
+from typing import TypeVar
+
+from analytics.errors import MENDABLE, RunError
 
 T = TypeVar("T")
 
-_items: Iterator[Any]  # in the worker
 
+def run_ahead(generate: Callable[[], Iterable[T]]) -> Generator[T]:
+    """`generate` and its items, none of them None, are pickled."""
+    # loky's processes do not import the caller's script again. Its executor is of no use here, as
+    # it replaces a worker whose memory has grown.
+    from loky.backend import get_context
 
-def start_workers(count: int) -> Any:
-    """An executor. Only the parent answers Ctrl-C, and no worker outlives it."""
-    from loky import ProcessPoolExecutor
-
-    return ProcessPoolExecutor(count, initializer=_follow_parent, initargs=(os.getpid(),))
-
-
-def run_ahead(generate: Callable[[], Iterator[T]]) -> Generator[T]:
-    """Another process makes each item while the caller uses the one before. None ends them."""
-    executor = start_workers(1)
+    context = get_context("loky")
+    ours, theirs = context.Pipe(duplex=False)
+    process = context.Process(target=_send_all, args=(generate, theirs), daemon=True)
+    process.start()
+    theirs.close()
     try:
-        coming = executor.submit(_begin, generate)
-        while (item := coming.result()) is not None:
-            coming = executor.submit(_go_on)
+        while (item := ours.recv()) is not None:
+            if isinstance(item, Exception):
+                raise item
             yield item
+    except EOFError:
+        raise RunError("a worker process died. The same command carries on.") from None
     finally:
-        executor.shutdown(kill_workers=True)
+        process.terminate()
+        process.join()
+        ours.close()
 
 
-def _begin(generate: Callable[[], Iterator[T]]) -> T | None:
-    global _items
-    _items = generate()
-    return _go_on()
-
-
-def _go_on() -> Any:
-    return next(_items, None)
-
-
-def _follow_parent(pid: int) -> None:
-    import psutil
-
-    def watch() -> None:
-        with suppress(psutil.NoSuchProcess):
-            parent = psutil.Process(pid)
-            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-                threading.Event().wait(1)
-        os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+def _send_all(generate: Callable[[], Iterable[object]], pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller answers it
+    with suppress(BrokenPipeError):  # the caller has gone
+        try:
+            for item in generate():
+                pipe.send(item)
+            pipe.send(None)
+        except MENDABLE as error:
+            pipe.send(error)

@@ -5,16 +5,18 @@ Only the stages after it carry anything from one stretch to the next, and they r
 
 import logging
 import math
+import os
+import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from analytics.media.frames import Bookmark, Size
 from analytics.pipeline.models import Models
-from analytics.running.ahead import start_workers
 from analytics.running.stretches import Findings, Piece, SeenFrame, Viewer, look_ahead
 
 log = logging.getLogger(__name__)
@@ -35,10 +37,16 @@ class Pool(Protocol):
 
 
 class LocalPool:
+    """Through loky, whose processes do not import the caller's script again."""
+
     def __init__(self, cores: int, stretches: int) -> None:
+        from loky import ProcessPoolExecutor
+
         self._workers = max(min(cores, stretches - 1), 1)
         self._threads = max(cores // stretches, 1)
-        self._executor = start_workers(self._workers)
+        self._executor = ProcessPoolExecutor(
+            self._workers, initializer=_follow_parent, initargs=(os.getpid(),)
+        )
 
     def count_ahead(self) -> int:
         return 2 * self._workers  # so that a slow stretch leaves no worker idle
@@ -48,6 +56,21 @@ class LocalPool:
 
     def close(self) -> None:
         self._executor.shutdown(kill_workers=True)
+
+
+def _follow_parent(pid: int) -> None:
+    """Only the parent answers Ctrl-C, and no worker outlives it."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(pid)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                threading.Event().wait(1)
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 class Interrupted(Exception):

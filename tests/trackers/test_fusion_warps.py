@@ -18,6 +18,6 @@ def test_a_bent_floor_is_straightened_where_people_were_shared_and_nowhere_else(
     misses_m = [np.linalg.norm(each.points - true, axis=1).mean() for each in (before, corrected)]
     assert misses_m[1] < misses_m[0] / 3
     assert (corrected.covariance[:, 0, 0] < before.covariance[:, 0, 0] / 2).all()
-    far = warp.correct(replace(sightings, points=bent + [40, 0, 0]), error_m=0.2)
-    assert np.allclose(far.points, bent + [40, 0, 0])
+    far = warp.correct(replace(sightings, points=bent + 40), error_m=0.2)
+    assert np.allclose(far.points, bent + 40)
     assert np.allclose(far.covariance, before.covariance)

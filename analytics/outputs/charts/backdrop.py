@@ -41,7 +41,8 @@ def draw_backdrop(study: Study, floor: FloorMap, video: Path | None = None) -> n
         away_m = np.linalg.norm(spots - camera.position, axis=2)
         is_best = ((pixels >= 0) & (pixels <= np.subtract(empty.shape[1::-1], 1))).all(2)
         is_best &= away_m < nearest_m
-        backdrop[is_best] = cv2.remap(empty, *pixels.transpose(2, 0, 1), cv2.INTER_LINEAR)[is_best]
+        u, v = pixels.transpose(2, 0, 1)
+        backdrop[is_best] = cv2.remap(empty, u, v, cv2.INTER_LINEAR)[is_best]
         nearest_m[is_best] = away_m[is_best]
     return backdrop
 
