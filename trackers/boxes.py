@@ -10,6 +10,7 @@ import numpy as np
 # the box ends at their feet, and that it holds anyone at all.
 HEAD_U, HEAD_V, HEAD_PX, SEATED, FEET_SEEN, PRESENT = range(6)
 HEAD = slice(HEAD_U, HEAD_PX + 1)
+SQUAT = 2.0  # height over width: less is too little for a whole standing person
 
 
 def make_unknown_cues(count: int) -> np.ndarray:

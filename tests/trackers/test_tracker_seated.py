@@ -53,7 +53,7 @@ def test_someone_seated_whom_the_detector_misses_for_seconds_stays(seated, rows)
 
 
 @pytest.mark.parametrize(
-    ("fidgets", "present", "ids"), [(True, 0.99, {1}), (False, 0.99, set()), (True, 0.1, set())]
+    ("fidgets", "present", "ids"), [(True, 0.9, {1}), (False, 0.9, set()), (True, 0.1, set())]
 )
 def test_a_faint_box_is_a_person_only_if_it_stirs_and_the_network_agrees(fidgets, present, ids):
     figure = Figure([(0, 300, 200), (10, 300, 200)], fidgets=fidgets)
@@ -61,6 +61,29 @@ def test_a_faint_box_is_a_person_only_if_it_stirs_and_the_network_agrees(fidgets
     frames = track((k / 2, found, paint([figure], k / 2)) for k in range(20))
     assert all_ids(frames) == ids
     assert len(frames[0]) == len(ids)
+
+
+@pytest.mark.parametrize(
+    ("other", "seated", "present", "count"),
+    [
+        ([255, 100, 35, 45, 274, 114, 26], 0.95, 0.99, 2),
+        ([255, 100, 35, 45, 274, 114, 26], 0.95, 0.9, 1),
+        ([255, 100, 35, 45, 274, 114, 26], 0.05, 0.99, 1),
+        ([222, 100, 40, 45, 241, 118, 30], 0.95, 0.99, 1),
+        ([555, 100, 35, 45, 574, 114, 26], 0.95, 0.99, 1),
+    ],
+    ids=["a neighbour", "a vague head", "standing", "the same head", "far from anyone"],
+)
+def test_a_very_faint_box_is_someone_who_sits_half_hidden(other, seated, present, count):
+    found = see(FRONT, other, score=[0.95, 0.06], seated=seated, present=present)
+    assert len(all_ids(track((k / 2, found) for k in range(8)))) == count
+
+
+def test_a_faint_box_that_only_the_network_believes_in_must_show_life():
+    figure = Figure([(0, 300, 200), (20, 300, 200)])
+    found = see([*figure.box(0), 300, 90, 18], score=0.45, present=0.99)
+    frames = track((k / 2, found, paint([figure], 0)) for k in range(40))
+    assert frames[-1].lifeless.tolist() == [True]
 
 
 @pytest.mark.parametrize(("seated", "lifeless"), [(0.95, False), (0.05, True)])

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from trackers.boxes import HEAD, HEAD_PX, SEATED
+from trackers.boxes import HEAD, HEAD_PX, SEATED, SQUAT
 from trackers.tracking import motion, occlusion
 from trackers.tracking.screening import OTHER_HEAD, SAME_HEAD, Candidates, measure_head_gaps
-from trackers.tracking.track import SQUAT, Track
+from trackers.tracking.track import Track
 
 STRANGER = -1.5  # log density of a stranger's four edges, in body heights
 UNSEEN = -1.0  # the track was not seen in the last keyframe

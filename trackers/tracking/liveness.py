@@ -65,7 +65,7 @@ def _note(track: Track, stirred: bool, watched_s: float) -> None:
     track.frozen_s = 0.0 if stirred else track.frozen_s + watched_s
     patience_s = min(FIRST_PATIENCE_S * PATIENCE_PER_STIR ** min(track.stirs, 10), MOST_PATIENCE_S)
     # A portrait has a squat box too, and an empty chair, if faintly, looks like someone seated.
-    is_seated = track.last.cues[SEATED] > 0.5 and 2 * track.times_trusted > track.times_seen
+    is_seated = track.last.cues[SEATED] > 0.5 and 2 * track.times_plain > track.times_seen
     track.lifeless = bool(track.frozen_s >= (MOST_PATIENCE_S if is_seated else patience_s))
     if track.frozen_s > FORGET_STIRS * patience_s:
         track.stirs = 0

@@ -7,14 +7,13 @@ from typing import Self
 
 import numpy as np
 
-from trackers.boxes import HEAD_PX, SEATED
+from trackers.boxes import HEAD_PX, SEATED, SQUAT
 from trackers.tracking import motion
 
 STILL = 0.2  # body heights a second: about what a box's jitter amounts to
 WALK = 0.75  # body heights from where they were first seen
 # The network's opinions are averaged for this long, but not across a move of this many heights.
 CUES_S, CUES_MOVE = 3.0, 0.25
-SQUAT = 2.0  # height over width: less is too little for a whole standing person
 
 
 @dataclass
@@ -50,6 +49,7 @@ class Track:
     proof: float = 0.0  # that this is a person: a trusted box adds one, a faint box less
     times_seen: int = 0
     times_trusted: int = 0
+    times_plain: int = 0  # trusted by the detector alone, without the person network's word
     confirmed: bool = False  # not just a slip of the detector
     id: int = 0  # none until the track has been compared with those who went unseen
     absence: Absence = field(default_factory=Absence)

@@ -120,6 +120,7 @@ class Tracker:
         """Chairs and coats get faint boxes for hours, so those count only with a sign of life."""
         state = self.state
         track.times_trusted += proof == 1
+        track.times_plain += track.last.confidence >= self.trusted_score
         track.times_seen += 1
         track.proof += proof
         total = (
