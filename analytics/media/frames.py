@@ -32,6 +32,10 @@ class Frame:
         return decode(self.coded)
 
     @property
+    def is_deferred(self) -> bool:
+        return isinstance(self.coded, DeferredPicture)
+
+    @property
     def is_still(self) -> bool:
         """Whether the file shows, without decoding, that nothing moves for a while here."""
         return isinstance(self.coded, DeferredPicture) and self.coded.is_still

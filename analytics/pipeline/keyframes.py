@@ -21,10 +21,13 @@ from trackers.detectors.settings import DetectorSettings
 
 MOST_PEOPLE = 1000  # in one frame: the work grows with the square
 MOST_HEAD_ERROR = 0.3  # of its size: a head that is known less well is taken as not seen
+# Chairs, lamps and reflections can pass for people, but the network cannot pin down their heads.
+SHARP_HEAD_ERROR, MOST_VAGUE_PRESENCE = 0.11, 0.9
 LONGEST_WAIT_S = 0.99  # in a hurry
 DESCRIBED_FOR_S = 0.9  # someone whose box stays as it is; a head's turn shows this much later
 EMPTY_AFTER_S = 6.0  # by then the tracker has given up even someone seated
 STILL_LOOKS = 3  # before a still stretch is passed over: the detector has had its turn by then
+CROWDED_FOR_S = 1.1  # a crowd looks thinner for a moment when some in it are hidden
 MOVED_IOU = 0.85  # with the keyframe before; a detector's jitter leaves more
 
 
@@ -73,7 +76,7 @@ class Keyframes:
         self._peopled_s = -np.inf  # when someone was last seen
         self._described_s = np.zeros(0)  # when each of the last keyframe's features were made
         self._still_looks = 0  # since the recording was last not still
-        self._is_busy = False
+        self._busy_s = -np.inf  # when people were last crowding
 
     def _start_finder(self, is_still: bool) -> Search | Follower | StoredDetections:
         detector, settings = self._models.detector, self._settings
@@ -82,30 +85,30 @@ class Keyframes:
         search = Search(detector, self.trusted_score, settings.changes_only, is_still)
         calls_per_s = settings.calls_per_s or detector.calls_per_s
         if settings.changes_only and calls_per_s < settings.keyframes_per_s and self._can_refit():
-            return Follower(
-                search, self._refit, self.trusted_score, calls_per_s, settings.follow_walkers
-            )
+            return Follower(search, self._refit, self.trusted_score, calls_per_s)
         return search
 
     def _can_refit(self) -> bool:
         """HOG features say nothing of boxes."""
-        _, presence, _ = self._refit(np.zeros((8, 8, 3), np.uint8), np.array([[0.0, 0, 8, 8]]))
+        _, presence = self._refit(np.zeros((8, 8, 3), np.uint8), np.array([[0.0, 0, 8, 8]]))
         return bool(np.isfinite(presence).all())
 
-    def _refit(
-        self, image: np.ndarray, boxes: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _refit(self, image: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         anatomy = self._models.extractor.extract(image, boxes).anatomy
-        return anatomy.boxes, anatomy.presence, anatomy.seated
+        return anatomy.boxes, anatomy.presence
 
-    def prepare(self, time_s: float, frame: Frame) -> None:
-        """Decodes a frame if it may be looked at. Another thread can do that ahead of time."""
+    def prepare(self, time_s: float, frame: Frame) -> bool:
+        """Decodes a frame if it may be looked at, and says whether it holds a picture.
+
+        Another thread can do that ahead of time.
+        """
         before_s, self._prepared_s = self._prepared_s, time_s
         rate = self._settings.keyframes_per_s * (2 if self._settings.quicken else 1)
         may_be_due = before_s == -np.inf or _starts_slot(before_s, time_s, rate)
         may_be_due &= not self._is_idle(frame.is_still)
-        if may_be_due or isinstance(self._finder, StoredDetections):
+        if is_wanted := may_be_due or isinstance(self._finder, StoredDetections):
             decode(frame.coded)
+        return is_wanted or not frame.is_deferred
 
     def take_frame(self, stamp: Stamp, frame: Frame) -> tuple[Keyframe, np.ndarray] | None:
         """Of a recording, which has no keyframes while it is empty and still."""
@@ -137,7 +140,7 @@ class Keyframes:
             if not is_due:
                 return None
             image = get_image()
-            raw = self._finder.look(time_s, image)
+            raw = self._find(self._finder, time_s, image)
         else:
             raw = self._finder.get(stamp.frame)
             if raw is None and not (is_due and self._finder.from_run):
@@ -154,13 +157,21 @@ class Keyframes:
         self._last_s = time_s
         if (self._last.detections.confidence >= self.trusted_score).any():
             self._peopled_s = time_s
-        self._is_busy = raw is not None and self._is_crowding(self._last, before)
+        if raw is not None and self._is_crowding(self._last, before):
+            self._busy_s = time_s
         return self._last if raw is not None else replace(self._last, raw=None), image
+
+    def _find(
+        self, finder: Search | Follower, time_s: float, image: np.ndarray
+    ) -> Detections | None:
+        if isinstance(finder, Search):
+            return finder.look(time_s, image)
+        return finder.look(time_s, image, is_crowded=time_s - self._busy_s < CROWDED_FOR_S)
 
     def _is_due(self, previous_s: float, time_s: float, hurry: bool) -> bool:
         if hurry and time_s - self._last_s < LONGEST_WAIT_S:
             return False
-        rate = self._settings.keyframes_per_s * (2 if self._is_busy else 1)
+        rate = self._settings.keyframes_per_s * (2 if self._busy_s == self._last_s else 1)
         is_overdue = time_s - self._last_s >= max(LONGEST_WAIT_S, 1 / rate)
         return is_overdue or _starts_slot(previous_s, time_s, rate)
 
@@ -211,9 +222,10 @@ def _starts_slot(previous_s: float, time_s: float, rate: float) -> bool:
 
 
 def _to_cues(anatomy: Anatomy) -> np.ndarray:
-    is_seen = (anatomy.head_errors < MOST_HEAD_ERROR * anatomy.heads[:, 2:]).all(1)
-    heads = np.where(is_seen[:, None], anatomy.heads, np.nan)
-    return np.column_stack([heads, anatomy.seated, anatomy.feet_seen, anatomy.presence])
+    errors = anatomy.head_errors.max(1) / anatomy.heads[:, 2]
+    heads = np.where(errors[:, None] < MOST_HEAD_ERROR, anatomy.heads, np.nan)
+    presence = anatomy.presence.clip(0, np.where(errors < SHARP_HEAD_ERROR, 1, MOST_VAGUE_PRESENCE))
+    return np.column_stack([heads, anatomy.seated, anatomy.feet_seen, presence])
 
 
 def _find_latest(stored: StoredDetections, frame: int) -> Detections:

@@ -130,7 +130,9 @@ def _record(
         else:
             frames = read_recording(*reading, notes.append)
             looks = _look(frames, recorder.pipeline.camera.keyframes, most)
-        waiting = stack.enter_context(closing(read_ahead(looks, most)))
+        waiting = stack.enter_context(
+            closing(read_ahead(looks, most, lambda look: look[0] is not None))
+        )
         stack.callback(is_over.set)
         for taken, place in waiting:
             stamp, time_s = place.stamp, place.stamp.time_s or 0.0
@@ -157,8 +159,8 @@ def _record(
 def _look(
     frames: Generator[tuple[Frame, Place]], keyframes: Keyframes, most_waiting: int
 ) -> Generator[tuple[KeyframeResult, Place]]:
-    def prepare(read: tuple[Frame, Place]) -> None:
-        keyframes.prepare(read[1].stamp.time_s or 0.0, read[0])
+    def prepare(read: tuple[Frame, Place]) -> bool:
+        return keyframes.prepare(read[1].stamp.time_s or 0.0, read[0])
 
     with closing(read_ahead(frames, most_waiting, prepare)) as waiting:
         for frame, place in waiting:

@@ -77,9 +77,9 @@ class Viewer:
         summariser, recording = Summariser(keyframes.trusted_score), self.settings.recording
 
         def see(piece: Piece, findings: Findings) -> Generator[SeenFrame]:
-            def prepare(frame: Frame | Bookmark) -> None:
-                if isinstance(frame, Frame):
-                    keyframes.prepare(round(piece.file_start_s + frame.time_s, 6), frame)
+            def prepare(frame: Frame | Bookmark) -> bool:
+                time_s = round(piece.file_start_s + frame.time_s, 6)
+                return isinstance(frame, Frame) and keyframes.prepare(time_s, frame)
 
             read, most = self._read(piece, findings, after), count_waiting(self.size)
             with closing(read_ahead(read, most, prepare)) as frames:

@@ -20,14 +20,12 @@ def find_bars(image):
 
 
 class Bars(Detector):
-    is_blind = False
-
     def __init__(self):
         self.called_s, self.time_s = [], 0.0
 
     def detect(self, image):
         self.called_s.append(self.time_s)
-        boxes = find_bars(image)[: 0 if self.is_blind else None]
+        boxes = find_bars(image)
         return Detections(boxes, np.full(len(boxes), 0.9))
 
     def count_calls(self, after_s=OPENING_S):
@@ -37,8 +35,7 @@ class Bars(Detector):
 def refit(image, boxes):
     bars = np.vstack([find_bars(image), [-9, -9, 1, 1]])
     overlaps = compute_iou(boxes, bars)
-    found = bars[overlaps.argmax(1)]
-    return found, (overlaps.max(1) > 0.3).astype(float), (found[:, 3] < 95).astype(float)
+    return bars[overlaps.argmax(1)], (overlaps.max(1) > 0.3).astype(float)
 
 
 def draw(boxes, time_s=0.0):
@@ -52,10 +49,10 @@ def draw(boxes, time_s=0.0):
     return image
 
 
-def watch(scene, seconds, change=lambda time_s, image, detector: None, follows_walkers=True):
+def watch(scene, seconds, change=lambda time_s, image, detector: None):
     """The detector, and the boxes that hold at each keyframe."""
     detector, found = Bars(), {}
-    follower = Follower(Search(detector, 0.6, True), refit, 0.6, 1, follows_walkers)
+    follower = Follower(Search(detector, 0.6, True), refit, 0.6, 1)
     for time_s in np.arange(0, seconds, STEP_S):
         detector.time_s, image = time_s, draw(scene(time_s), time_s)
         change(time_s, image, detector)
@@ -71,9 +68,8 @@ def assert_right(found, scene):
         assert (compute_iou(true, boxes).max(1, initial=0) > 0.8).all(), time_s
 
 
-@pytest.mark.parametrize("follows_walkers", [False, True])
-def test_someone_who_fidgets_in_a_seat_costs_a_call_only_now_and_then(follows_walkers):
-    detector, found = watch(lambda _: [SEATED], 30, follows_walkers=follows_walkers)
+def test_someone_who_fidgets_in_a_seat_costs_a_call_only_now_and_then():
+    detector, found = watch(lambda _: [SEATED], 30)
     assert_right(found, lambda _: [SEATED])
     assert detector.count_calls() <= 30 / EVERYTHING_EVERY_S
 
@@ -85,9 +81,21 @@ def test_a_walker_has_a_box_at_every_keyframe_for_a_call_a_second():
     detector, found = watch(scene, 18)
     assert_right(found, scene)
     assert 10 <= detector.count_calls() <= 16
-    detector, found = watch(scene, 18, follows_walkers=False)
+
+
+def test_a_walker_who_cannot_be_followed_is_detected_at_every_keyframe():
+    def scene(time_s):
+        return [(20 + abs(60 * time_s - 540), 100, 36, 100)]
+
+    def disguise(time_s, image, _):
+        left, top, width, height = map(int, scene(time_s)[0])
+        pattern = np.random.default_rng(int(2 * time_s)).integers(0, 255, (10, 4, 2), np.uint8)
+        coat = cv2.resize(pattern, (width, height), interpolation=cv2.INTER_NEAREST)
+        image[top : top + height, left : left + width, 1:] = coat
+
+    detector, found = watch(scene, 18, disguise)
     assert_right(found, scene)
-    assert detector.count_calls() == sum(time_s > OPENING_S for time_s in found)
+    assert detector.count_calls() >= 25
 
 
 @pytest.mark.parametrize("entry_s", [7.0, 7.5, 21.0])
@@ -96,8 +104,7 @@ def test_someone_who_enters_is_found_in_that_keyframe_and_gone_when_they_leave(e
         walker = 40 * (time_s - entry_s), 100, 36, 100
         return [SEATED, walker] if entry_s <= time_s < entry_s + 2.5 else [SEATED]
 
-    for follows_walkers in False, True:
-        assert_right(watch(scene, 26, follows_walkers=follows_walkers)[1], scene)
+    assert_right(watch(scene, 26)[1], scene)
 
 
 def test_someone_who_enters_just_after_the_lights_come_on_is_found_at_once():
@@ -116,12 +123,3 @@ def test_a_flickering_screen_is_not_looked_at_again_and_again():
 
     detector, _ = watch(lambda _: [], 30, flicker)
     assert detector.count_calls() <= 6
-
-
-def test_someone_whom_the_detector_drops_is_kept_for_a_while_but_not_for_ever():
-    def blind(time_s, image, detector):
-        image[:30, :30] = 150 * (time_s > 8)
-        detector.is_blind = time_s > 1
-
-    _, found = watch(lambda _: [SEATED], 16, blind)
-    assert len(found[5.0]) == 1 and len(found[15.5]) == 0

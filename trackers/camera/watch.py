@@ -146,7 +146,7 @@ def find_corners(time_s: float, image: np.ndarray, boxes: np.ndarray) -> Corners
     people = boxes / max(image.shape[:2])
     nothing = Corners(time_s, np.zeros((0, 2)), np.zeros((0, 32), np.uint8))
     step = max(1, max(image.shape[:2]) // (2 * WORKING_SIZE))
-    grey = cv2.cvtColor(image[::step, ::step], cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[::step, ::step]
     scale = WORKING_SIZE / max(grey.shape)
     grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     grey = cv2.GaussianBlur(grey, (3, 3), 0)

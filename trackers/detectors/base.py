@@ -7,10 +7,13 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from trackers.boxes import Detections
+from trackers.boxes import SQUAT, Detections
 
 # Boxes that score less are of no use even for following someone half hidden.
 LEAST_SCORE = 0.1
+# The share of the trusted score that is worth the person network's look. It can make up for more in
+# someone seated.
+LIKELY_SHARE, LIKELY_SEATED_SHARE = 0.5, 0.3
 REPEAT_IOU = 0.8  # boxes so alike are of one person, even in a crowd
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 IMAGENET_SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
@@ -52,5 +55,7 @@ def keep_possible(found: Detections) -> Detections:
 
 def list_likely(found: Detections, trusted_score: float) -> np.ndarray:
     """The rows that are worth the person network's look, in rising order."""
-    likely = np.flatnonzero(found.confidence >= trusted_score / 2)
+    is_squat = found.boxes[:, 3] < SQUAT * found.boxes[:, 2]
+    shares = np.where(is_squat, LIKELY_SEATED_SHARE, LIKELY_SHARE)
+    likely = np.flatnonzero(found.confidence >= shares * trusted_score)
     return np.sort(likely[suppress_repeats(found[likely], REPEAT_IOU)])

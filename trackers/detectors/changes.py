@@ -1,5 +1,7 @@
 """Noticing which parts of a fixed camera's picture changed since they were last looked at."""
 
+from itertools import compress
+
 import cv2
 import numpy as np
 
@@ -31,16 +33,22 @@ class Change:
     """The connected patches of a thumbnail that differ."""
 
     def __init__(self, mask: np.ndarray, scale: np.ndarray) -> None:
-        _, self._labels, stats, _ = cv2.connectedComponentsWithStats(mask)
-        self.rectangles = stats[1:, :4] / scale  # in the picture
-        self._areas, self._scale = stats[1:, 4], scale
+        # OpenCV's own statistics of the patches take four times as long as all of this.
+        count, self._labels = cv2.connectedComponents(mask)
+        outlines, family = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+        self.rectangles = np.zeros((count - 1, 4))  # in the picture
+        for outline in compress(outlines, family[0, :, 3] < 0 if outlines else []):  # no holes
+            x, y = outline[0, 0]
+            self.rectangles[self._labels[y, x] - 1] = cv2.boundingRect(outline) / scale
+        self._mask, self._scale = mask > 0, scale
+        self._areas = np.bincount(self._labels[self._mask], minlength=count)[1:]
 
     def find_unexplained(self, boxes: np.ndarray) -> np.ndarray:
         """Which patches do not lie within these boxes."""
-        outside = self._labels.copy()
+        outside = self._mask.copy()
         for box in regions.clip(boxes * self._scale, outside.shape[::-1]):
-            regions.cut(outside, box)[:] = 0
-        counts = np.bincount(outside[outside > 0], minlength=len(self._areas) + 1)[1:]
+            regions.cut(outside, box)[:] = False
+        counts = np.bincount(self._labels[outside], minlength=len(self._areas) + 1)[1:]
         return counts > MOST_OUTSIDE * self._areas
 
     def draw(self, chosen: np.ndarray) -> np.ndarray:

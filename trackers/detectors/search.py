@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from trackers.boxes import Detections, compute_intersection, compute_iou
 from trackers.detectors import regions
 from trackers.detectors.base import Detector, suppress_repeats
-from trackers.detectors.changes import Changes, Thumbnail
+from trackers.detectors.changes import Changes, RestlessPlaces, Thumbnail
 from trackers.detectors.views import Viewport, make_levels
 
 # Heights in pixels of a view: below the first, people are missed; in a crowd, below the second.
@@ -24,6 +24,7 @@ SPECK_HEIGHT = 28
 REST_S, LONGEST_REST_S = 5.0, 45.0
 SURVEY_EVERY_S = 10.0  # bounds the cost of a tree in the wind
 MOST_SURVEYED = 6  # tiles at one time
+NEAR = 0.25  # of their height: movement this close to someone is their shadow, or where they were
 SAME_IOU = 0.5  # the usual bar for one object
 
 
@@ -44,11 +45,16 @@ class Search:
         self._levels: list[list[Viewport]] = []
         self._unsurveyed: dict[Viewport, None] = {}  # oldest first
         self._survey_s = -np.inf
+        self._restless = RestlessPlaces()
         self._rests: dict[Viewport, tuple[float, float]] = {}  # since when, and for how long
         self._was_crowded = False
 
     def look(
-        self, time_s: float, image: np.ndarray, settled: np.ndarray | None = None
+        self,
+        time_s: float,
+        image: np.ndarray,
+        settled: np.ndarray | None = None,
+        thumbnail: Thumbnail | None = None,
     ) -> Detections | None:
         """Everyone in the picture, or None if it is as it was at the last look.
 
@@ -57,7 +63,7 @@ class Search:
         size = image.shape[1], image.shape[0]
         changed = np.array([[0.0, 0, *size]])
         if self._changes:
-            change = self._changes.find(Thumbnail(image), settled)
+            change = self._changes.find(thumbnail or Thumbnail(image), settled)
             changed = change.rectangles if change else changed[:0]
         is_first = size != self._size
         if is_first:
@@ -89,7 +95,7 @@ class Search:
         found = _list_legible(whole, used)
         for tile in used[1:]:
             found = self._combine(found, _list_legible(tile, used), tile)
-        self._note_unexplained(changed[:0] if is_first else changed, found)
+        self._note_unexplained(time_s, changed[:0] if is_first else changed, found)
         self._was_crowded = _is_crowd(found)
         found = self._raise_scores(found) if self._was_crowded else found
         return replace(found, tables=whole.found.tables)
@@ -149,9 +155,14 @@ class Search:
         gains = gain * (found.boxes[:, 3] >= SPECK_HEIGHT)
         return Detections(found.boxes, expit(logit(found.confidence) + gains))
 
-    def _note_unexplained(self, changed: np.ndarray, found: Detections) -> None:
+    def _note_unexplained(self, time_s: float, changed: np.ndarray, found: Detections) -> None:
         """In a large picture, movement with nobody in it may be people too small to be seen."""
-        unexplained = changed[~regions.touches(changed, self._list_sure(found))]
+        (whole,), *_ = self._levels
+        small = changed[changed[:, 3] * whole.zoom < SMALL_IN_CROWD]
+        likely = found.boxes[found.confidence >= self._trusted_score / 2]
+        known = np.vstack([regions.pad(likely, NEAR * likely[:, 3]), self._restless.recall(time_s)])
+        unexplained = small[~regions.touches(small, known)]
+        self._restless.add(time_s, unexplained)
         for tile in self._list_surveyable() if len(unexplained) else []:
             if regions.touches(tile.region[None], unexplained)[0]:
                 self._unsurveyed[tile] = None

@@ -45,13 +45,10 @@ class DetectorSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=Fal
     keyframes_per_s: float = Field(
         default=2.0, ge=0.5, le=120, description="How often to look for people."
     )
-    follow_walkers: bool = Field(
-        default=False, description="Keep to calls_per_s also while people move on their feet."
-    )
     calls_per_s: float | None = Field(
         default=None,
         ge=0.5,
-        description="How often the detector runs while everyone is followed. Unset: its own.",
+        description="How often the detector runs while people keep apart. Unset: its own.",
     )
     quicken: bool = Field(
         default=True, description="Look twice as often while half of the people pass each other."

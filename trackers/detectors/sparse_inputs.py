@@ -1,5 +1,7 @@
 """Tells the 8-bit backbone which pixels of each of its maps to redo, and which lie around them."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -22,25 +24,34 @@ def make_sparse_inputs(image: np.ndarray, cells: np.ndarray) -> dict[str, np.nda
     finer: np.ndarray = np.zeros(0, np.int64)
     for stride in STRIDES:
         shape = measure_map((image.shape[1], image.shape[0]), stride)
-        cell_y, cell_x = (
-            np.minimum((np.arange(count) * stride + CELL // 2) // CELL, most - 1)
-            for count, most in zip(shape, cells.shape, strict=True)
-        )
-        y, x = np.nonzero(cells[np.ix_(cell_y, cell_x)])
-        numbers = np.arange(shape[0] * shape[1], dtype=np.int64).reshape(shape)
-        padded = np.pad(numbers, 1, constant_values=numbers.size)
-        around = sliding_window_view(padded, (3, 3))
-        inputs[f"own_{stride}"] = numbers[y, x].reshape(1, -1, 1)
-        inputs[f"around_{stride}_{stride}"] = around[y, x].reshape(1, -1, 9)
+        cell_of, around = _map_pixels(shape, stride, cells.shape)
+        own = np.flatnonzero(cells.ravel().take(cell_of)).astype(np.int64)
+        y, x = np.divmod(own, shape[1])
+        inputs[f"own_{stride}"] = own.reshape(1, -1, 1)
+        inputs[f"around_{stride}_{stride}"] = around.reshape(-1, 9).take(own, 0)[None]
         if stride == STRIDES[0]:
             inputs |= _cut_patches(image, y, x)
         else:
-            below = finer[2 * y, 2 * x].reshape(1, -1, 9)
+            below = finer[2 * y, 2 * x][None]
             inputs[f"around_{stride // 2}_{stride}"] = below
             done = inputs[f"own_{stride // 2}"].ravel()
             inputs[f"kept_{stride}"] = np.searchsorted(done, below[0, :, 4]).astype(np.int64)
         finer = around
     return inputs
+
+
+@lru_cache(maxsize=4 * len(STRIDES))
+def _map_pixels(
+    shape: tuple[int, int], stride: int, cells: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each pixel of a map, the number of its cell, and those of the nine pixels around it."""
+    cell_y, cell_x = (
+        np.minimum((np.arange(count) * stride + CELL // 2) // CELL, most - 1)
+        for count, most in zip(shape, cells, strict=True)
+    )
+    numbers = np.arange(shape[0] * shape[1], dtype=np.int64).reshape(shape)
+    around = sliding_window_view(np.pad(numbers, 1, constant_values=numbers.size), (3, 3))
+    return (cell_y[:, None] * cells[1] + cell_x).ravel(), around.reshape(*shape, 9)
 
 
 def _cut_patches(image: np.ndarray, y: np.ndarray, x: np.ndarray) -> dict[str, np.ndarray]:
