@@ -1,4 +1,4 @@
-"""How soon a new run can be queried: python -m benchmarks.first_rows DATA WORK (docs/live.md).
+"""How soon a new run can be queried: python -m benchmarks.first_rows DATA WORK.
 
 Times are from the start of the command. Seconds on the clock need a quiet machine.
 """

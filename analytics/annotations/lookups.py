@@ -111,5 +111,5 @@ class Lookups:
 
     def _fetch(self, sql: str) -> pa.Table:
         self._db = self._db or self._source.connect()
-        with reading_run():
+        with reading_run(self._source):
             return self._db.sql(sql).to_arrow_table()

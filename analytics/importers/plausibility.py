@@ -24,6 +24,7 @@ STILL_M_S = 0.5  # swaying and a tracker's jitter stay under this
 FASTEST_WALK_M_S = 3.0  # people usually walk at 1.3 m/s, which is 4.3 ft/s
 SLOWEST_WALK_M_S = 0.1  # a walk timed in frames or in tens of milliseconds is slower
 JUMP_M = 1.0  # more than a stride
+SMOOTH_STEP_M = 0.3  # under a stride, so the rows are frequent enough to tell a speed
 # What trackers write in every coordinate when they have no fix, besides 999 and the like.
 NO_FIX_VALUES, NO_FIX_FROM = (0, -1), 99
 
@@ -178,6 +179,6 @@ def _measure_top_speed(recording: Recording) -> float:
     tops = []
     for own in np.split(np.arange(len(steps.after)), np.flatnonzero(np.diff(ids[steps.after])) + 1):
         if len(own) and np.ptp(positions[steps.after[own]], axis=0).max() > JOURNEY_M:
-            is_smooth = steps.metres[own].max() < LEVEL_M
+            is_smooth = steps.metres[own].max() < SMOOTH_STEP_M
             tops.append((steps.metres[own] / steps.seconds[own]).max() if is_smooth else np.inf)
     return float(np.sort(tops)[len(tops) // 2]) if tops else np.inf

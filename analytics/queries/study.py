@@ -98,7 +98,7 @@ class Study:
             self.made.add(table.__name__)
 
     def fetch(self, sql: str) -> pa.Table:
-        with reading_run():
+        with reading_run(*self.sources):
             return self.db.sql(sql).to_arrow_table()
 
     def answer(self, sql: str) -> pa.Table:
@@ -127,7 +127,7 @@ class Study:
                 self.db.register("incoming", part)
                 part = "FROM incoming"
             start = "INSERT INTO work.{}" if number else "CREATE OR REPLACE TABLE work.{} AS"
-            with reading_run():
+            with reading_run(*self.sources):
                 self.db.execute(f"{start.format(name)} {part}")
         return f"work.{name}"
 

@@ -196,7 +196,7 @@ def _read_frames(study: Study, source: SourceRows) -> Iterator[tuple[pa.Table, s
                coalesce(n_people, 0) AS head_count, {_limit_range(study, source, 0)} AS in_range
         FROM {near.rows("frames")} WHERE {_limit_range(study, source, _MARGIN_S)}"""
     frames, start = None, 0
-    with study.db.cursor() as reading, reading_run():
+    with study.db.cursor() as reading, reading_run(source):
         for batches in _gather_batches(reading.sql(sql).to_arrow_reader(_TICKS_AT_ONCE)):
             earlier: list[pa.RecordBatch] = []
             if frames:

@@ -93,9 +93,9 @@ def share_networks(cameras: int) -> Iterator[NetworkService]:
             if is_over.wait(crashes.lengthen()):
                 return
             log.warning("The cameras' networks %s, and are started again.", problem)
-            worker = Worker()
+            worker = Worker(among_cameras=True)
 
-    keeper = threading.Thread(target=keep, args=[Worker()])
+    keeper = threading.Thread(target=keep, args=[Worker(among_cameras=True)])
     keeper.start()
     try:
         yield service
@@ -157,9 +157,9 @@ class _Supervisor:
     def _start_due(self) -> None:
         for task in [task for task in self._cameras if task.start_at <= time.monotonic()]:
             self._cameras.remove(task)
-            self._assign(Worker(), task)
+            self._assign(Worker(among_cameras=bool(task.job.networks)), task)
         while self._recordings and sum(not t.is_live for t in self._busy.values()) < self._slots:
-            self._assign(Worker(), self._recordings.popleft())
+            self._assign(Worker(among_cameras=False), self._recordings.popleft())
 
     def _assign(self, worker: Worker, task: _Supervised) -> None:
         self._busy[worker], task.heard_at, task.has_reported = task, time.monotonic(), False

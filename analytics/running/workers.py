@@ -53,10 +53,17 @@ def work(job: Job, stop: threading.Event, report: Report, pool: Pool | None = No
 
 
 class Worker:
-    """Does one job after another. Jobs travel through the pipe, so no password is an argument."""
+    """Does one job after another. Jobs travel through the pipe, so no password is an argument.
 
-    def __init__(self) -> None:
-        context = _choose_context()
+    Those `among_cameras` are forked from one further process, and share the 80 MB that it imported.
+    """
+
+    def __init__(self, among_cameras: bool) -> None:
+        # Windows cannot fork, and macOS's own libraries may crash afterwards.
+        forks = among_cameras and sys.platform == "linux"
+        context: Any = multiprocessing.get_context("forkserver" if forks else "spawn")
+        if forks:
+            context.set_forkserver_preload(["analytics.running.preload"])
         self.pipe, theirs = context.Pipe()
         # Not a daemon, which could have no workers of its own. It ends when its pipe does.
         self._process = context.Process(target=_serve, args=(theirs,))
@@ -95,15 +102,6 @@ class Worker:
         self._process.kill()
         self._process.join()
         return self._process.exitcode
-
-
-def _choose_context() -> Any:
-    """Forked from one process that has imported everything, workers share 80 MB of it."""
-    if sys.platform != "linux":  # Windows cannot fork, and macOS's own libraries may crash then
-        return multiprocessing.get_context("spawn")
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["analytics.running.preload"])
-    return context
 
 
 def _serve(pipe: Connection) -> None:

@@ -135,7 +135,9 @@ def _read_ranges(path: Path, *columns: str) -> list[tuple[Any, Any]]:
 def reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except pa.ArrowInvalid:
+    except (pa.ArrowInvalid, OSError) as error:
+        if getattr(error, "errno", None):  # the system's, where Arrow's own have no number
+            raise
         raise RunError(
             f"{path} is damaged: delete it, and give `fformation run` the recording again to make "
             "it anew."

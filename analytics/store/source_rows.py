@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 
 from analytics.store.info import SourceInfo
 from analytics.store.losses import Loss
-from analytics.store.parts import name_part, read_stretches
+from analytics.store.parts import name_part, read_part, read_stretches
 from analytics.store.rows import Stamp
 from analytics.store.run import Run, TableSnapshot
 from analytics.store.schema import ALL_SCHEMAS
@@ -107,7 +107,7 @@ class SourceRows:
         return db
 
     def fetch(self, sql: str) -> pa.Table:
-        with self.connect() as db, reading_run():
+        with self.connect() as db, reading_run(self):
             return db.sql(sql).to_arrow_table()
 
     def find_lifetimes(self, table: str) -> Lifetimes:
@@ -165,7 +165,7 @@ class SourceRows:
     @functools.cached_property
     def _older(self) -> set[str]:
         """The tables whose first part lacks some of today's columns."""
-        with reading_run():
+        with reading_run(self):
             return {
                 table
                 for table, files in self.files.items()
@@ -191,14 +191,26 @@ def open_database(**config: str) -> duckdb.DuckDBPyConnection:
 
 
 @contextmanager
-def reading_run() -> Iterator[None]:
+def reading_run(*sources: SourceRows) -> Iterator[None]:
+    """Says which of their files cannot be read."""
     try:
         yield
     except (duckdb.IOException, duckdb.InvalidInputException, pa.ArrowInvalid) as error:
+        if ".parquet" not in str(error):
+            _find_damaged_part(sources)
         raise OSError(
             f"cannot read the run: {error}. If that file is damaged, delete it: the rest then "
             "opens, and giving `fformation run` the recording again makes it anew."
         ) from error
+    except (duckdb.Error, OSError) as error:
+        if type(error) in (duckdb.Error, OSError):  # as from the decoders, which name no file
+            _find_damaged_part(sources)
+        raise
+
+
+def _find_damaged_part(sources: Sequence[SourceRows]) -> None:
+    for part in (part for source in sources for own in source.files.values() for part in own):
+        read_part(part)
 
 
 def find_frames(part: Path) -> tuple[int, int]:

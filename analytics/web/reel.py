@@ -27,7 +27,7 @@ class Reel:
         self.source = source
         self._db, self._lock = source.connect(), threading.Lock()
         self._read_block = functools.lru_cache(8)(self._fetch_block)
-        with reading_run():
+        with reading_run(self.source):
             blocks = self._db.sql(f"""
                 SELECT min(frame) AS first, max(frame) AS last, min({TIME}) AS first_s,
                        max({TIME}) AS last_s, coalesce(avg(n_people), 0) AS people,
@@ -89,7 +89,7 @@ class Reel:
     def _fetch_block(self, block: int) -> list[dict]:
         first, last = int(self.blocks["first"][block]), int(self.blocks["last"][block])
         rows = self.source.within("frames", first, last).rows("frames")
-        with self._lock, reading_run():
+        with self._lock, reading_run(self.source):
             found = self._db.sql(f"""
                 SELECT frame, {TIME}::DOUBLE AS time_s, epoch_us(timestamp) / 1e6 AS clock_s, file,
                        file_frame, calibration_id, drift

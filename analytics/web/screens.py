@@ -55,9 +55,7 @@ class Screen:
                 picture = self._read(source, frame)
             except MENDABLE as error:
                 problem = str(error)
-        return Shown(
-            info.picture_size, picture, problem, camera and FrameCamera(camera, frame["drift"])
-        )
+        return Shown(info.picture_size, picture, problem, FrameCamera.of(camera, frame["drift"]))
 
     def _read(self, source: SourceRows, frame: dict) -> np.ndarray:
         with self._lock:
@@ -92,7 +90,7 @@ class CameraScreen:
             if is_near and own["calibration_id"] == calibration_id:
                 shown = self._screen.show(reel.source, own)
                 boxes = self._find_boxes(source, frame["frame"])
-                camera = placed.view.camera and FrameCamera(placed.view.camera, own["drift"])
+                camera = FrameCamera.of(placed.view.camera, own["drift"])
                 return replace(shown, camera=camera, boxes=boxes)
         return Shown(reel.source.info.picture_size, None, "This camera saw nothing then.", None, {})
 

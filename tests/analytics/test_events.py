@@ -1,7 +1,12 @@
+from contextlib import closing
+
 import numpy as np
 
 from analytics.running.events.groups import Announced, GroupEvents
+from analytics.running.events.outlets import Outlets
+from analytics.settings.sources import EventSettings
 from analytics.store.rows import FrameResult, Stamp
+from analytics.store.run import Run
 from fformation.people import Group
 
 
@@ -39,3 +44,11 @@ def test_flickers_are_not_told():
 def test_an_outage_ends_what_was_told():
     assert [e["event"] for e in tell("12,12,12,123", end=True)] == ["group_formed", "group_ended"]
     assert tell("12,12", end=True) == []
+
+
+def test_an_event_before_the_run_is_made_leaves_its_folder_free(tmp_path):
+    with closing(Outlets(tmp_path, EventSettings())) as outlets:
+        outlets.send({"event": "camera_down"})
+        Run.create(tmp_path)
+        outlets.send({"event": "camera_up"})
+    assert (tmp_path / "events.jsonl").read_text() == '{"event": "camera_up"}\n'

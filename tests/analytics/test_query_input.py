@@ -117,6 +117,16 @@ def test_bad_sql_gets_one_message(study, tmp_path, sql, message):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("damaged", [slice(4, 900), slice(-300, -8)])
+def test_a_file_that_is_damaged_within_is_named(tmp_path, damaged):
+    run = write_run(tmp_path / "run", range(9), {1: (0, 9)}, [])
+    content = bytearray((part := max((run / "people").iterdir())).read_bytes())
+    content[damaged] = b"\xff" * len(content[damaged])
+    part.write_bytes(content)
+    with pytest.raises(ValueError, match=f"{part.name} is damaged"):
+        compute_people(Study(run))
+
+
 def test_what_is_not_a_readable_run_is_refused(tmp_path):
     with pytest.raises(ValueError, match="is not a run"):
         Study(tmp_path)

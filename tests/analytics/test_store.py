@@ -122,6 +122,18 @@ def test_a_run_that_is_being_made_is_whole_or_not_there(tmp_path, monkeypatch):
     assert not list(tmp_path.glob(".*"))
 
 
+@pytest.mark.parametrize("damaged", [slice(4, 200), slice(-200, -8), slice(-8, None)])
+def test_a_damaged_part_is_named(run, damaged):
+    with SourceWriter(run, SourceInfo(name="hall")) as writer:
+        writer.commit(make_rows(0, 1))
+    part = writer.list_parts()[1]["people"]
+    content = bytearray(part.read_bytes())
+    content[damaged] = b"\xff" * len(content[damaged])
+    part.write_bytes(content)
+    with pytest.raises(ValueError, match=f"{part.name} is damaged"):
+        run.read("people")
+
+
 def test_a_newer_format_is_refused(run):
     (run.path / "run.json").write_text(json.dumps({"fformation_format": 99}))
     with pytest.raises(ValueError, match="upgrade"):

@@ -36,7 +36,7 @@ def supervise(monkeypatch, tmp_path):
         starts = {source.name: [] for source in sources}
 
         class Worker:
-            def __init__(self):
+            def __init__(self, among_cameras):
                 self.pipe, self.theirs = Pipe()
                 self.receive, self.close = self.pipe.recv, self.pipe.close
 

@@ -11,6 +11,7 @@ import pytest
 
 from analytics.running.events.outlets import Outlets
 from analytics.settings.sources import EventSettings
+from analytics.store.run import Run
 from benchmarks.servers import Mosquitto, wait_for
 from tests.mock_cameras import make_certificate
 from tests.programs import require
@@ -44,6 +45,7 @@ def open_outlets(folder, url, **settings):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_events_wait_for_a_broker_that_is_away(tmp_path):
+    Run.create(tmp_path)
     broker = Mosquitto(tmp_path)
     with broker, open_outlets(tmp_path, f"mqtt://127.0.0.1:{broker.port}/site") as outlets:
         with listen(broker) as heard:

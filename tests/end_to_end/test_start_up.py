@@ -3,6 +3,7 @@
 import math
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,7 @@ from analytics.running import recorder, run_video
 from analytics.store.run import Run
 from benchmarks.servers import film
 from tests import party
+from trackers.boxes import Detections
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +33,25 @@ def watched(tmp_path_factory):
 
 def test_the_first_rows_are_committed_as_soon_as_they_are_final(watched):
     assert watched[1][0] == 0 < watched[1][-1] < party.FRAMES
+
+
+def test_so_are_the_first_people_after_an_empty_start(watched, tmp_path, monkeypatch):
+    class Late(party.Oracle):
+        calls = 0
+
+        def detect(self, image):
+            self.calls += 1
+            return super().detect(image) if self.calls > 6 else Detections.empty()
+
+    def count(time_s):
+        if time_s % 1 == 0:
+            counts.append([len(Run(tmp_path).read(name)) for name in ("frames", "people")])
+
+    counts, [video] = [], watched[0].sources()[0].files
+    settings = party.SETTINGS.replace(orientation={"lag_s": 0, "hindsight_s": 0})
+    monkeypatch.setattr(recorder, "COMMIT_EVERY_S", math.inf)
+    run_video(Path(video), tmp_path, settings, detector=Late(), on_frame=count)
+    assert any(frames and not people for frames, people in counts) and counts[-1][1]
 
 
 def test_a_question_imports_no_slow_library_and_pandas_still_works(watched):

@@ -72,7 +72,7 @@ class Canvas:
         picture = self._views.draw(shown, marks) if self._views else None
         if prepared is not None:
             picture = prepared.copy()
-            draw_overlay(picture, marks, camera and FrameCamera(camera, shown.drift), self._zoom)
+            draw_overlay(picture, marks, FrameCamera.of(camera, shown.drift), self._zoom)
         if picture is not None:
             top = (len(frame) - height) // 2
             frame[top : top + height, :width] = picture

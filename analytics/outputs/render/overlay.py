@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import cv2
 import numpy as np
@@ -30,6 +31,10 @@ class FrameCamera:
 
     calibrated: Camera
     drift: Sequence[float] | None  # as in `frames`
+
+    @classmethod
+    def of(cls, camera: Camera | None, drift: Sequence[float] | None) -> Self | None:
+        return None if camera is None else cls(camera, drift)
 
     def to_pixels(self, points: np.ndarray) -> np.ndarray:
         pixels = self.calibrated.to_pixels(points)

@@ -71,9 +71,9 @@ class _CameraView:
                     continue
                 # Files are read forwards only, and a slow camera shows each frame more than once.
                 if self._last is None or self._last[0] < frame["time_s"]:
-                    picture, camera = self._prepare(frame, tile, blur), placed.view.camera
-                    own = camera and FrameCamera(camera, frame["drift"])
-                    self._last = frame["time_s"], replace(picture, camera=own)
+                    picture = self._prepare(frame, tile, blur)
+                    camera = FrameCamera.of(placed.view.camera, frame["drift"])
+                    self._last = frame["time_s"], replace(picture, camera=camera)
                 return self._last[1]
         return None
 

@@ -12,7 +12,7 @@ from queue import Full, Queue
 from analytics.errors import SettingsError
 from analytics.running.events.groups import Event
 from analytics.settings.sources import EventSettings
-from analytics.store.guard import EVENTS_FILE
+from analytics.store.guard import EVENTS_FILE, MARKER
 from analytics.store.run import Run
 
 log = logging.getLogger(__name__)
@@ -40,6 +40,9 @@ class Outlets:
             self._broker.publish(event)
         with suppress(Full):
             self._unprinted.put_nowait(line + b"\n")
+        # A worker may crash before it has made the run, and its successor needs the folder empty.
+        if not self._path.with_name(MARKER).exists():
+            return
         try:
             with self._lock, self._path.open("ab") as file:
                 file.write(line + b"\n")
