@@ -38,6 +38,7 @@ log = logging.getLogger(__name__)
 
 MOST_CAMERAS = 64  # every pair of them may have to be compared
 STEPS_PER_COMMIT = 5  # a commit also saves the state, which costs a tenth of a step
+SEAL_EVERY_S = 5.0  # of work, as a seal holds all its rows in memory
 LONG_S = 900.0  # from this length, it pays to start a second process that fuses while this groups
 _LATE = (
     "got footage of times that were already fused, and the floor lacks it. `fformation fuse` on "
@@ -128,7 +129,7 @@ def record_floor(
     check_same_settings(info, settings)
     run = Run.create(out, ["sightings"])
     prune = partial(remove_old_rows, keep_days=settings.output.keep_days)
-    with leave_cores_to_the_networks(), SourceWriter(run, info, after_seal=prune) as writer:
+    with leave_cores_to_the_networks(), SourceWriter(run, info, SEAL_EVERY_S, prune) as writer:
         _realign(cameras, writer)
         for camera in cameras:
             camera.release()  # what the alignment read

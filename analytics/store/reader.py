@@ -1,7 +1,6 @@
 """Reading spans of time from one source, in flat memory, while it may still be written."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,8 +28,7 @@ class SourceReader:
         self._groups: dict[str, list[RowGroup]] = {name: [] for name in columns}
         self._unsealed: dict[str, list[pa.Table]] = {name: [] for name in columns}
         self._sealed = self._committed = 0
-        # A span may straddle two row groups of each table.
-        self._read_group = lru_cache(2 * len(columns))(self._decode)
+        self._latest: dict[str, tuple[RowGroup, pa.Table]] = {}  # for each table, decoded
         self.refresh()
 
     def refresh(self) -> None:
@@ -57,7 +55,7 @@ class SourceReader:
 
     def release(self) -> None:
         """Gives back the memory of what was last read."""
-        self._read_group.cache_clear()
+        self._latest.clear()
         pa.default_memory_pool().release_unused()
 
     def list_spans(self, table: str = "frames") -> list[tuple[float, float]]:
@@ -73,6 +71,12 @@ class SourceReader:
             kept, done = set(paths), {group.path for group in known}
             new = [group for path in paths if path not in done for group in _read_footer(path)]
             self._groups[name] = [group for group in known if group.path in kept] + new
+
+    def _read_group(self, group: RowGroup) -> pa.Table:
+        table = group.path.parent.name
+        if table not in self._latest or self._latest[table][0] != group:
+            self._latest[table] = group, self._decode(group)
+        return self._latest[table][1]
 
     def _decode(self, group: RowGroup) -> pa.Table:
         table = group.path.parent.name
