@@ -85,7 +85,7 @@ def measure_rooms(data: Path, runs: Path) -> Tables:
 
 
 def measure_crowds(data: Path, runs: Path) -> Tables:
-    """Seeds 1 and 2 were used to choose constants, and this one was not."""
+    """Constants were chosen on other seeds than this."""
     scores = {}
     for name, make in ROOMS.items():
         folder = runs / make.__name__.removeprefix("make_")
