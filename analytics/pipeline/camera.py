@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from analytics.pipeline.keyframes import Keyframe, KeyframeResult, Keyframes
+from analytics.pipeline.describing import Keyframe
+from analytics.pipeline.keyframes import KeyframeResult, Keyframes
 from analytics.pipeline.models import Models
 from analytics.settings import Settings
 from analytics.store.rows import FrameResult, Stamp

@@ -1,18 +1,17 @@
-"""The only step that reads pixels: on keyframes, finding people and describing them."""
+"""Which frames are keyframes, and who is in them. No later step reads whole pictures."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 
 from analytics.errors import InputError
 from analytics.importers.detections import StoredDetections
 from analytics.media.frames import Frame, decode
+from analytics.pipeline.describing import Describer, Found, Keyframe
 from analytics.pipeline.models import Models
 from analytics.pipeline.summaries import PictureSummary
 from analytics.store.rows import Stamp
-from fformation.features import Anatomy, Features
-from trackers.boxes import SEATED, Detections, compute_iou, make_unknown_cues
+from trackers.boxes import SQUAT, Detections, compute_iou
 from trackers.camera import outside_masks
 from trackers.detectors.base import keep_possible, list_likely
 from trackers.detectors.following import OPENING_S, Follower
@@ -20,30 +19,11 @@ from trackers.detectors.search import Search
 from trackers.detectors.settings import DetectorSettings
 
 MOST_PEOPLE = 1000  # in one frame: the work grows with the square
-MOST_HEAD_ERROR = 0.3  # of its size: a head that is known less well is taken as not seen
-# Chairs, lamps and reflections can pass for people, but the network cannot pin down their heads.
-SHARP_HEAD_ERROR, MOST_VAGUE_PRESENCE = 0.11, 0.9
 LONGEST_WAIT_S = 0.99  # in a hurry
-DESCRIBED_FOR_S = 0.9  # someone whose box stays as it is; a head's turn shows this much later
 EMPTY_AFTER_S = 6.0  # by then the tracker has given up even someone seated
 STILL_LOOKS = 3  # before a still stretch is passed over: the detector has had its turn by then
 CROWDED_FOR_S = 1.1  # a crowd looks thinner for a moment when some in it are hidden
-MOVED_IOU = 0.85  # with the keyframe before; a detector's jitter leaves more
-
-
-@dataclass(frozen=True)
-class Keyframe:
-    raw: Detections | None  # None where nothing changed, so that the detector did not run
-    detections: Detections  # outside the masks
-    described: np.ndarray  # the rows of `detections` that have features, in rising order
-    features: Features | None
-
-    def find_features(self, rows: np.ndarray) -> tuple[np.ndarray, Features | None]:
-        """Which of these detections have features, and those features."""
-        has = np.isin(rows, self.described)
-        if self.features is None:
-            return has, None
-        return has, self.features[np.searchsorted(self.described, rows[has])]
+MOVED_IOU = 0.6  # with the keyframe before; someone who shifts in their seat leaves more
 
 
 # A keyframe with its upright RGB picture or a summary of that; None between keyframes.
@@ -66,15 +46,15 @@ class Keyframes:
         self.trusted_score = settings.trusted_score or models.detector.trusted_score
         self.previous_s: float | None = None  # the time of the frame before the next one
         self._settings, self._models, self._masks, self._is_live = settings, models, masks, live
+        self.describer = Describer(models.extractor, self.trusted_score)
         self._prepared_s = -np.inf
         self._forget()
 
     def _forget(self, is_still: bool = False) -> None:
         self._finder = self._start_finder(is_still)
-        self._last: Keyframe | None = None
+        self._last: Detections | None = None  # outside the masks
         self._first_s, self._last_s = np.inf, -np.inf
         self._peopled_s = -np.inf  # when someone was last seen
-        self._described_s = np.zeros(0)  # when each of the last keyframe's features were made
         self._still_looks = 0  # since the recording was last not still
         self._busy_s = -np.inf  # when people were last crowding
 
@@ -110,11 +90,14 @@ class Keyframes:
             decode(frame.coded)
         return is_wanted or not frame.is_deferred
 
-    def take_frame(self, stamp: Stamp, frame: Frame) -> tuple[Keyframe, np.ndarray] | None:
+    def find_in_frame(self, stamp: Stamp, frame: Frame) -> Found | None:
         """Of a recording, which has no keyframes while it is empty and still."""
-        taken = self.take(stamp, frame.to_rgb, is_still=frame.is_still)
-        self._still_looks = self._still_looks + (taken is not None) if frame.is_still else 0
-        return taken
+        found = self._find(stamp, frame.to_rgb, is_still=frame.is_still)
+        self._still_looks = self._still_looks + (found is not None) if frame.is_still else 0
+        return found
+
+    def take_frame(self, stamp: Stamp, frame: Frame) -> tuple[Keyframe, np.ndarray] | None:
+        return self.describer.describe(self.find_in_frame(stamp, frame))
 
     def _is_idle(self, is_still: bool) -> bool:
         is_empty = self._last_s - self._peopled_s >= EMPTY_AFTER_S
@@ -122,13 +105,18 @@ class Keyframes:
         return is_still and self._still_looks >= STILL_LOOKS and is_empty and not is_wanted
 
     def take(
+        self, stamp: Stamp, get_image: Callable[[], np.ndarray], hurry: bool = False
+    ) -> tuple[Keyframe, np.ndarray] | None:
+        """With `hurry`, keyframes are put off for as long as tracking allows."""
+        return self.describer.describe(self._find(stamp, get_image, hurry))
+
+    def _find(
         self,
         stamp: Stamp,
         get_image: Callable[[], np.ndarray],
         hurry: bool = False,
         is_still: bool = False,
-    ) -> tuple[Keyframe, np.ndarray] | None:
-        """With `hurry`, keyframes are put off for as long as tracking allows."""
+    ) -> Found | None:
         previous_s, time_s = self.previous_s, stamp.time_s or 0.0
         self.previous_s = time_s
         stretch_s = self._settings.stretch_s
@@ -140,28 +128,28 @@ class Keyframes:
             if not is_due:
                 return None
             image = get_image()
-            raw = self._find(self._finder, time_s, image)
+            raw = self._look(self._finder, time_s, image)
         else:
             raw = self._finder.get(stamp.frame)
             if raw is None and not (is_due and self._finder.from_run):
                 return None
             image = get_image()
             if raw is None and self._last is None:
-                self._last = self._describe(_find_latest(self._finder, stamp.frame), image, time_s)
+                self._last = self._screen(_find_latest(self._finder, stamp.frame))
         self._first_s = min(self._first_s, time_s)
         # At first everyone counts as moving, so that the half hidden get more tries.
         before = self._last if time_s - self._first_s >= OPENING_S else None
         if raw is not None:
-            self._last = self._describe(raw, image, time_s)
+            self._last = self._screen(raw)
         assert self._last is not None
         self._last_s = time_s
-        if (self._last.detections.confidence >= self.trusted_score).any():
+        if (self._last.confidence >= self.trusted_score).any():
             self._peopled_s = time_s
         if raw is not None and self._is_crowding(self._last, before):
             self._busy_s = time_s
-        return self._last if raw is not None else replace(self._last, raw=None), image
+        return Found(time_s, image, raw, self._last)
 
-    def _find(
+    def _look(
         self, finder: Search | Follower, time_s: float, image: np.ndarray
     ) -> Detections | None:
         if isinstance(finder, Search):
@@ -175,57 +163,29 @@ class Keyframes:
         is_overdue = time_s - self._last_s >= max(LONGEST_WAIT_S, 1 / rate)
         return is_overdue or _starts_slot(previous_s, time_s, rate)
 
-    def _is_crowding(self, keyframe: Keyframe, before: Keyframe | None) -> bool:
+    def _is_crowding(self, found: Detections, before: Detections | None) -> bool:
         """Whether half of the people pass or stand by someone, when tracks get swapped."""
-        people = keyframe.detections[keyframe.described]
-        people = people[people.confidence >= self.trusted_score]
-        boxes = people.boxes
+        people = found[list_likely(found, self.trusted_score)]
+        boxes = people.boxes[people.confidence >= self.trusted_score]
         if not self._settings.quicken or len(boxes) < 2:
             return False
-        earlier = before.detections.boxes if before else boxes[:0]
+        earlier = before.boxes if before else boxes[:0]
         moved = compute_iou(boxes, earlier).max(1, initial=0) < MOVED_IOU
-        moved |= people.get_cues()[:, SEATED] < 0.5  # whoever stands may step aside
+        moved |= boxes[:, 3] >= SQUAT * boxes[:, 2]  # whoever stands may step aside
         passing = (compute_iou(boxes, boxes) > 0.01) & (moved | moved[:, None])
         np.fill_diagonal(passing, False)
         return bool(passing.any(1).mean() >= 0.5)
 
-    def _describe(self, raw: Detections, image: np.ndarray, time_s: float) -> Keyframe:
+    def _screen(self, raw: Detections) -> Detections:
         found = keep_possible(raw)
         found = found[outside_masks(found.boxes, self._masks)]
         if (count := (found.confidence >= self.trusted_score / 2).sum()) > MOST_PEOPLE:
             raise InputError(f"a frame holds {count} people; the limit is {MOST_PEOPLE}.")
-        described = list_likely(found, self.trusted_score)
-        features = self._extract(image, found.boxes[described], time_s)
-        cues = make_unknown_cues(len(found))
-        cues[described] = _to_cues(features.anatomy)
-        return Keyframe(raw, replace(found, cues=cues), described, features)
-
-    def _extract(self, image: np.ndarray, boxes: np.ndarray, time_s: float) -> Features:
-        """A box that is just as in the last keyframe keeps its features for a while."""
-        last, extract = self._last, self._models.extractor.extract
-        if last is None or last.features is None:
-            self._described_s = np.full(len(boxes), time_s)
-            return extract(image, boxes)
-        same = (boxes[:, None] == last.detections.boxes[last.described]).all(2)
-        same &= time_s - self._described_s < DESCRIBED_FOR_S
-        is_new = ~same.any(1)
-        # Rows of the last keyframe's features, followed by the new ones.
-        chosen = same.shape[1] + is_new.cumsum() - 1
-        kept, rows = same.nonzero()
-        chosen[kept] = rows
-        self._described_s = np.append(self._described_s, np.full(is_new.sum(), time_s))[chosen]
-        return last.features.join(extract(image, boxes[is_new]))[chosen]
+        return found
 
 
 def _starts_slot(previous_s: float, time_s: float, rate: float) -> bool:
     return int(previous_s * rate + 1e-6) != int(time_s * rate + 1e-6)
-
-
-def _to_cues(anatomy: Anatomy) -> np.ndarray:
-    errors = anatomy.head_errors.max(1) / anatomy.heads[:, 2]
-    heads = np.where(errors[:, None] < MOST_HEAD_ERROR, anatomy.heads, np.nan)
-    presence = anatomy.presence.clip(0, np.where(errors < SHARP_HEAD_ERROR, 1, MOST_VAGUE_PRESENCE))
-    return np.column_stack([heads, anatomy.seated, anatomy.feet_seen, presence])
 
 
 def _find_latest(stored: StoredDetections, frame: int) -> Detections:

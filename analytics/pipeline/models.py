@@ -53,7 +53,8 @@ class LoadedNetworks:
 
     def load_extractor(self, settings: OrientationSettings) -> FeatureExtractor:
         key = settings.features, settings.labelled_sums, settings.head_model
-        return self._load_once(key, partial(load_extractor, settings, self._threads))
+        threads = max(self._threads // 2, 1)  # it works while the detector does
+        return self._load_once(key, partial(load_extractor, settings, threads))
 
     def _load_once(self, key: tuple, load: Callable[[], Network]) -> Network:
         with self._lock:

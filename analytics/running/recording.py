@@ -10,6 +10,7 @@ from threading import Event
 
 from analytics.importers.detections import StoredDetections
 from analytics.media.frames import Frame, Size
+from analytics.pipeline.describing import Found
 from analytics.pipeline.keyframes import KeyframeResult, Keyframes
 from analytics.pipeline.models import Models
 from analytics.running.jobs import Job, Report, Reporter, leave_cores_to_the_networks
@@ -126,13 +127,11 @@ def _record(
     with ExitStack() as stack, suppress(Interrupted):
         if spread := _spread(job, clips, recorder, models, size, pool, on_wait):
             seen = stamp_frames(*reading, notes.append, stack.enter_context(closing(spread)).open)
-            looks = _unwrap(seen)
+            looks = _unwrap(read_ahead(seen, most, lambda read: read[0].taken is not None))
         else:
             frames = read_recording(*reading, notes.append)
             looks = _look(frames, recorder.pipeline.camera.keyframes, most)
-        waiting = stack.enter_context(
-            closing(read_ahead(looks, most, lambda look: look[0] is not None))
-        )
+        waiting = stack.enter_context(closing(looks))
         stack.callback(is_over.set)
         for taken, place in waiting:
             stamp, time_s = place.stamp, place.stamp.time_s or 0.0
@@ -159,12 +158,19 @@ def _record(
 def _look(
     frames: Generator[tuple[Frame, Place]], keyframes: Keyframes, most_waiting: int
 ) -> Generator[tuple[KeyframeResult, Place]]:
+    """Decoding and finding people each have a thread. Describing them is left to the caller's."""
+
     def prepare(read: tuple[Frame, Place]) -> bool:
         return keyframes.prepare(read[1].stamp.time_s or 0.0, read[0])
 
-    with closing(read_ahead(frames, most_waiting, prepare)) as waiting:
-        for frame, place in waiting:
-            yield keyframes.take_frame(place.stamp, frame), place
+    def find() -> Generator[tuple[Found | None, Place]]:
+        with closing(read_ahead(frames, most_waiting, prepare)) as decoded:
+            for frame, place in decoded:
+                yield keyframes.find_in_frame(place.stamp, frame), place
+
+    with closing(read_ahead(find(), most_waiting, lambda each: each[0] is not None)) as waiting:
+        for found, place in waiting:
+            yield keyframes.describer.describe(found), place
 
 
 def _unwrap(frames: Generator[tuple[SeenFrame, Place]]) -> Generator[tuple[KeyframeResult, Place]]:

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from analytics.errors import SettingsError
+from analytics.pipeline.describing import Keyframe
 from analytics.pipeline.fused import LABEL_COLUMNS
-from analytics.pipeline.keyframes import Keyframe
 from analytics.store.floor_info import CAMERAS_FOLDER, FloorCamera
 from analytics.store.info import SourceInfo
 from analytics.store.reader import SourceReader

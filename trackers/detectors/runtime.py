@@ -33,8 +33,8 @@ def open_session(
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
-    # Idle threads would spin on cores that decoding and other sources need.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Idle threads would spin on cores that decoding, tracking and other sources need.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # A plan for each picture size would grow without bound.
     options.enable_mem_pattern = False
     providers = list(dict.fromkeys([_NAMES[provider], _NAMES["cpu"]]))
