@@ -14,7 +14,7 @@ from analytics.scenes.scene import Scene
 from analytics.scenes.script import Actor, Circle
 
 FPS = 25
-EMPTY_S, LOOP_S = 600, 2
+EMPTY_S, LOOP_S = 3600, 2
 CAFE_FRAMES, CAFE_ROUNDS = 94, 8  # each way, and there and back: a minute in all
 ENTRY = Scene(
     Pinhole.overlooking(tilt_deg=22, field_of_view_deg=60, span_m=8, size=(1920, 1080)),

@@ -85,7 +85,7 @@ class Keyframes:
         before_s, self._prepared_s = self._prepared_s, time_s
         rate = self._settings.keyframes_per_s * (2 if self._settings.quicken else 1)
         may_be_due = before_s == -np.inf or _starts_slot(before_s, time_s, rate)
-        may_be_due &= not self._is_idle(frame.is_still)
+        may_be_due &= not (frame.is_still and self._is_empty)
         if is_wanted := may_be_due or isinstance(self._finder, StoredDetections):
             decode(frame.coded)
         return is_wanted or not frame.is_deferred
@@ -99,10 +99,13 @@ class Keyframes:
     def take_frame(self, stamp: Stamp, frame: Frame) -> tuple[Keyframe, np.ndarray] | None:
         return self.describer.describe(self.find_in_frame(stamp, frame))
 
+    @property
+    def _is_empty(self) -> bool:
+        return self._last is None or self._last_s - self._peopled_s >= EMPTY_AFTER_S
+
     def _is_idle(self, is_still: bool) -> bool:
-        is_empty = self._last_s - self._peopled_s >= EMPTY_AFTER_S
-        is_wanted = not self._settings.changes_only
-        return is_still and self._still_looks >= STILL_LOOKS and is_empty and not is_wanted
+        has_looked = self._still_looks >= STILL_LOOKS
+        return is_still and has_looked and self._is_empty and self._settings.changes_only
 
     def take(
         self, stamp: Stamp, get_image: Callable[[], np.ndarray], hurry: bool = False

@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from analytics.media.bookmarks import can_seek, find_bookmark
 from analytics.media.frames import Bookmark, Frame, Size
@@ -40,8 +41,7 @@ class Piece:
         return self.file_start_s + self.from_s
 
 
-@dataclass(frozen=True, slots=True)
-class SeenFrame:
+class SeenFrame(NamedTuple):
     """Stands in for a decoded frame."""
 
     bookmark: Bookmark
