@@ -94,9 +94,11 @@ def _tell_walkers(now: PairOdds, labels: np.ndarray) -> tuple[np.ndarray, np.nda
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(labels, values)[labels]
 
-    travel = np.hypot(total(now.velocity.real), total(now.velocity.imag))
-    walks = np.minimum(total(now.speed), travel) > TRAVELLING_M_S * total(np.ones(len(labels)))
-    fits = np.where(walks, now.speed > STANDING_M_S, now.speed < WALKING_M_S)
+    least = TRAVELLING_M_S * total(np.ones(len(labels)))
+    moves = total(now.speed) > least
+    walks = moves & (np.hypot(total(now.velocity.real), total(now.velocity.imag)) > least)
+    # Those who wander off in different directions neither walk together nor keep a formation.
+    fits = np.where(walks, now.speed > STANDING_M_S, (now.speed < WALKING_M_S) & ~moves)
     return walks, fits & (total(fits) > 1)
 
 

@@ -98,6 +98,15 @@ def test_walking_abreast_is_a_walking_group(rate_hz, noise, lag_s):
         assert all(abs(group.centre[0] - 1.2 * time_s) < 0.3 for group in groups)
 
 
+def test_people_who_wander_apart_are_no_longer_a_formation():
+    def script(time_s):
+        return circle(3, 0.6 + 0.35 * max(time_s - 8, 0))
+
+    found = play(script, 12, 6)
+    assert members(found[6]) == [(1, 2, 3)]
+    assert not any(groups for time_s, groups in found.items() if time_s > 9.5)
+
+
 @pytest.mark.parametrize(("lasts_s", "is_group"), [(0.5, False), (1.4, False), (3, True)])
 def test_a_moment_of_company_is_no_group(lasts_s, is_group):
     found = play(lambda t: circle(2) if 2 <= t < 2 + lasts_s else {1: circle(2)[1]}, 7, 12)
