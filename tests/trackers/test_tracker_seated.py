@@ -121,3 +121,23 @@ def test_from_above_a_walker_whose_box_keeps_changing_shape_is_followed_by_their
         for k, box in enumerate(walker)
     )
     assert [tracks.ids.tolist() for tracks in frames] == [[1]] * len(sizes)
+
+
+def test_one_behind_the_other_they_keep_their_ids_when_each_is_missed_in_turn():
+    back, front = [165, 148, 150, 220, 200, 170, 44], [158, 182, 140, 238, 170, 204, 50]
+    leaning = [160, 170, 145, 232, 192, 180, 46]
+    seen = [[back, front]] * 10 + [[front], [leaning]] + [[back, front]] * 4
+    frames = track((k / 2, see(*people)) for k, people in enumerate(seen))
+    assert frames[11].observed.tolist() == [True, False]
+    assert frames[-1].cues[:, HEAD] == pytest.approx(np.array([back, front])[:, 4:], abs=4)
+
+
+def test_a_wheelchair_user_who_stops_short_keeps_their_id():
+    rolling = [
+        [27, 369, 254, 164, 64, 400, 73],
+        [133, 391, 207, 141, 170, 418, 73],
+        [247, 403, 179, 130, 287, 438, 73],
+        [374, 424, 139, 108, 411, 458, 74],
+        *[[456, 436, 102, 98, 501, 472, 76]] * 8,
+    ]
+    assert all_ids(track((k / 2, see(row)) for k, row in enumerate(rolling))) == {1}

@@ -14,6 +14,7 @@ STRANGER = -1.5  # log density of a stranger's four edges, in body heights
 UNSEEN = -1.0  # the track was not seen in the last keyframe
 UNCONFIRMED = -1.0  # the track may be a slip of the detector
 DOUBTFUL = -2.0  # the box's score is below the trusted one
+WRONG_HEAD = -3.0  # the box shows the head of someone else, who has kept still
 TURNED = -4.0  # they stopped or turned sharply
 CUT_BY_PERSON = -2.0  # the box is only the upper body
 CUT_BY_THING = -5.0  # the same, with nobody in front to explain it
@@ -66,6 +67,8 @@ def match(
     shortfall = np.maximum(-found.strength, 0)
     evidence += (UNSEEN * (unseen_s > step_s) + UNCONFIRMED * ~confirmed)[:, None]
     evidence += likeness - shortfall + DOUBTFUL * ~found.trusted
+    # Of two who keep still, the box goes to the one whose head it shows, however alike their boxes.
+    evidence += WRONG_HEAD * ((gaps[confirmed] < SAME_HEAD).any(0) & (gaps > SAME_HEAD))
     faint = np.array([[track.faint] for track in tracks])
     # Better a doubtful box with their own head than the trusted box of a neighbour.
     is_neighbour = (gaps < SAME_HEAD).any(1, keepdims=True) & (gaps > OTHER_HEAD)
@@ -73,7 +76,7 @@ def match(
         np.where(may_choose, evidence, 0)
         for may_choose in (~faint & found.trusted & ~is_neighbour, ~faint, faint & (stayed > 0))
     ]
-    stepped = _weigh_steps(cues, found, step_s) + np.minimum(likeness, 0)
+    stepped = _weigh_steps(cues, still, found, step_s) + np.minimum(likeness, 0)
     pairs = _assign_in_turn([*rounds, np.where((unseen_s <= step_s)[:, None], stepped, 0)])
     matches = []
     for row, column in pairs:
@@ -105,15 +108,18 @@ def _assign_in_turn(rounds: list[np.ndarray]) -> list[tuple[int, int]]:
     return pairs
 
 
-def _weigh_steps(cues: np.ndarray, found: Candidates, step_s: float) -> np.ndarray:
+def _weigh_steps(
+    cues: np.ndarray, still: np.ndarray, found: Candidates, step_s: float
+) -> np.ndarray:
     """From above, a walker's box changes shape at every step. Their head only moves on."""
     reach = measure_head_gaps(cues[:, HEAD], found.cues[:, HEAD]) / (
         PACE_HEADS_S * min(step_s, DOUBT_S)
     )
     growth = np.abs(np.log(cues[:, [HEAD_PX]] / found.cues[:, HEAD_PX])) / HEAD_GROWTH
-    stands = (cues[:, [SEATED]] < 0.5) | (found.cues[:, SEATED] < 0.5)
+    # Someone seated goes nowhere, unless they are already rolling.
+    may_move = (cues[:, [SEATED]] < 0.5) | (found.cues[:, SEATED] < 0.5) | ~still
     is_squat = found.boxes[:, 3] < SQUAT * found.boxes[:, 2]
-    is_possible = stands & is_squat & (found.proof > 0)
+    is_possible = may_move & is_squat & (found.proof > 0)
     return np.where(is_possible, np.nan_to_num(2 * (1 - np.maximum(reach, growth))), 0)
 
 
