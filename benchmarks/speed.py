@@ -166,7 +166,7 @@ def measure_empty(data: Path, work: Path) -> Iterator[list[Row]]:
     first_s = pc.min(Run(work / "empty").read("people")["time_s"]).as_py()
     yield [
         {
-            "Seconds": "ten empty minutes at 1080p",
+            "Seconds": "an empty hour at 1080p",
             "This code": f"{ours_s:.1f}",
             "Decoding alone": f"{decoding_s:.1f} ({decoding_s / ours_s:.2f}×)",
             "First row after the entry": f"{first_s - speed_scenes.find_entry_s():.2f}",

@@ -49,12 +49,10 @@ def cut(image: np.ndarray, windows: np.ndarray, size: tuple[int, int]) -> np.nda
 
 
 def _resample(patch: np.ndarray, window: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    # Warping alone would alias a large person, so halve down to about the right size first.
+    # Warping alone would alias a large person, so average down to about the right size first.
     before = np.array(patch.shape[1::-1])
     after = np.ceil(before * np.minimum(1, 1.4 * np.array(size) / window[2:])).astype(int)
-    while (np.array(patch.shape[1::-1]) >= 2 * after).all():
-        patch = cv2.resize(patch, (patch.shape[1] // 2, patch.shape[0] // 2))
-    patch = cv2.resize(patch, after.tolist())
+    patch = cv2.resize(patch, after.tolist(), interpolation=cv2.INTER_AREA)
     corner, extent = window.reshape(2, 2) * after / before
     step = extent / size
     to_patch = np.column_stack([np.diag(step), corner + step / 2 - 0.5])

@@ -11,6 +11,7 @@ from trackers.detectors.settings import DetectorSettings
 
 PICTURE = np.zeros((480, 640, 3), np.uint8)
 APART, OVERLAPPING = [[0, 0, 40, 120], [300, 0, 40, 120]], [[0, 0, 40, 120], [25, 9, 40, 120]]
+AT_A_TABLE = [[0, 0, 70, 90], [45, 9, 70, 90]]
 
 
 class Fixed(Detector):
@@ -35,7 +36,8 @@ def start(boxes, masks=(), step=10, **settings):
         (APART, 1, {}, False, 10),
         (OVERLAPPING, 25, {}, False, 40),
         (OVERLAPPING, 25, {"quicken": False}, False, 20),
-        (OVERLAPPING, 25, {"step": 0}, False, 26),  # neighbours at a table: quickly at first
+        (OVERLAPPING, 25, {"step": 0}, False, 40),  # who stands may step aside
+        (AT_A_TABLE, 25, {"step": 0}, False, 26),  # quickly at first
         (OVERLAPPING, 25, {}, True, 10),
     ],
 )

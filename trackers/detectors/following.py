@@ -37,7 +37,7 @@ LEAST_REFIT_IOU = 0.4  # a box that is corrected by more has jumped to someone e
 SAME_PERSON_IOU = 0.3  # of a followed box and a detected one
 TALLEST_RESTLESS = 0.15  # of the picture: a larger change may be someone whom the detector missed
 COVERED = 0.5  # of a new box, by a trusted one
-SAME_PLACE_IOU = 0.6
+SAME_PLACE_IOU = 0.6  # a detector's jitter and a fidget leave more
 
 
 @dataclass(eq=False)
