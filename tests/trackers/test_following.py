@@ -6,7 +6,7 @@ import pytest
 
 from trackers.boxes import Detections, compute_iou
 from trackers.detectors.base import Detector
-from trackers.detectors.following import EVERYTHING_EVERY_S, OPENING_S, Follower
+from trackers.detectors.following import EVERYTHING_EVERY_S, KEPT_S, OPENING_S, Follower
 from trackers.detectors.search import Search
 
 STEP_S = 0.5
@@ -20,12 +20,14 @@ def find_bars(image):
 
 
 class Bars(Detector):
+    is_blind = False
+
     def __init__(self):
         self.called_s, self.time_s = [], 0.0
 
     def detect(self, image):
         self.called_s.append(self.time_s)
-        boxes = find_bars(image)
+        boxes = find_bars(image)[: 0 if self.is_blind else None]
         return Detections(boxes, np.full(len(boxes), 0.9))
 
     def count_calls(self, after_s=OPENING_S):
@@ -123,3 +125,13 @@ def test_a_flickering_screen_is_not_looked_at_again_and_again():
 
     detector, _ = watch(lambda _: [], 30, flicker)
     assert detector.count_calls() <= 6
+
+
+@pytest.mark.parametrize(("leaves_s", "gone_s"), [(20, 20), (np.inf, KEPT_S + 15)])
+def test_someone_whom_the_detector_drops_is_kept_while_they_stay_but_not_for_ever(leaves_s, gone_s):
+    def blind(time_s, image, detector):
+        image[:30, :30] = 150 * (time_s > KEPT_S + 5)
+        detector.is_blind = time_s > 1
+
+    _, found = watch(lambda time_s: [SEATED] * int(time_s < leaves_s), gone_s + 1, blind)
+    assert len(found[min(leaves_s, KEPT_S) - 1]) == 1 and len(found[gone_s]) == 0

@@ -141,3 +141,10 @@ def test_a_wheelchair_user_who_stops_short_keeps_their_id():
         *[[456, 436, 102, 98, 501, 472, 76]] * 8,
     ]
     assert all_ids(track((k / 2, see(row)) for k, row in enumerate(rolling))) == {1}
+
+
+def test_someone_who_is_missed_does_not_step_to_a_second_box_of_their_neighbour():
+    other, again = [300, 100, 90, 150, 330, 118, 30], [290, 100, 130, 230, 331, 118, 30]
+    seen = [see(FRONT, other, seated=0.4)] * 8 + [see(other, again, score=[0.95, 0.7], seated=0.4)]
+    frames = track((k / 2, found) for k, found in enumerate(seen + seen[:8]))
+    assert all_ids(frames) == {1, 2} and not frames[8].observed[0]

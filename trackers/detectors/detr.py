@@ -28,9 +28,8 @@ CACHE = user_cache_path("fformation", appauthor=False)
 PERSON, TABLE = 1, 67  # COCO's classes
 # A cell sees beyond its own square, so those this many pixels from a change are redone too.
 REDONE_MARGIN = 8
-# Cells that are kept are only nearly right, so all are redone once the patches add up to this many
-# pictures. Twice as many cost mot16_09 three points of HOTA.
-MOST_PATCHED = 8.0
+# Cells that are kept are only nearly right, so all are redone after this many pictures.
+MOST_PATCHINGS = 15
 
 
 class Detr(Detector):
@@ -66,7 +65,7 @@ class _Watch:
     ) -> None:
         self._backbone, self._transformer, self._is_sparse = backbone, transformer, is_sparse
         self._memories: dict[str, np.ndarray] = {}
-        self._patched = MOST_PATCHED
+        self._patchings = MOST_PATCHINGS
 
     def __call__(self, image: np.ndarray, changed: np.ndarray) -> Detections:
         size = image.shape[1], image.shape[0]
@@ -90,10 +89,10 @@ class _Watch:
         centred = regions.pad(changed, REDONE_MARGIN) / CELL + (0.5, 0.5, 0, 0)
         for patch in regions.clip(centred, shape[::-1]):
             regions.cut(cells, patch)[:] = True
-        if self._is_sparse and cells.any() and self._patched < MOST_PATCHED:
-            self._patched += cells.mean()
+        if self._is_sparse and cells.any() and self._patchings < MOST_PATCHINGS:
+            self._patchings += 1
             return cells
-        self._patched = 0.0
+        self._patchings = 0
         return np.ones(shape, bool)
 
     def _run(

@@ -4,7 +4,7 @@ The limits trade calls against HOTA and its detection part, measured on PETS and
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -37,6 +37,7 @@ LEAST_REFIT_IOU = 0.4  # a box that is corrected by more has jumped to someone e
 SAME_PERSON_IOU = 0.3  # of a followed box and a detected one
 TALLEST_RESTLESS = 0.15  # of the picture: a larger change may be someone whom the detector missed
 COVERED = 0.5  # of a new box, by a trusted one
+KEPT_S = 60.0  # after their last trusted box, of someone dropped although their pixels stay
 SAME_PLACE_IOU = 0.6  # a detector's jitter and a fidget leave more
 
 
@@ -46,6 +47,7 @@ class _Person:
     score: float  # the detector's
     template: Template
     origin: np.ndarray  # the box that the detector found
+    trusted_s: float = -np.inf  # when the detector was last sure of them
     speed: np.ndarray = field(default_factory=lambda: np.zeros(2))  # pixels a second
     has_moved: bool = False  # since the last call
     is_suspect: bool = False  # may be a part of someone else, so only the detector reports them
@@ -95,7 +97,7 @@ class Follower:
             self._is_in_doubt |= bool(change.find_unexplained(known).any())
         is_due = is_crowded or self._is_call_due(time_s, step_s)
         if is_due and (found := self._call(time_s, image, thumbnail)) is not None:
-            self._adopt(found, thumbnail)
+            found = self._adopt(found, thumbnail, time_s)
             if change and step_s < np.inf:
                 explained = np.vstack([before, _surround(self._people)])
                 patches = change.rectangles[change.find_unexplained(explained)]
@@ -190,7 +192,8 @@ class Follower:
                 person.is_suspect = False
         return None if found is None else keep_possible(found)
 
-    def _adopt(self, found: Detections, thumbnail: Thumbnail) -> None:
+    def _adopt(self, found: Detections, thumbnail: Thumbnail, time_s: float) -> Detections:
+        """Adds those whom the detector has dropped although they are plainly still there."""
         self._saved_calls, self._tables = max(self._saved_calls - 1, 0), found.tables
         sure = found.boxes[found.confidence >= self._trusted_score]
         earlier, self._people = self._people, []
@@ -201,11 +204,25 @@ class Follower:
         for row, (box, overlap) in enumerate(zip(likely.boxes, overlaps, strict=True)):
             person = _Person(box, likely.confidence[row], Template(thumbnail, box), box)
             if overlap.max(initial=0) > SAME_PERSON_IOU:
-                person.speed = earlier[overlap.argmax()].speed
+                before = earlier[overlap.argmax()]
+                person.speed, person.trusted_s = before.speed, before.trusted_s
+            if person.score >= self._trusted_score:
+                person.trusted_s = time_s
             if is_covered[row] and overlap.max(initial=0) < SAME_PLACE_IOU:
                 person.is_suspect = True
                 self._is_in_doubt |= not person.is_sitting and person.score >= self._trusted_score
             self._people.append(person)
+        kept = [
+            replace(person, score=self._trusted_score)
+            for person, overlap in zip(earlier, overlaps.max(0, initial=0), strict=True)
+            if overlap < SAME_PERSON_IOU
+            and time_s - person.trusted_s < KEPT_S
+            and not (person.has_moved or person.is_suspect)
+            and person.template.compare(thumbnail) > UNMOVED
+        ]
+        self._people += kept
+        scores = np.append(found.confidence, [person.score for person in kept])
+        return Detections(np.vstack([found.boxes, _stack(kept)]), scores, tables=found.tables)
 
 
 def _stack(people: list[_Person]) -> np.ndarray:

@@ -119,7 +119,9 @@ def _weigh_steps(
     # Someone seated goes nowhere, unless they are already rolling.
     may_move = (cues[:, [SEATED]] < 0.5) | (found.cues[:, SEATED] < 0.5) | ~still
     is_squat = found.boxes[:, 3] < SQUAT * found.boxes[:, 2]
-    is_possible = may_move & is_squat & (found.proof > 0)
+    heads = found.cues[:, HEAD]
+    is_repeat = np.tril(measure_head_gaps(heads, heads) < SAME_HEAD, -1).any(1)  # of a better box
+    is_possible = may_move & is_squat & ~is_repeat & (found.proof > 0)
     return np.where(is_possible, np.nan_to_num(2 * (1 - np.maximum(reach, growth))), 0)
 
 
