@@ -43,4 +43,6 @@ class OrientationSettings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=
     formation: float = Field(
         default=0.8, ge=0, description="λ_F: bodies face their group's centre."
     )
-    teaching: float = Field(default=8.0, ge=0, description="λ_T: other cameras' angles are labels.")
+    teaching: float = Field(
+        default=48.0, ge=0, description="λ_T: other cameras' angles are labels."
+    )
