@@ -178,18 +178,21 @@ def measure_ids(data: Path, runs: Path) -> Iterator[dict]:
         yield {"room": kind, "seated people": len(ids), "with one id throughout": kept}
 
 
+def follow_man_at_desk(run: Run) -> float:
+    """The share of the frames of ufes c0 in which he has his one id."""
+    u, v = MAN_AT_DESK
+    at = f"left < {u} < left + width and top < {v} < top + height and not lifeless"
+    frames = run.read("people").to_pandas().query(at).person_id.value_counts()
+    return max(frames, default=0) / len(run.read("frames"))
+
+
 def measure_laboratory(data: Path, runs: Path) -> Iterator[dict]:
     for clip in sorted((data / "floors" / "ufes").glob("c?")):
         run = analyse(clip / "video.mp4", runs / f"ufes_{clip.name}")
         error = calibration.score_clip(read_moments(run), clip, run.sources()[0].picture_size)
         row = {"camera": clip.name, "distance error": error}
         if clip.name == "c0":
-            u, v = MAN_AT_DESK
-            at = f"left < {u} < left + width and top < {v} < top + height and not lifeless"
-            frames = run.read("people").to_pandas().query(at).person_id.value_counts()
-            row["man at the desk, share of frames"] = max(frames, default=0) / len(
-                run.read("frames")
-            )
+            row["man at the desk, share of frames"] = follow_man_at_desk(run)
         yield row
 
 

@@ -30,7 +30,7 @@ def test_the_conversation_is_found_with_no_calibration(campus):
     conversation, orientation = score_conversation(run), score_orientation(clip, run)
     assert conversation.trio_found >= 0.95 and conversation.group_ids == 1
     assert conversation.false_alarm <= 0.02
-    assert orientation.view_error <= 15 and orientation.covered >= 0.95
+    assert orientation.view_error <= 11 and orientation.covered >= 0.95
     assert "1.75 m" in summary and summary.count(run.sources()[0].calibrations[-1]["summary"]) == 1
     assert tracking.count_trio_ids(clip, read_moments(run)) == [1, 1, 1]
 
@@ -40,14 +40,14 @@ def test_its_boxes_serve_a_run_with_ground_points(campus, run_clip):
     options = "--detections", first.path, "--ground-points", clip / "ground_points.csv"
     _, run, _ = run_clip(clip.name, *options)
     assert run.read("detections").equals(first.read("detections"))
-    assert score_orientation(clip, run).floor_error <= 15
+    assert score_orientation(clip, run).floor_error <= 12
     assert score_conversation(run).trio_found >= 0.95
 
 
 def test_walkers_who_cross_keep_their_ids(run_clip):
     clip, run, _ = run_clip("pets09_s2l1")
     scores = score_tracks(clip / "gt.txt", enumerate(at.tracks for at in read_moments(run)))
-    assert scores["HOTA"] >= 63 and scores["IDF1"] >= 82
+    assert scores["HOTA"] >= 65 and scores["IDF1"] >= 83
 
 
 def test_small_people_in_a_crowd_are_found(run_clip):
@@ -63,7 +63,12 @@ def test_people_in_cafes_are_found_and_grouped(data, tmp_path):
         counts.append(rooms.count_cafe(data / "rooms" / name, run))
         tables += len(run.sources()[0].tables)
     scores = rooms.to_scores(rooms.add_up(counts))
-    assert scores["found"] >= 0.92 and scores["extra"] <= 0.05
+    assert scores["found"] >= 0.93 and scores["extra"] <= 0.05
     assert scores["posture right"] >= 0.9
     assert scores["pair F1"] >= 0.88 and scores["exact F1"] >= 0.72
     assert tables >= 8
+
+
+def test_the_man_who_sits_in_a_dark_corner_is_kept(data, tmp_path):
+    fformation.run(data / "floors" / "ufes" / "c0" / "video.mp4", out=tmp_path / "run")
+    assert rooms.follow_man_at_desk(Run.open(tmp_path / "run")) >= 0.8

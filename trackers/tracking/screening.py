@@ -24,7 +24,7 @@ FAINT, FAINT_WITH_HEAD = -1.0, -2.0  # can begin one, which then has to prove it
 # a chair score alike.
 PRESENCE_CHANCES, PRESENCE_STRENGTHS = (0.0, 0.5), (-2.0, 0.0)
 # What its certainty adds, for someone seated whose head is in no better box: they can stay half
-# hidden for an hour. In rendered rooms it finds 92% of people instead of 81%. People on their feet
+# hidden for an hour. In rendered rooms it finds 89% of people instead of 81%. People on their feet
 # soon come into view, and their weak boxes cost a point or more of HOTA in a crowd.
 SURE_CHANCES = 0.97, 0.985
 # A neighbour explains a very low score. With none, it is more often a reflection or a picture.
