@@ -71,6 +71,11 @@ class Tracks:
         )
 
 
+def are_squat(boxes: np.ndarray) -> np.ndarray:
+    """Of one box, or of each row."""
+    return boxes[..., 3] < SQUAT * boxes[..., 2]
+
+
 def compute_intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The area that each of `first` (rows) shares with each of `second` (columns)."""
     a, b = first[:, None], second[None]

@@ -11,7 +11,7 @@ from analytics.pipeline.describing import Describer, Found, Keyframe
 from analytics.pipeline.models import Models
 from analytics.pipeline.summaries import PictureSummary
 from analytics.store.rows import Stamp
-from trackers.boxes import SQUAT, Detections, compute_iou
+from trackers.boxes import Detections, are_squat, compute_iou
 from trackers.camera import outside_masks
 from trackers.detectors.base import keep_possible, list_likely
 from trackers.detectors.following import OPENING_S, Follower
@@ -174,7 +174,7 @@ class Keyframes:
             return False
         earlier = before.boxes if before else boxes[:0]
         moved = compute_iou(boxes, earlier).max(1, initial=0) < MOVED_IOU
-        moved |= boxes[:, 3] >= SQUAT * boxes[:, 2]  # whoever stands may step aside
+        moved |= ~are_squat(boxes)  # whoever stands may step aside
         passing = (compute_iou(boxes, boxes) > 0.01) & (moved | moved[:, None])
         np.fill_diagonal(passing, False)
         return bool(passing.any(1).mean() >= 0.5)

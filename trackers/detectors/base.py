@@ -7,7 +7,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from trackers.boxes import SQUAT, Detections
+from trackers.boxes import Detections, are_squat
 
 # Boxes that score less are of no use even for following someone half hidden.
 LEAST_SCORE = 0.1
@@ -55,7 +55,6 @@ def keep_possible(found: Detections) -> Detections:
 
 def list_likely(found: Detections, trusted_score: float) -> np.ndarray:
     """The rows that are worth the person network's look, in rising order."""
-    is_squat = found.boxes[:, 3] < SQUAT * found.boxes[:, 2]
-    shares = np.where(is_squat, LIKELY_SEATED_SHARE, LIKELY_SHARE)
+    shares = np.where(are_squat(found.boxes), LIKELY_SEATED_SHARE, LIKELY_SHARE)
     likely = np.flatnonzero(found.confidence >= shares * trusted_score)
     return np.sort(likely[suppress_repeats(found[likely], REPEAT_IOU)])

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from trackers.boxes import SQUAT, Detections, compute_intersection, compute_iou
+from trackers.boxes import Detections, are_squat, compute_intersection, compute_iou
 from trackers.detectors import regions
 from trackers.detectors.base import keep_possible, list_likely
 from trackers.detectors.changes import Change, Changes, RestlessPlaces, Thumbnail
@@ -58,7 +58,7 @@ class _Person:
 
     @property
     def is_sitting(self) -> bool:
-        return bool(self.box[3] < SQUAT * self.box[2]) and not self.is_walking
+        return bool(are_squat(self.box)) and not self.is_walking
 
     @property
     def has_left_place(self) -> bool:

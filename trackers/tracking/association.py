@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from trackers.boxes import HEAD, HEAD_PX, SEATED, SQUAT
+from trackers.boxes import HEAD, HEAD_PX, SEATED, are_squat
 from trackers.tracking import motion, occlusion
 from trackers.tracking.screening import OTHER_HEAD, SAME_HEAD, Candidates, measure_head_gaps
 from trackers.tracking.track import Track
@@ -118,10 +118,9 @@ def _weigh_steps(
     growth = np.abs(np.log(cues[:, [HEAD_PX]] / found.cues[:, HEAD_PX])) / HEAD_GROWTH
     # Someone seated goes nowhere, unless they are already rolling.
     may_move = (cues[:, [SEATED]] < 0.5) | (found.cues[:, SEATED] < 0.5) | ~still
-    is_squat = found.boxes[:, 3] < SQUAT * found.boxes[:, 2]
     heads = found.cues[:, HEAD]
     is_repeat = np.tril(measure_head_gaps(heads, heads) < SAME_HEAD, -1).any(1)  # of a better box
-    is_possible = may_move & is_squat & ~is_repeat & (found.proof > 0)
+    is_possible = may_move & are_squat(found.boxes) & ~is_repeat & (found.proof > 0)
     return np.where(is_possible, np.nan_to_num(2 * (1 - np.maximum(reach, growth))), 0)
 
 
@@ -146,5 +145,5 @@ def _weigh_boxes(
     upper += np.interp(legs_covered, [0, 0.5], [CUT_BY_THING, CUT_BY_PERSON])[:, None]
     short = (errors[..., 1] - errors[..., 3] > CUT) & (upper > whole)
     # Without a reason for it, it is the remembered height that is wrong.
-    explained = (legs_covered[:, None] > 0.25) | (boxes[:, 3] < SQUAT * boxes[:, 2])
+    explained = (legs_covered[:, None] > 0.25) | are_squat(boxes)
     return np.where(short, upper, whole) - STRANGER, short & explained

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from trackers.boxes import HEAD_PX, SEATED, SQUAT
+from trackers.boxes import HEAD_PX, SEATED, are_squat
 from trackers.tracking import motion
 
 STILL = 0.2  # body heights a second: about what a box's jitter amounts to
@@ -76,8 +76,8 @@ class Track:
     @property
     def seated(self) -> bool:
         """By the network, or else by a box that is too squat for someone standing."""
-        chance, (_, _, width, height) = self.last.cues[SEATED], self.last.box
-        return bool(height < SQUAT * width if np.isnan(chance) else chance > 0.5)
+        chance = self.last.cues[SEATED]
+        return bool(are_squat(self.last.box) if np.isnan(chance) else chance > 0.5)
 
     def add(self, sighting: Observation) -> None:
         """Runs the filter on a later sighting, whose own estimate is replaced."""
