@@ -3,22 +3,24 @@
 Times are from the start of the command. Seconds on the clock need a quiet machine.
 """
 
-import argparse
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
 import psutil
 
 from analytics.store.guard import MARKER
 from analytics.store.run import Run
 from analytics.store.status import read_status
+from benchmarks.command import print_parts
 from benchmarks.live import CLIPS, LiveRun, prepare
 from benchmarks.servers import MediaMtx, Publisher, wait_for
 from benchmarks.speed import list_videos, start_run
-from benchmarks.tables import Row, format_table
+from benchmarks.tables import Row
 from trackers.detectors.detr import load_detr
 
 CAMERA = CLIPS[1]
@@ -46,16 +48,16 @@ def wait_for_people(name: str, process: subprocess.Popen, run: Run) -> Row:
     }
 
 
-def measure_recordings(data: Path, work: Path) -> list[Row]:
+def measure_recordings(data: Path, work: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     rows = []
     for name, video in list_videos(data, work).items():
         with start_run(["analytics"], video, work / "first") as process:
             rows.append(wait_for_people(name, process, Run(work / "first")))
             process.kill()
-    return rows
+    yield "Recordings", pd.DataFrame(rows).set_index("Source")
 
 
-def measure_camera(data: Path, work: Path) -> list[Row]:
+def measure_camera(data: Path, work: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     rows, points = [], data / "video" / CAMERA / "ground_points.csv"
     for name, options in ("Live, with ground points", ["--ground-points", points]), ("Live", []):
         with (
@@ -67,21 +69,9 @@ def measure_camera(data: Path, work: Path) -> list[Row]:
             live = LiveRun(server, ["camera"], Path(folder, "run"), *options)
             rows.append(wait_for_people(name, live.process, live.run))
             live.stop()
-    return rows
-
-
-def main() -> None:
-    parts = {"recordings": measure_recordings, "camera": measure_camera}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the research data folder (docs/data.md)")
-    parser.add_argument("work", type=Path, help="a folder for videos and runs")
-    parser.add_argument("--only", choices=parts, action="append", help="may be repeated")
-    arguments = parser.parse_args()
-    arguments.work.mkdir(parents=True, exist_ok=True)
-    load_detr()
-    for part in arguments.only or parts:
-        print(format_table(parts[part](arguments.data, arguments.work)), end="\n\n", flush=True)
+    yield "A camera", pd.DataFrame(rows).set_index("Source")
 
 
 if __name__ == "__main__":
-    main()
+    load_detr()
+    print_parts(__doc__, {"recordings": measure_recordings, "camera": measure_camera})
